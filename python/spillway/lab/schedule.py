@@ -1,0 +1,33 @@
+"""What the sender is asked to do, and what it reports."""
+
+import math
+from typing import NamedTuple
+
+SENDER_INTERFACE = "spillway-tx"
+SENSOR_INTERFACE = "spillway-rx"
+
+
+class Phase(NamedTuple):
+    rate: float  # packets a second
+    seconds: float
+
+    @property
+    def packets(self) -> int:
+        return round(self.rate * self.seconds)
+
+    @property
+    def bounded(self) -> bool:
+        return 0 <= self.rate < math.inf and 0 < self.seconds < math.inf
+
+
+class Sent(NamedTuple):
+    """One phase as it happened, by the wall clock."""
+
+    start: float
+    end: float
+    packets: int
+    bytes: int
+
+    @property
+    def rate(self) -> float:
+        return self.packets / (self.end - self.start)

@@ -1,0 +1,119 @@
+"""Turns a description of a sensor into Suricata's command line.
+
+The stock suricata.yaml is the base. A second file replaces its lists (outputs, rules, capture
+interfaces), and --set changes single values.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from spillway import paths, rules
+from spillway.addresses import HOME
+from spillway.lab.schedule import SENSOR_INTERFACE
+
+SOCKET_NAME = "command.socket"
+
+DEFAULTS: dict[str, object] = {
+    "vars.address-groups.HOME_NET": HOME,
+    # With the stock memcaps, generated traffic loses alerts even when read from a file.
+    "flow.memcap": "1gb",
+    "stream.memcap": "2gb",
+    "stream.reassembly.memcap": "4gb",
+    # Two runs over the same packets must raise the same alerts.
+    "stream.reassembly.randomize-chunk-size": False,
+    "pcap-file.checksum-checks": True,
+    # Otherwise the lab's large MTU would make the capture ring six times its usual size.
+    "default-packet-size": 1524,
+    "stats.interval": 1,
+    "detect.sgh-mpm-caching": True,
+    # Relative to the run folder, whose full path may be too long for a socket address.
+    "unix-command.filename": f"/proc/self/cwd/{SOCKET_NAME}",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """How to run Suricata. $SURICATA, $SURICATA_YAML and $SPILLWAY_PLUGIN name the files."""
+
+    rules: Sequence[Path] = (rules.MARKERS,)
+    plugin: bool = False
+    settings: Mapping[str, object] = field(default_factory=dict)  # for --set
+    eve: Sequence[str | Mapping[str, Any]] = ("alert",)  # stats are always logged
+    runmode: Literal["workers", "autofp", "single"] | None = None  # workers live, single for files
+    workers: int = 1
+    capture: Literal["af-packet", "pcap"] = "af-packet"
+    ring_size: int | None = None  # af-packet frames; None leaves Suricata's default
+    sections: Mapping[str, Any] = field(default_factory=dict)  # whole top-level YAML sections
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def with_plugin(self, mode: str | None = None, **settings: object) -> Self:
+        """Adds Spillway. Keywords are its settings: dry_run=True sets spillway.dry-run."""
+        if mode:
+            settings["mode"] = mode
+        ours = {f"spillway.{key.replace('_', '-')}": value for key, value in settings.items()}
+        return replace(self, plugin=True, settings={**self.settings, **ours})
+
+
+def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
+    """Writes the run's configuration into the folder, and returns the command."""
+    runmode = setup.runmode or ("single" if pcap else "workers")
+    overlay = folder / "overlay.yaml"
+    sections = {**_sections(setup, folder, runmode), **setup.sections}
+    overlay.write_text(f"%YAML 1.1\n---\n{json.dumps(sections, indent=2)}\n")
+    settings = {
+        **DEFAULTS,
+        "detect.sgh-mpm-caching-path": paths.cache("hyperscan"),
+        "unix-command.enabled": pcap is None,
+        # autofp multiplies this by the number of cores and rounds down.
+        "threading.detect-thread-ratio": (setup.workers + 0.5) / (os.cpu_count() or 1),
+        **setup.settings,
+    }
+    command: list[object] = [paths.from_environment("SURICATA")]
+    command += ["-c", paths.from_environment("SURICATA_YAML"), "--include", overlay]
+    command += ["-l", folder, "--data-dir", folder, "--runmode", runmode]
+    command += ["-r", pcap.absolute()] if pcap else [f"--{setup.capture}={SENSOR_INTERFACE}"]
+    for key, value in settings.items():
+        command += ["--set", f"{key}={str(value).lower() if isinstance(value, bool) else value}"]
+    return [*map(str, command), *setup.args]
+
+
+def _sections(setup: Setup, folder: Path, runmode: str) -> dict[str, Any]:
+    interface = {
+        "interface": SENSOR_INTERFACE,
+        "threads": setup.workers if runmode == "workers" else 1,
+    }
+    af_packet = {
+        **interface,
+        "cluster-id": 99,
+        "cluster-type": "cluster_flow",
+        "defrag": False,  # the engine must get the same packets as from the file
+        "tpacket-v3": True,
+    }
+    if setup.ring_size:
+        af_packet["ring-size"] = setup.ring_size
+    types = [*setup.eve, {"stats": {"totals": True}}]
+    log = {"enabled": True, "level": "info", "filename": "suricata.log"}
+    return {
+        "plugins": [str(paths.from_environment("SPILLWAY_PLUGIN"))] if setup.plugin else [],
+        "rule-files": [str(_plain_rules(path, folder)) for path in setup.rules],
+        "af-packet": [af_packet],
+        "pcap": [interface],
+        "outputs": [{"eve-log": {"enabled": True, "filename": "eve.json", "types": types}}],
+        "logging": {
+            "default-log-level": "info",
+            "outputs": [{"console": {"enabled": True}}, {"file": log}],
+        },
+    }
+
+
+def _plain_rules(path: Path, folder: Path) -> Path:
+    text = rules.read(path)  # Suricata would only warn of a missing file
+    if path.suffix == ".xz":
+        path = folder / path.stem
+        path.write_bytes(text)
+    return path.absolute()

@@ -1,0 +1,43 @@
+"""A client for Suricata's command socket."""
+
+import json
+import socket
+from pathlib import Path
+from typing import Any
+
+from spillway.errors import SpillwayError
+
+
+class CommandRefusedError(SpillwayError):
+    """Suricata answered, and the answer was no."""
+
+
+class Control:
+    def __init__(self, path: Path, timeout: float = 120) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(timeout)
+        self._replies = self._socket.makefile("rb")
+        try:
+            self._socket.connect(str(path))
+        except OSError as error:
+            self.close()
+            raise SpillwayError(f"cannot reach Suricata at {path}: {error}") from error
+        self._exchange({"version": "0.2"})
+
+    def command(self, name: str, **arguments: object) -> Any:
+        """The `message` of Suricata's reply."""
+        return self._exchange({"command": name, "arguments": arguments})
+
+    def close(self) -> None:
+        self._replies.close()
+        self._socket.close()
+
+    def _exchange(self, request: dict[str, object]) -> Any:
+        try:
+            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            reply = json.loads(self._replies.readline())
+        except (OSError, ValueError) as error:
+            raise SpillwayError(f"Suricata did not answer {request}: {error}") from error
+        if reply["return"] != "OK":
+            raise CommandRefusedError(f"Suricata refused {request}: {reply.get('message')}")
+        return reply.get("message")

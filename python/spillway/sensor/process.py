@@ -1,0 +1,169 @@
+"""Starts, steers and stops Suricata."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from spillway.cleanup import DIE_WITH_PARENT
+from spillway.errors import SpillwayError
+from spillway.lab import CpuQuota, Lab
+from spillway.sensor import monitor
+from spillway.sensor.config import SOCKET_NAME, Setup, prepare
+from spillway.sensor.control import CommandRefusedError, Control
+from spillway.sensor.result import Result, flatten
+
+_START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
+_QUIET = 0.3  # longer than a capture ring holds back a partly filled block
+
+
+class _Process:
+    """Suricata, with all of its output in one folder."""
+
+    def __init__(self, setup: Setup, folder: Path, source: Path | Lab) -> None:
+        self.folder = folder = folder.absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        for stale in "eve.json", "suricata.log":
+            (folder / stale).unlink(missing_ok=True)
+        if isinstance(source, Lab):
+            command = [*source.sensor.enter, *prepare(setup, folder, None)]
+        else:
+            command = prepare(setup, folder, source)
+        with (folder / "console.log").open("wb") as console:
+            self.child = subprocess.Popen(
+                [*DIE_WITH_PARENT, *command],
+                cwd=folder,
+                env={**os.environ, **setup.env},
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self._monitor = monitor.Monitor(self.child.pid, folder / "eve.json")
+        self._monitor.start()
+
+    @property
+    def console(self) -> str:
+        return (self.folder / "console.log").read_text(errors="replace")
+
+    def failure(self, what: str) -> SpillwayError:
+        return SpillwayError("\n".join([f"Suricata {what}:", *self.console.splitlines()[-15:]]))
+
+    def wait(self, timeout: float | None, check: bool) -> Result:
+        try:
+            status = self.child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise self.failure(f"did not end in {timeout} s") from None
+        finally:
+            self.close()
+        if check and status:
+            raise self.failure(f"ended with status {status}")
+        watched = self._monitor
+        return Result(self.folder, status, watched.peak_rss, watched.cpu, watched.eve_sizes)
+
+    def close(self) -> None:
+        self.child.kill()
+        self.child.wait()
+        self._monitor.stop()
+
+
+def run_offline(
+    setup: Setup, pcap: Path, folder: Path, *, check: bool = True, timeout: float | None = None
+) -> Result:
+    """Runs `suricata -r`, which needs no root. With `check`, a failure raises."""
+    return _Process(setup, folder, pcap).wait(timeout, check)
+
+
+class Sensor:
+    """A context manager for Suricata listening in the lab. It is capturing once entered."""
+
+    def __init__(self, setup: Setup, lab: Lab, folder: Path) -> None:
+        self.setup = setup
+        self.folder = folder
+        self._lab = lab
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._process = process = _Process(self.setup, self.folder, self._lab)
+            stack.callback(process.close)
+            deadline = time.monotonic() + _START_TIMEOUT
+            while "Engine started" not in process.console:
+                if process.child.poll() is not None or time.monotonic() > deadline:
+                    raise process.failure("did not start")
+                time.sleep(0.02)
+            stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:  # the cgroup can only go once it is empty
+            self._process.close()
+
+    @property
+    def pid(self) -> int:
+        return self._process.child.pid
+
+    @cached_property
+    def _quota(self) -> CpuQuota:
+        return self._stack.enter_context(CpuQuota())
+
+    @cached_property
+    def _control(self) -> Control:
+        path = Path(f"/proc/{self.pid}/cwd", SOCKET_NAME)
+        return self._stack.enter_context(closing(Control(path)))
+
+    def throttle(self, share: float | None) -> None:
+        """Holds the sensor to a share of a core that the sender does not use. None frees it."""
+        self._quota.limit(self.pid, share)
+        cores = os.sched_getaffinity(0)
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(task.name), cores if share is None else {max(cores)})
+
+    def command(self, name: str, **arguments: object) -> Any:
+        """Runs a command such as ruleset-reload-rules, and returns the reply's message."""
+        return self._control.command(name, **arguments)
+
+    def counters(self) -> dict[str, Any]:
+        """By dotted name, as of the last stats interval; empty before the first."""
+        try:
+            return flatten(self.command("dump-counters"))
+        except CommandRefusedError:
+            return {}
+
+    def status(self) -> dict[str, Any]:
+        """The plugin's state at this instant, by dotted name. Raises if it did not load."""
+        return flatten(self.command("spillway-status"))
+
+    def cpu_seconds(self) -> float:
+        return monitor.cpu_seconds(self.pid)
+
+    def send_signal(self, number: int) -> None:
+        self._process.child.send_signal(number)
+
+    def catch_up(self, timeout: float = 60) -> bool:
+        """Waits until no packet is left in the ring or the backlog. False if time ran out.
+
+        Suricata's counters lag by seconds, so sleeping threads are the sign of an empty ring.
+        """
+        start = last_busy = time.monotonic()
+        while (now := time.monotonic()) < start + timeout:
+            if monitor.working(self.pid):
+                last_busy = now
+            elif now - last_busy > _QUIET:
+                if not self.setup.plugin or not self.status()["packets.backlog"]:
+                    return True
+                last_busy = now
+            time.sleep(0.05)
+        return False
+
+    def stop(
+        self, how: int = signal.SIGTERM, *, check: bool = True, timeout: float = 120
+    ) -> Result:
+        """Ends the run. With `check`, any exit but a clean one raises."""
+        self.send_signal(how)
+        return self._process.wait(timeout, check)

@@ -1,0 +1,88 @@
+"""What a finished run left behind."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spillway.errors import SpillwayError
+
+Event = dict[str, Any]
+
+_MEMCAP_COUNTERS = (
+    "flow.memcap",
+    "tcp.ssn_memcap_drop",
+    "tcp.segment_memcap_drop",
+    "defrag.max_trackers_reached",
+    "defrag.max_frags_reached",
+)
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested counters by their dotted names."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if type(value) is dict else {prefix + key: value}
+    return flat
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    returncode: int
+    peak_rss: int  # bytes
+    cpu: list[tuple[float, float]] = field(repr=False)  # wall time, CPU seconds so far
+    eve_sizes: list[tuple[float, int]] = field(repr=False)  # wall time, bytes so far
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "suricata.log").read_text(errors="replace")
+
+    def events(self, event_type: str | None = None) -> list[Event]:
+        return [event for _, event in self._read(event_type)]
+
+    @cached_property
+    def alerts(self) -> list[Event]:
+        return self.events("alert")
+
+    @cached_property
+    def alert_delays(self) -> list[float]:
+        """For each of `alerts` in a live run, seconds from its packet to its line in the log."""
+        return [
+            self.eve_sizes[bisect_left(self.eve_sizes, end, key=lambda sample: sample[1])][0]
+            - datetime.fromisoformat(alert["timestamp"]).timestamp()
+            for end, alert in self._read("alert")
+        ]
+
+    @cached_property
+    def stats(self) -> dict[str, Any]:
+        """The last stats record, by dotted names such as capture.kernel_drops."""
+        if not (records := self.events("stats")):
+            raise SpillwayError(f"Suricata logged no stats in {self.folder}")
+        return flatten(records[-1]["stats"])
+
+    @property
+    def memcap_drops(self) -> int:
+        return sum(self.stats.get(name, 0) for name in _MEMCAP_COUNTERS)
+
+    def cpu_between(self, start: float, end: float) -> float:
+        """CPU seconds used between two wall times."""
+        before, after = np.interp([start, end], *np.array(self.cpu).T)
+        return float(after - before)
+
+    def _read(self, event_type: str | None) -> Iterator[tuple[int, Event]]:
+        """Each event and the offset of its end. A killed sensor's torn last line is skipped."""
+        end = 0
+        with (self.folder / "eve.json").open("rb") as file:
+            for line in file:
+                end += len(line)
+                if line.endswith(b"\n"):
+                    event = json.loads(line.decode(errors="replace"))
+                    if event_type in (None, event["event_type"]):
+                        yield end, event
