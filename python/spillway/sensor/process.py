@@ -139,6 +139,15 @@ class Sensor:
         """The plugin's state at this instant, by dotted name. Raises if it did not load."""
         return flatten(self.command("spillway-status"))
 
+    def kernel_drops(self, packets: int, timeout: float = 10) -> int:
+        """Drops so far, once af-packet's once-a-second count has reached `packets`."""
+        deadline = time.monotonic() + timeout
+        while (counts := self.command("iface-stat", iface=self._lab.interface))["pkts"] < packets:
+            if time.monotonic() > deadline:
+                raise SpillwayError(f"only {counts['pkts']} of {packets} packets reached Suricata")
+            time.sleep(0.05)
+        return int(counts["drop"])
+
     def cpu_seconds(self) -> float:
         return monitor.cpu_seconds(self.pid)
 

@@ -1,5 +1,6 @@
 """Plays real captures over and over, each time between fresh lab addresses."""
 
+import logging
 from collections.abc import Iterator
 from functools import cache
 from ipaddress import ip_address
@@ -15,6 +16,9 @@ from spillway.errors import SpillwayError
 from spillway.traffic.frames import Frames
 from spillway.traffic.layers import find_ip
 from spillway.traffic.rewrite import rewrite
+
+# Its readers warn of pcapng blocks that we have no use for.
+logging.getLogger("scapy.runtime").setLevel(logging.ERROR)
 
 _SUFFIXES = {".pcap", ".pcapng", ".cap"}
 

@@ -1,0 +1,55 @@
+"""`spillway demo`: the same overload, with and without the plugin."""
+
+import sys
+
+from spillway import paths
+from spillway.lab import Phase
+from spillway.measure import Tally, Testbed, Trial
+from spillway.sensor import Setup
+from spillway.table import format_table
+from spillway.traffic import Workload
+
+# The built-in rules are so cheap that one sender could not overload a larger share.
+_QUOTA = 0.1
+_HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed")
+
+
+def run(mode: str | None, load: float, seconds: float, seed: int) -> None:
+    paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
+    stock = Setup()
+    contenders = {
+        "Suricata": stock,
+        f"With Spillway ({mode})" if mode else "With Spillway": stock.with_plugin(mode),
+    }
+    rows = []
+    with Testbed(stock, Workload(seed=seed), _QUOTA) as testbed:
+        _say(f"Measuring what Suricata can inspect with {_QUOTA:.0%} of a core")
+        capacity = testbed.capacity(seconds=2, samples=2)
+        phase = Phase(load * capacity, seconds)
+        _say(f"{capacity:,.0f} packets a second. Finding the alerts in {phase.packets:,} packets")
+        testbed.truth(phase.packets)
+        for name, setup in contenders.items():
+            _say(f"{name}: {load:g} times that rate for {seconds:g} s")
+            trial = testbed.trial(setup, [phase])
+            if trial.pace < 0.95:
+                _say(f"The sender reached only {trial.pace:.0%} of the rate")
+            rows.append(_row(name, trial))
+    print(f"\n{format_table(_HEADER, rows)}")
+
+
+def _row(name: str, trial: Trial) -> list[str]:
+    def kept(tally: Tally) -> str:
+        return f"{tally.share():.1%} of {tally.expected:,}" if tally.expected else "none to find"
+
+    return [
+        name,
+        kept(trial.score.head),
+        kept(trial.score.all),
+        str(len(trial.score.invented)),
+        f"{trial.kernel_drops:.1%}",
+        f"{trial.discarded:.1%}",
+    ]
+
+
+def _say(message: str) -> None:
+    print(f"==> {message}", file=sys.stderr)

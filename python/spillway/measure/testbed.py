@@ -1,0 +1,149 @@
+"""Puts the parts together: one lab, one trace, one quota, and any number of trials."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from spillway import rules
+from spillway.cleanup import scratch_folder
+from spillway.errors import SpillwayError
+from spillway.lab import CpuQuota, Lab, Phase, Sent
+from spillway.measure.alerts import Alert, alert_key
+from spillway.measure.capacity import Probe, find_capacity
+from spillway.measure.scoring import Score, score
+from spillway.measure.truth import ground_truth
+from spillway.sensor import Result, Sensor, Setup
+from spillway.traffic import Trace, Workload
+
+
+@dataclass(frozen=True)
+class Trial:
+    score: Score
+    result: Result
+    sent: list[Sent]
+    statuses: list[tuple[float, dict[str, Any]]]  # the plugin's, by wall time, while sending
+    busy: float  # CPU used over CPU allowed, while sending
+    pace: float  # rate achieved over rate asked for, in the worst phase
+    caught_up: bool
+
+    @property
+    def packets(self) -> int:
+        return sum(phase.packets for phase in self.sent)
+
+    def share_of_packets(self, counter: str) -> float:
+        return int(self.result.stats.get(counter, 0)) / self.packets
+
+    @property
+    def kernel_drops(self) -> float:
+        return self.share_of_packets("capture.kernel_drops")
+
+    @property
+    def discarded(self) -> float:
+        return self.share_of_packets("spillway.packets.discarded")
+
+
+class Testbed:
+    """A context manager. `stock` is the unmodified sensor, which sets capacity and truth.
+
+    Run folders last as long as the testbed, unless `keep` names a place for them.
+    """
+
+    __test__ = False  # pytest goes by the name
+
+    def __init__(
+        self, stock: Setup, workload: Workload, quota: float = 0.25, keep: Path | None = None
+    ) -> None:
+        self.stock = stock
+        self.workload = workload
+        self.quota = quota
+        self._keep = keep
+        self._runs = count(1)
+        self._truths: dict[int, list[Alert]] = {}
+        self._cross_flow = rules.cross_flow_sids(stock.rules)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.lab = stack.enter_context(Lab())
+            with CpuQuota():  # fail now, not after loading the rules
+                pass
+            self._scratch = stack.enter_context(scratch_folder())
+            self.trace = Trace(self._scratch / "trace.pcap", self.workload)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def capacity(
+        self, seconds: float = 4, samples: int = 5, report: Callable[[Probe], object] | None = None
+    ) -> float:
+        """Packets a second that the stock sensor can inspect, from probes of this length."""
+        with Sensor(self.stock, self.lab, self._folder("capacity")) as sensor:
+            sensor.throttle(self.quota)
+            position = drops = 0
+
+            # Each probe goes on where the last ended, so one sensor serves them all.
+            def probe(rate: float) -> Probe:
+                nonlocal position, drops
+                phase = Phase(rate, seconds)
+                self.trace.grow(position + phase.packets)
+                cpu = sensor.cpu_seconds()
+                [sent] = self.lab.send(self.trace.path, [phase], first=position)
+                sensor.catch_up()
+                busy = (sensor.cpu_seconds() - cpu) / (self.quota * (sent.end - sent.start))
+                position += sent.packets
+                before, drops = drops, sensor.kernel_drops(position)
+                seen = Probe(sent.rate, (drops - before) / sent.packets, busy)
+                if report:
+                    report(seen)
+                return seen
+
+            return find_capacity(probe, samples)
+
+    def truth(self, packets: int) -> list[Alert]:
+        if packets not in self._truths:
+            self.trace.grow(packets)
+            folder = self._folder("truth")
+            self._truths[packets] = ground_truth(self.stock, self.trace, folder, packets)
+        return self._truths[packets]
+
+    def trial(self, setup: Setup, phases: Sequence[Phase], patience: float = 120) -> Trial:
+        """Replays the start of the trace to a new sensor, which gets `patience` to catch up."""
+        truth = self.truth(sum(phase.packets for phase in phases))
+        statuses = []
+        with Sensor(setup, self.lab, self._folder("plugin" if setup.plugin else "stock")) as sensor:
+
+            def poll() -> None:
+                status = sensor.status()
+                statuses.append((time.time(), status))
+
+            if setup.plugin and "spillway-status" not in sensor.command("command-list")["commands"]:
+                raise SpillwayError("Suricata started, but did not load the plugin")
+            sensor.throttle(self.quota)
+            sent = self.lab.send(self.trace.path, phases, poll=poll if setup.plugin else None)
+            caught_up = sensor.catch_up(patience)
+            sensor.throttle(None)
+            result = sensor.stop()
+
+        start, end = sent[0].start, sent[-1].end
+        raised = zip(map(alert_key, result.alerts), result.alert_delays, strict=True)
+        return Trial(
+            score=score(truth, raised, self._cross_flow),
+            result=result,
+            sent=sent,
+            statuses=statuses,
+            busy=result.cpu_between(start, end) / (self.quota * (end - start)),
+            pace=min(
+                done.rate / phase.rate
+                for done, phase in zip(sent, phases, strict=True)
+                if phase.packets
+            ),
+            caught_up=caught_up,
+        )
+
+    def _folder(self, name: str) -> Path:
+        return (self._keep or self._scratch) / f"{next(self._runs):03}-{name}"
