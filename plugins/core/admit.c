@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The gate's first half: find the packet's flow, ask the policy, and act on the verdict. */
+#include "core/handover.h"
+#include "core/policy.h"
+
+#include <netinet/in.h>
+
+/* The engine's timeouts are whole seconds; these leave it some margin. */
+#define PAUSE_MS    500
+#define REMINDER_MS 250
+/* In a dry run, an alert that would have waited longer than this counts as late. */
+#define LATE_SECONDS 1.0
+
+typedef struct {
+    const SwFrame *frame;
+    SwHeaders headers;
+    SwRecord record;
+    SwFlow *flow;
+    bool hurry;
+} Arrival;
+
+static void close_ledger(SwGate *gate, const SwFlow *flow)
+{
+    if (flow->ledger != 0)
+        sw_ledger_release(&gate->ledgers.entries[flow->ledger]);
+}
+
+static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
+{
+    SwFlowTable *table = &gate->table;
+    SwFlow *flow = sw_flow_table_find(table, hash);
+
+    if (flow) {
+        if (sw_flow_time(gate->now) - flow->seen_ms >= PAUSE_MS)
+            arrival->record.flags |= SW_RECORD_AFTER_PAUSE;
+        if (!sw_flow_table_is_idle(table, flow, gate->now) &&
+            !sw_flow_is_succeeded_by(flow, &arrival->headers))
+            return flow;
+    } else {
+        flow = sw_flow_table_victim(table, hash, gate->now);
+        if (!flow)
+            return NULL;
+        gate->counts.flows_evicted += flow->packets > 0 && !sw_flow_closed(flow) &&
+                                      !sw_flow_table_is_idle(table, flow, gate->now);
+    }
+    close_ledger(gate, flow);
+    sw_flow_table_assign(table, flow, hash);
+    flow->client = arrival->headers.sender;
+    gate->counts.flows++;
+    return flow;
+}
+
+/* An expression may fit only one direction, so each side's first packet is tried. */
+static void classify(const SwGate *gate, const Arrival *arrival)
+{
+    const SwClasses *classes = &gate->config->classes;
+    SwFlow *flow = arrival->flow;
+
+    if (classes->count == 0 || (flow->spoke >> arrival->headers.sender & 1))
+        return;
+    unsigned match = sw_classes_match(classes, arrival->frame, &arrival->headers);
+    if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class)) {
+        flow->traffic_class = match & SW_MAX_CLASSES;
+        flow->memory_only |= classes->list[match].memory_only;
+    }
+}
+
+static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
+{
+    SwFlow *flow = arrival->flow;
+    SwRecord *record = &arrival->record;
+
+    classify(gate, arrival);
+    flow->seen_ms = sw_flow_time(gate->now);
+
+    const SwPosition position = sw_flow_advance(flow, &arrival->headers);
+    record->slot = sw_flow_slot(&gate->table, flow);
+    record->generation = flow->generation;
+    record->serial = (uint16_t)position.serial;
+    record->depth = position.depth;
+    record->payload = arrival->headers.payload;
+    if (position.stray)
+        record->flags |= SW_RECORD_STRAY;
+    if (position.control && !(arrival->headers.tcp_flags & SW_TCP_SYN))
+        record->flags |= SW_RECORD_CLOSER;
+    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, flow), &position,
+                            record->length);
+}
+
+static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
+{
+    const SwClasses *classes = &gate->config->classes;
+    const SwCutoff *cutoff =
+        &classes->list[sw_classes_match(classes, arrival->frame, &arrival->headers)].cutoff;
+    /* A counter holds one unit. The SYN and its answer pass before the counting starts. */
+    const bool by_packets = cutoff->packets != SW_NO_LIMIT;
+    const uint64_t head = by_packets ? SW_MAX(cutoff->packets, 3) - 2 : cutoff->bytes;
+
+    if (head == SW_NO_LIMIT)
+        return (SwVerdict){ 0 };
+    switch (sw_bloom_track(&gate->bloom, hash, &arrival->headers, head,
+                           by_packets ? 1 : arrival->headers.payload, gate->now)) {
+    case SW_BLOOM_TAIL:
+        return (SwVerdict){ .discard = true, .reason = SW_REASON_CUTOFF };
+    case SW_BLOOM_CONTROL:
+        return (SwVerdict){ .spared = true };
+    case SW_BLOOM_LAST:
+        arrival->record.flags |= SW_RECORD_LAST;
+        gate->counts.flows_cut++;
+        return (SwVerdict){ 0 };
+    default:
+        return (SwVerdict){ 0 };
+    }
+}
+
+static SwVerdict judge(SwGate *gate, Arrival *arrival)
+{
+    if (!sw_parse(arrival->frame, &gate->config->parse, &arrival->headers)) {
+        gate->counts.unparsed++;
+        return (SwVerdict){ 0 };
+    }
+
+    const uint64_t hash = sw_hash(&gate->setup.key, &arrival->headers.tuple, sizeof(SwTuple));
+    if (gate->bloom.cells && arrival->headers.tuple.protocol == IPPROTO_TCP)
+        return judge_by_bloom(gate, arrival, hash);
+    arrival->flow = find_flow(gate, arrival, hash);
+    if (arrival->flow)
+        return judge_flow(gate, arrival);
+    gate->counts.untracked++;
+    return (SwVerdict){ 0 };
+}
+
+static bool may_go_now(const SwGate *gate, const Arrival *arrival, SwLane lane)
+{
+    const SwHost *host = &gate->setup.host;
+
+    if (gate->config->dry_run)
+        return true;
+    return lane == SW_LANE_URGENT && !arrival->hurry &&
+           !(gate->spool.occupied & 1U << SW_LANE_URGENT) &&
+           !(arrival->flow && arrival->flow->waiting > 0) &&
+           gate->config->forced_defer != SW_DEFER_ALL && host->has_room(host->context);
+}
+
+static SwLane lane_in_order(const SwFlow *flow, SwLane wanted)
+{
+    return flow && flow->waiting > 0 ? SW_MAX(wanted, (SwLane)flow->lane) : wanted;
+}
+
+/* Queues a record behind the others of its flow, and has the engine hold the flow for it. */
+static bool defer(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
+                  const SwFrame *frame)
+{
+    if (!sw_enqueue(gate, flow, lane, record, frame))
+        return false;
+    if (!flow)
+        return true;
+    flow->lane = lane & 3;
+    if (flow->waiting == 1)
+        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_HOLD });
+    return true;
+}
+
+/* Tells the engine something once it has had the flow's earlier packets. */
+static void notify_in_order(SwGate *gate, const Arrival *arrival, uint16_t flags)
+{
+    const SwLane lane = lane_in_order(arrival->flow, SW_LANE_URGENT);
+    SwRecord notice = arrival->record;
+
+    notice.length = 0;
+    notice.flags = SW_RECORD_NOTICE;
+    notice.payload = flags;
+    if (may_go_now(gate, arrival, lane))
+        sw_notify(gate, arrival->flow, (SwNotice){ .flags = flags });
+    else
+        defer(gate, arrival->flow, lane, &notice, NULL);
+}
+
+static void keep_alive(SwGate *gate, const Arrival *arrival)
+{
+    SwFlow *flow = arrival->flow;
+    SwLedger *ledger = &gate->ledgers.entries[flow->ledger];
+
+    if (flow->ledger != 0 && flow->seen_ms - ledger->reminded_ms < REMINDER_MS)
+        return;
+    ledger->reminded_ms = flow->seen_ms;
+    sw_notify(
+        gate, flow,
+        (SwNotice){ .flags = SW_NOTICE_ALIVE, .timestamp = arrival->record.origin.timestamp });
+}
+
+static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
+{
+    SwFlow *flow = arrival->flow;
+
+    sw_write_off(gate, flow, &arrival->record, reason);
+    if (!flow)
+        return;
+    if (!flow->cut) {
+        flow->cut = true;
+        flow->refused = flow->packets == 1;
+        ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
+        if (flow->tcp && !flow->refused)
+            notify_in_order(gate, arrival, SW_NOTICE_FLUSH | SW_NOTICE_CUT);
+    }
+    if (!flow->refused)
+        keep_alive(gate, arrival);
+    else if (!gate->config->dry_run)
+        sw_witness_refused(&gate->witness, flow, arrival->frame, &arrival->headers, reason,
+                           gate->now);
+}
+
+static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *verdict)
+{
+    SwFlow *flow = arrival->flow;
+
+    if (verdict->spared) {
+        arrival->record.flags |= SW_RECORD_SPARED;
+    } else if (flow && flow->cut) {
+        flow->cut = flow->refused = false;
+        gate->counts.flows_resumed++;
+    }
+    if (!flow)
+        return;
+    if (verdict->tail && flow->tcp && !flow->flushed) {
+        notify_in_order(gate, arrival, SW_NOTICE_FLUSH);
+        flow->flushed = true;
+    } else if (!verdict->tail && flow->waiting == 0 && !gate->config->dry_run) {
+        flow->flushed = false;
+    }
+}
+
+static void keep(SwGate *gate, Arrival *arrival, SwLane wanted)
+{
+    const SwRecord *record = &arrival->record;
+    const SwLane lane = lane_in_order(arrival->flow, wanted);
+
+    if (lane == SW_LANE_URGENT)
+        sw_amount_add(&gate->interval.admitted, 1, record->length);
+    if (may_go_now(gate, arrival, lane) &&
+        !sw_check_quarantine(gate, arrival->flow, record, arrival->frame)) {
+        sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
+    } else if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
+        sw_amount_add(&gate->counts.deferred, 1, record->length);
+    } else if (record->length > UINT16_MAX && !(arrival->flow && arrival->flow->waiting > 0)) {
+        /* Too large for a block, and it overtakes nothing of its own flow. */
+        sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
+    } else {
+        sw_control_overflow(&gate->control, SW_REASON_SPOOL_FULL, gate->now);
+        shed(gate, arrival, SW_REASON_SPOOL_FULL);
+    }
+}
+
+static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verdict)
+{
+    const SwRecord *record = &arrival->record;
+    const bool behind_tail = arrival->flow && arrival->flow->flushed && gate->load.backlog;
+    SwAdvice advice = { .fate = SW_FATE_URGENT };
+
+    if (verdict->discard)
+        advice.fate = SW_FATE_DISCARDED;
+    else if (verdict->lane != SW_LANE_URGENT || behind_tail ||
+             sw_check_quarantine(gate, arrival->flow, record, arrival->frame))
+        advice.fate = SW_FATE_DEFERRED;
+
+    /* Any alert on a spared packet would come from the data that was cut before it. */
+    if (verdict->discard || verdict->spared)
+        advice.flags = SW_ADVICE_WOULD_MISS;
+    else if (advice.fate == SW_FATE_DEFERRED || gate->load.delay > LATE_SECONDS)
+        advice.flags = SW_ADVICE_WOULD_BE_LATE;
+    if (advice.flags == SW_ADVICE_WOULD_BE_LATE)
+        sw_amount_add(&gate->counts.would_defer, 1, record->length);
+    gate->rehearsed[advice.fate].bytes += record->length;
+    sw_hand_over(gate, arrival->flow, record, arrival->frame, advice);
+}
+
+void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
+{
+    Arrival arrival = {
+        .frame = frame,
+        .hurry = hurry,
+        .record = {
+            .length = sw_frame_length(frame),
+            .origin = frame->origin,
+            .queued_ms = sw_flow_time(now),
+            .slot = SW_NO_SLOT,
+        },
+    };
+
+    gate->now = now;
+    gate->latest_timestamp = frame->origin.timestamp;
+    sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
+
+    const SwVerdict verdict = judge(gate, &arrival);
+    if (verdict.discard)
+        shed(gate, &arrival, verdict.reason);
+    else
+        prepare_to_keep(gate, &arrival, &verdict);
+    if (gate->config->dry_run)
+        rehearse(gate, &arrival, &verdict);
+    else if (!verdict.discard)
+        keep(gate, &arrival, verdict.lane);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Everything that an operator can set, in the core's units. All gates share one copy. */
+#ifndef SW_CONFIG_H
+#define SW_CONFIG_H
+
+#include "core/classes.h"
+#include "core/discard.h"
+#include "core/flow_table.h"
+#include "core/folder.h"
+#include "core/ledger.h"
+#include "core/sample.h"
+
+typedef enum { SW_MODE_AUTO, SW_MODE_CUTOFF, SW_MODE_DISCARD, SW_MODE_SAMPLE, SW_MODE_PAGE } SwMode;
+typedef enum { SW_TRACKER_EXACT, SW_TRACKER_BLOOM } SwTracker;
+typedef enum { SW_DEFER_NONE, SW_DEFER_ALL, SW_DEFER_TAILS } SwForcedDefer;
+
+/* The settings' spellings, in the enums' order, each list ending in NULL. */
+extern const char *const sw_mode_names[];
+extern const char *const sw_tracker_names[];
+extern const char *const sw_forced_defer_names[];
+extern const char *const sw_priority_names[];
+
+typedef struct {
+    bool enabled;
+    SwTime low; /* CPU time for one packet */
+    SwTime high;
+} SwCostlyParams;
+
+typedef struct {
+    SwMode mode;
+    bool dry_run;
+    SwForcedDefer forced_defer;
+    SwClasses classes; /* the first holds the default cutoff */
+    uint64_t min_head; /* bytes that no adaptive limit cuts into */
+    SwTime target_delay;
+    SwTime max_delay;
+    SwTime drain_timeout;
+    SwDiscardParams discard;
+    SwSampleParams sample;
+    SwCostlyParams costly;
+
+    SwTracker tracker;
+    SwParseOptions parse;
+    SwIdleTimeouts idle;
+
+    /* Sizes are for all gates together. */
+    uint64_t flow_memory;
+    uint64_t spool_memory;
+    SwDiskConfig disk;
+} SwConfig;
+
+SwConfig sw_config_defaults(void);
+
+/* These modes keep what the engine has no time for; the others discard it. */
+static inline bool sw_config_pages(const SwConfig *config)
+{
+    return config->mode == SW_MODE_AUTO || config->mode == SW_MODE_PAGE;
+}
+
+static inline bool sw_config_uses_disk(const SwConfig *config)
+{
+    return config->disk.directory && !config->dry_run &&
+           (sw_config_pages(config) || config->forced_defer != SW_DEFER_NONE);
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/control.h"
+
+#include <math.h>
+
+/* A cut flow resumes after one to two of these without a reason to cut it. */
+#define CALM_PERIOD (400 * SW_MS)
+/* A step is left only after this long without need of it. */
+#define STEP_HOLD (3 * SW_SECOND)
+/* New flows are postponed while the urgent lane holds more than this many target delays. */
+#define POSTPONE_DELAYS 1.6
+/* The controllers' buffer ends where discarding by worth begins. */
+#define WORTHLESS_PRESSURE 0.75
+#define LOW_CLASS_PRESSURE 0.83
+#define DEEPEST_KEPT       (256.0 * SW_MB)
+
+static const SwThresholds relaxed = {
+    .limit = SW_NO_LIMIT,
+    .keep = SW_NO_LIMIT,
+    .keep_precious = SW_NO_LIMIT,
+};
+
+void sw_control_init(SwControl *control, const SwConfig *config)
+{
+    *control = (SwControl){
+        .config = config,
+        .discard = SW_DISCARD_START,
+        .now = relaxed,
+        .strictest = relaxed,
+        .periods = { relaxed, relaxed },
+        .pressure_reason = SW_REASON_SPOOL_FULL,
+        .step = SW_STEP_CALM,
+    };
+}
+
+static double ramp(double pressure, double from, double to)
+{
+    return SW_CLAMP((pressure - from) / (to - from), 0, 1);
+}
+
+/* Falls by equal factors, as flow sizes spread evenly on a log scale. */
+static uint64_t depth_to_keep(double progress, uint64_t floor)
+{
+    if (progress <= 0)
+        return SW_NO_LIMIT;
+    return (uint64_t)(pow(DEEPEST_KEPT, 1 - progress) * pow((double)floor, progress));
+}
+
+/*
+ * Precious flows give way only once half of all new flows are refused. Sparing them to the very
+ * end would let one noisy elephant blind the sensor.
+ */
+static SwThresholds by_worth(double pressure, uint64_t limit, uint64_t floor)
+{
+    return (SwThresholds){
+        .limit = limit,
+        .pressure = pressure,
+        .drop_worthless = pressure > WORTHLESS_PRESSURE,
+        .keep = depth_to_keep(ramp(pressure, 0.78, SW_EVICTION_FILL), floor),
+        .drop_low = pressure > LOW_CLASS_PRESSURE,
+        .refuse = ramp(pressure, 0.90, 0.97),
+        .keep_precious = depth_to_keep(ramp(pressure, 0.935, 0.97), floor),
+    };
+}
+
+static void tighten(SwThresholds *thresholds, const SwThresholds *by, uint64_t floor)
+{
+    if (by->pressure > thresholds->pressure || by->limit < thresholds->limit)
+        *thresholds = by_worth(fmax(thresholds->pressure, by->pressure),
+                               SW_MIN(thresholds->limit, by->limit), floor);
+}
+
+static void remember(SwControl *control, const SwThresholds *thresholds, SwTime now)
+{
+    if (now >= control->period_end) {
+        control->periods[1] =
+            now < control->period_end + CALM_PERIOD ? control->periods[0] : relaxed;
+        control->periods[0] = relaxed;
+        control->period_end = now + CALM_PERIOD;
+    }
+    tighten(&control->periods[0], thresholds, control->config->min_head);
+    control->strictest = control->periods[0];
+    tighten(&control->strictest, &control->periods[1], control->config->min_head);
+}
+
+static uint64_t run_controller(SwControl *control, const SwLoad *load, double target)
+{
+    const SwConfig *config = control->config;
+
+    switch (config->mode) {
+    case SW_MODE_DISCARD:
+        return sw_discard_update(&control->discard, &config->discard, load, target,
+                                 &control->histogram);
+    case SW_MODE_SAMPLE:
+    case SW_MODE_AUTO:
+        return sw_sample_update(&control->sample, &config->sample, load,
+                                target / config->sample.target, &control->histogram,
+                                config->min_head);
+    default:
+        return SW_NO_LIMIT;
+    }
+}
+
+static SwStep step_called_for(const SwControl *control, const SwLoad *load, double target)
+{
+    const bool limited = control->now.limit != SW_NO_LIMIT;
+
+    if (control->now.drop_worthless || (limited && !sw_config_pages(control->config)))
+        return SW_STEP_DISCARDING;
+    if (control->postpone)
+        return SW_STEP_POSTPONING;
+    if (limited || load->delay > target || (load->backlog && control->step > SW_STEP_CALM))
+        return SW_STEP_DEFERRING;
+    return SW_STEP_CALM;
+}
+
+static void follow_step(SwControl *control, SwStep needed, SwTime now)
+{
+    for (SwStep step = SW_STEP_CALM; step <= needed; step++)
+        control->step_needed[step] = now;
+    control->step = SW_MAX(control->step, needed);
+    while (now - control->step_needed[control->step] > STEP_HOLD)
+        control->step--;
+}
+
+void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
+{
+    const SwConfig *config = control->config;
+    const double lateness = load->head_wait / sw_seconds(config->max_delay);
+    const double room = WORTHLESS_PRESSURE * fmin(load->memory_time, sw_seconds(config->max_delay));
+    const double target = fmin(sw_seconds(config->target_delay), config->sample.target * room);
+
+    control->now = by_worth(fmax(load->memory_fill, lateness),
+                            run_controller(control, load, target), config->min_head);
+    control->pressure_reason =
+        lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
+    control->postpone = config->mode == SW_MODE_AUTO && control->now.limit <= config->min_head &&
+                        load->delay > POSTPONE_DELAYS * target;
+    remember(control, &control->now, now);
+    follow_step(control, step_called_for(control, load, target), now);
+    sw_histogram_age(&control->histogram, (SwTime)(load->span * SW_SECOND));
+}
+
+void sw_control_overflow(SwControl *control, SwReason reason, SwTime now)
+{
+    control->pressure_reason = reason;
+    follow_step(control, SW_STEP_DISCARDING, now);
+    if (reason == SW_REASON_SPOOL_FULL && control->periods[0].pressure < 1) {
+        const SwThresholds full = { .limit = SW_NO_LIMIT, .pressure = 1 };
+
+        remember(control, &full, now);
+    }
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/costly.h"
+
+#define STRIKES_TO_SUSPECT 2
+#define SUSPICION_SECONDS  60
+
+static void check(SwStopwatch *watch, int64_t now, SwCpuClock *cpu_clock)
+{
+    watch->checked_at = now;
+    watch->cpu_then = cpu_clock();
+}
+
+void sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
+                        SwCpuClock *cpu_clock)
+{
+    if (now - watch->checked_at > params->low * 1000 / 4)
+        check(watch, now, cpu_clock);
+}
+
+SwTime sw_stopwatch_excess(SwStopwatch *watch, const SwCostlyParams *params, int64_t start,
+                           int64_t end, SwCpuClock *cpu_clock)
+{
+    if (end - start < params->low * 1000)
+        return 0;
+
+    /* Assumes that the thread ran all the time before the packet, so this is a lower bound. */
+    const int64_t cpu_at_start = watch->cpu_then + (start - watch->checked_at);
+    check(watch, end, cpu_clock);
+    const SwTime spent = (watch->cpu_then - cpu_at_start) / 1000;
+
+    watch->seed = sw_rehash(watch->seed, 0);
+    const uint64_t spread = (uint64_t)(params->high - params->low) + 1;
+    return spent >= params->low + (SwTime)(watch->seed % spread) ? spent : 0;
+}
+
+/* A slot packs these, so that it is read and written whole. */
+typedef union {
+    uint64_t word;
+    struct {
+        uint32_t tag : 28;
+        uint32_t strikes : 4;
+        uint32_t second;
+    };
+} Suspect;
+
+static Suspect look_up(SwSuspects *suspects, const uint8_t *address, SwTime now,
+                       _Atomic uint64_t **slot)
+{
+    const uint64_t hash = sw_hash(&suspects->key, address, 16);
+    const Suspect blank = { .tag = hash & 0xfffffff, .second = (uint32_t)(now / SW_SECOND) };
+
+    *slot = &suspects->slots[sw_hash_index(hash, SW_SUSPECT_SLOTS)];
+    Suspect found = { .word = atomic_load_explicit(*slot, memory_order_relaxed) };
+    return found.tag == blank.tag && (int32_t)(blank.second - found.second) <= SUSPICION_SECONDS
+               ? found
+               : blank;
+}
+
+void sw_suspects_strike(SwSuspects *suspects, const uint8_t *address, SwTime now)
+{
+    _Atomic uint64_t *slot;
+    Suspect suspect = look_up(suspects, address, now, &slot);
+
+    suspect.second = (uint32_t)(now / SW_SECOND);
+    if (suspect.strikes < STRIKES_TO_SUSPECT)
+        suspect.strikes++;
+    atomic_store_explicit(slot, suspect.word, memory_order_relaxed);
+    if (suspect.strikes == STRIKES_TO_SUSPECT)
+        atomic_store_explicit(&suspects->anyone_until, now + SUSPICION_SECONDS * SW_SECOND,
+                              memory_order_relaxed);
+}
+
+bool sw_suspects_include(SwSuspects *suspects, const uint8_t *address, SwTime now)
+{
+    _Atomic uint64_t *slot;
+
+    return look_up(suspects, address, now, &slot).strikes == STRIKES_TO_SUSPECT;
+}

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A gate's life: set-up, the periodic look at its load, and shutdown. */
+#include "core/gate_private.h"
+#include "core/pager.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INTERVAL (20 * SW_MS)
+/* With `debug.defer`, how long a block stays open before it is sent through the disk. */
+#define FORCED_SEAL_INTERVAL (200 * SW_MS)
+/* Few flows are ever cut, so their ledgers take only this part of the flow memory. */
+#define LEDGER_PARTS 8
+
+static bool init_tracking(SwGate *gate)
+{
+    const SwConfig *config = gate->config;
+    uint64_t memory = config->flow_memory / gate->setup.gates;
+
+    /* The filters take over TCP, and leave the other protocols a quarter. */
+    if (config->mode == SW_MODE_CUTOFF && config->tracker == SW_TRACKER_BLOOM) {
+        if (!sw_bloom_init(&gate->bloom, memory - memory / 4))
+            return false;
+        memory /= 4;
+    }
+    return sw_flow_table_init(&gate->table, memory - memory / LEDGER_PARTS, config->idle) &&
+           sw_ledgers_init(&gate->ledgers, (uint32_t)(memory / LEDGER_PARTS / sizeof(SwLedger)));
+}
+
+static bool init_spool(SwGate *gate)
+{
+    const SwConfig *config = gate->config;
+    const SwSpoolConfig spool = {
+        .memory = config->spool_memory / gate->setup.gates,
+        .disk = gate->setup.disk,
+        .disk_size = config->disk.max_size,
+        .interface = gate->setup.interface,
+        .prefault = !gate->setup.offline && !config->dry_run,
+        .through_disk = config->forced_defer != SW_DEFER_NONE,
+    };
+
+    gate->rehearsal.memory = (double)spool.memory;
+    if (config->disk.directory && sw_config_pages(config))
+        gate->rehearsal.disk = (double)config->disk.max_size / gate->setup.gates;
+    return sw_spool_init(&gate->spool, &spool);
+}
+
+SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
+{
+    if (setup->config->spool_memory / setup->gates < SW_MIN_SPOOL_MEMORY) {
+        sw_fail(error, "spool.memory is too small: %u capture threads need at least %" PRIu64 "kb",
+                setup->gates, setup->gates * SW_MIN_SPOOL_MEMORY / SW_KB);
+        return NULL;
+    }
+
+    SwGate *gate = aligned_alloc(_Alignof(SwGate), sizeof(SwGate));
+    if (gate) {
+        memset(gate, 0, sizeof(*gate));
+        gate->setup = *setup;
+        gate->config = setup->config;
+        gate->now = gate->interval_start = now;
+        gate->witness.host = &gate->setup.host;
+        sw_control_init(&gate->control, gate->config);
+        if (init_tracking(gate) && init_spool(gate))
+            return gate;
+        sw_gate_destroy(gate);
+    }
+    sw_fail(error, "cannot allocate spool.memory and flows.memory: out of memory");
+    return NULL;
+}
+
+void sw_gate_destroy(SwGate *gate)
+{
+    sw_spool_free(&gate->spool);
+    sw_ledgers_free(&gate->ledgers);
+    sw_bloom_free(&gate->bloom);
+    sw_flow_table_free(&gate->table);
+    free(gate);
+}
+
+static SwTime age_of(const SwGate *gate, SwLane lane)
+{
+    const SwBlock *front = sw_spool_front(&gate->spool, lane);
+
+    return front ? sw_gate_waited(gate, front->first.queued_ms) : 0;
+}
+
+/* Seconds of one engine's time. */
+static double take_busy_time(SwGate *gate, SwFate fate)
+{
+    return (double)atomic_exchange_explicit(&gate->busy_ns[fate], 0, memory_order_relaxed) / 1e9 /
+           gate->setup.engines;
+}
+
+static void measure_load(SwGate *gate, SwTime span)
+{
+    const SwSpool *spool = &gate->spool;
+    SwInterval *interval = &gate->interval;
+    SwLoad *load = &gate->load;
+
+    interval->span = span;
+    interval->busy = (SwTime)(take_busy_time(gate, SW_FATE_URGENT) * SW_SECOND);
+    interval->urgent = spool->lanes[SW_LANE_URGENT].amount;
+    interval->urgent_age = age_of(gate, SW_LANE_URGENT);
+    sw_load_measure(&gate->speed, interval, spool->config.memory, load);
+    load->drop_share = gate->drop_share;
+    load->memory_fill = sw_spool_fill(spool);
+    load->head_wait = sw_seconds(SW_MAX(interval->urgent_age, age_of(gate, SW_LANE_POSTPONED)));
+    load->backlog = (spool->occupied & (1U << SW_LANE_POSTPONED | 1U << SW_LANE_TAILS)) != 0;
+    *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
+    gate->drop_share = 0;
+}
+
+static void model_load(SwGate *gate, SwTime span)
+{
+    for (SwFate fate = 0; fate < SW_FATES; fate++)
+        gate->rehearsed[fate].seconds = take_busy_time(gate, fate);
+    sw_rehearsal_update(&gate->rehearsal, gate->rehearsed, sw_seconds(span), &gate->load);
+    memset(gate->rehearsed, 0, sizeof(gate->rehearsed));
+}
+
+static void follow_load(SwGate *gate, SwTime span)
+{
+    if (gate->config->dry_run)
+        model_load(gate, span);
+    else
+        measure_load(gate, span);
+    sw_control_update(&gate->control, &gate->load, gate->now);
+    sw_gate_make_room(gate);
+    if (gate->spool.config.through_disk && gate->now >= gate->next_seal) {
+        sw_spool_seal(&gate->spool);
+        gate->next_seal = gate->now + FORCED_SEAL_INTERVAL;
+    }
+}
+
+bool sw_gate_tick(SwGate *gate, SwTime now)
+{
+    const SwTime span = now - gate->interval_start;
+
+    gate->now = now;
+    sw_pager_pump(&gate->spool, now);
+    if (span < INTERVAL)
+        return false;
+    gate->interval_start = now;
+    if (!gate->setup.offline)
+        follow_load(gate, span);
+    sw_witness_flush(&gate->witness, now);
+    /* A lost block does not say whose records it held. With the spool empty, nobody has any. */
+    if (gate->losses_settled != gate->spool.losses && gate->spool.occupied == 0) {
+        gate->losses_settled = gate->spool.losses;
+        sw_flow_table_forget_waiting(&gate->table);
+    }
+    return true;
+}
+
+void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops)
+{
+    if (packets <= gate->capture_packets)
+        return;
+    gate->drop_share =
+        (double)(drops - gate->capture_drops) / (double)(packets - gate->capture_packets);
+    gate->rehearsal.unseen = gate->drop_share;
+    gate->capture_packets = packets;
+    gate->capture_drops = drops;
+}
+
+void sw_gate_note_silence(SwGate *gate, SwTime timestamp)
+{
+    gate->latest_timestamp = SW_MAX(gate->latest_timestamp, timestamp);
+}
+
+bool sw_gate_is_crowded(const SwGate *gate)
+{
+    /* A few megabytes keep the disk busy, and are soon drained at the end of the file. */
+    const SwPool *blocks = &gate->spool.blocks;
+
+    return gate->spool.occupied != 0 &&
+           (blocks->used > 16 || sw_pool_left(&gate->spool.buffers) < SW_LANES + 3);
+}
+
+void sw_gate_unplug(SwGate *gate)
+{
+    sw_spool_seal(&gate->spool);
+}
+
+bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
+{
+    SwSpool *spool = &gate->spool;
+
+    if (spool->config.disk)
+        sw_disk_hurry(spool->config.disk);
+    sw_pager_pump(spool, now);
+    if (spool->jobs_out == 0 && !spool->saving)
+        sw_pager_save(spool);
+    if (spool->jobs_out > 0 && !give_up)
+        return false;
+    sw_pager_abandon_unsaved(spool);
+    sw_witness_flush(&gate->witness, SW_NEVER);
+    return true;
+}
+
+SwStats sw_gate_stats(const SwGate *gate)
+{
+    const SwConfig *config = gate->config;
+    const SwSpool *spool = &gate->spool;
+    SwStats stats = {
+        .counts = gate->counts,
+        .gauges = {
+            .step = gate->control.step,
+            .limit = config->mode == SW_MODE_CUTOFF ? config->classes.list[0].cutoff.bytes
+                                                    : gate->control.now.limit,
+            .delay = config->dry_run ? (SwTime)(gate->load.delay * SW_SECOND)
+                                     : age_of(gate, SW_LANE_URGENT),
+            .watermark = gate->latest_timestamp,
+        },
+    };
+
+    sw_amount_add(&stats.counts.lost, spool->lost.packets, spool->lost.bytes);
+    stats.counts.backlog = sw_spool_backlog(spool);
+    stats.counts.memory_used = spool->buffers.used * spool->buffers.item_size;
+    for (SwLane lane = 0; lane < SW_LANES; lane++) {
+        const SwBlock *front = sw_spool_front(spool, lane);
+
+        stats.gauges.oldest = SW_MAX(stats.gauges.oldest, age_of(gate, lane));
+        if (front)
+            stats.gauges.watermark = SW_MIN(stats.gauges.watermark, front->first.origin.timestamp);
+    }
+    return stats;
+}
+
+unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks)
+{
+    if (slot == SW_NO_SLOT)
+        return marks;
+
+    atomic_uchar *field = &gate->table.marks[slot];
+    unsigned before = atomic_load_explicit(field, memory_order_relaxed);
+    if ((before & marks) != marks)
+        before = atomic_fetch_or_explicit(field, (unsigned char)marks, memory_order_relaxed);
+    return before;
+}
+
+void sw_gate_charge(SwGate *gate, SwFate fate, int64_t nanoseconds)
+{
+    atomic_fetch_add_explicit(&gate->busy_ns[fate], nanoseconds, memory_order_relaxed);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The gate: for each packet, inspect now, defer, or discard.
+ *
+ * It has two halves. Admit classifies an arriving packet and hands it over or queues it; serve
+ * chooses what the engine gets next. One thread calls both and owns every field, so the packet
+ * path has no locks. Engine threads touch only the marks and the meter.
+ *
+ * It guarantees that a flow's packets reach the engine in order, that every packet is counted,
+ * and that no call blocks or allocates. It knows no engine and reads no clock.
+ */
+#ifndef SW_GATE_H
+#define SW_GATE_H
+
+#include "core/costly.h"
+#include "core/disk.h"
+#include "core/host.h"
+#include "core/rehearsal.h"
+#include "core/stats.h"
+
+typedef struct SwGate SwGate;
+
+typedef struct {
+    const SwConfig *config;
+    SwHost host;
+    SwHashKey key;
+    SwDisk *disk; /* or NULL */
+    SwSuspects *suspects;
+    const char *interface;
+    unsigned gates; /* that share the configured memory */
+    double engines; /* engine threads for each gate */
+    bool offline;   /* reading a file: there is no load, and the host waits for room */
+} SwGateSetup;
+
+SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error);
+
+/* The disk thread must have stopped, and the engine must have released its ledgers. */
+void sw_gate_destroy(SwGate *gate);
+
+/* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
+void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
+
+typedef enum {
+    SW_SERVED,
+    SW_SERVE_EMPTY,
+    SW_SERVE_WAIT, /* for the disk, or for the engine to have room */
+} SwServeResult;
+
+/* Deals with the one record whose turn it is. */
+SwServeResult sw_gate_serve(SwGate *gate, SwTime now);
+
+/* Keeps the controllers and the disk going. Call it often. True if there are new figures. */
+bool sw_gate_tick(SwGate *gate, SwTime now);
+
+/* Capture's running totals, in which `packets` includes `drops`. */
+void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops);
+
+/* Capture has nothing older than `timestamp` left to give. */
+void sw_gate_note_silence(SwGate *gate, SwTime timestamp);
+
+/* For a host that reads a file: serve until this is false, and no packet will lack room. */
+bool sw_gate_is_crowded(const SwGate *gate);
+
+/* Makes everything that waits ready to be served, for the end of the input. */
+void sw_gate_unplug(SwGate *gate);
+
+/* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */
+bool sw_gate_save(SwGate *gate, SwTime now, bool give_up);
+
+SwStats sw_gate_stats(const SwGate *gate);
+
+/* These two are for engine threads. The first returns the flow's earlier SW_MARK_* bits. */
+unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks);
+void sw_gate_charge(SwGate *gate, SwFate fate, int64_t nanoseconds);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The gate's state, shared by its parts: gate.c, admit.c, serve.c and handover.c. */
+#ifndef SW_GATE_PRIVATE_H
+#define SW_GATE_PRIVATE_H
+
+#include "core/bloom.h"
+#include "core/gate.h"
+#include "core/spool.h"
+#include "core/witness.h"
+
+struct SwGate {
+    SwGateSetup setup;
+    const SwConfig *config;
+    SwTime now;
+    SwFlowTable table;
+    SwBloom bloom;
+    SwLedgers ledgers;
+    SwSpool spool;
+    SwControl control;
+    SwWitness witness;
+    SwCounts counts;
+    SwTime latest_timestamp;
+    uint64_t losses_settled;
+
+    /* Load, over the interval that began at `interval_start`. */
+    SwTime interval_start;
+    SwInterval interval;
+    SwSpeed speed;
+    SwLoad load;
+    uint64_t capture_packets;
+    uint64_t capture_drops;
+    double drop_share;
+    SwRehearsal rehearsal;
+    SwModelQueue rehearsed[SW_FATES];
+    SwTime next_seal;
+
+    /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
+    _Alignas(64) _Atomic int64_t busy_ns[SW_FATES];
+};
+
+static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
+{
+    return (sw_flow_time(gate->now) - queued_ms) * SW_MS;
+}
+
+/* serve.c: discards what has waited too long, and the tails whose room is needed for heads. */
+void sw_gate_make_room(SwGate *gate);
+
+#endif

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/handover.h"
+
+void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
+{
+    if (!sw_engine_knows(flow))
+        return;
+    if (flow->ledger != 0 && !flow->ledger_sent && flow->next_serial != 0) {
+        notice.ledger = sw_ledger_share(&gate->ledgers.entries[flow->ledger]);
+        flow->ledger_sent = true;
+    }
+    notice.flow = flow->engine;
+    notice.slot = sw_flow_slot(&gate->table, flow);
+    if (notice.flags != 0 || notice.ledger)
+        gate->setup.host.notify(gate->setup.host.context, &notice);
+}
+
+static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
+{
+    unsigned flags = (record->flags & SW_RECORD_AFTER_PAUSE ? SW_ADVICE_AFTER_PAUSE : 0) |
+                     (record->flags & SW_RECORD_SPARED ? SW_ADVICE_SPARED : 0) |
+                     (record->flags & SW_RECORD_STRAY ? SW_ADVICE_STRAY : 0) |
+                     (record->flags & SW_RECORD_LAST ? SW_ADVICE_LAST : 0);
+
+    if (flow && flow->waiting > 0)
+        flags |= SW_ADVICE_HOLD;
+    if (!sw_is_current(flow, record))
+        return flags;
+    if (record->serial != flow->next_serial) {
+        flags |= SW_ADVICE_AFTER_HOLE;
+        /* Every other hole opened a ledger as it was made. */
+        if (flow->ledger == 0 && gate->spool.losses > 0)
+            flow->ledger = sw_ledger_open(&gate->ledgers, record->depth, SW_REASON_DISK_FAULT);
+    }
+    flow->next_serial = (uint16_t)(record->serial + 1);
+    return flags;
+}
+
+void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
+                  SwAdvice extra)
+{
+    const SwHost *host = &gate->setup.host;
+    SwAdvice advice = extra;
+    SwEngineId engine;
+
+    advice.slot = record->slot;
+    advice.flags |= (uint16_t)advise(gate, flow, record);
+    if (!host->deliver(host->context, frame, &advice, &engine)) {
+        sw_amount_add(&gate->counts.lost, 1, record->length);
+        return;
+    }
+    sw_amount_add(&gate->counts.inspected, 1, record->length);
+    sw_amount_add(&gate->interval.served, 1, record->length);
+    if (!flow)
+        return;
+    flow->engine = engine;
+    if (flow->ledger != 0 && !flow->ledger_sent)
+        sw_notify(gate, flow, (SwNotice){ 0 });
+}
+
+bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
+                const SwFrame *frame)
+{
+    if (!sw_spool_push(&gate->spool, lane, flow && flow->memory_only, record, frame))
+        return false;
+    if (flow)
+        flow->waiting++;
+    return true;
+}
+
+void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
+{
+    sw_amount_add(gate->config->dry_run ? &gate->counts.would_discard : &gate->counts.discarded, 1,
+                  record->length);
+    gate->counts.discarded_for[reason]++;
+    if (!sw_is_current(flow, record))
+        return;
+    if (flow->ledger == 0)
+        flow->ledger = sw_ledger_open(&gate->ledgers, record->depth, reason);
+    if (flow->ledger != 0)
+        sw_ledger_enter(&gate->ledgers.entries[flow->ledger], record->length, record->payload);
+}
+
+bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame)
+{
+    SwHeaders headers;
+
+    if (!flow || flow->quarantined)
+        return flow != NULL;
+
+    const bool costly = sw_flow_marks(&gate->table, flow) & SW_MARK_COSTLY;
+    /* Up to its first payload, a flow may yet turn out to come from a suspect. */
+    const bool fresh = record->depth == 0 && sw_suspects_any(gate->setup.suspects, gate->now);
+    if (!(costly || fresh) || !sw_parse(frame, &gate->config->parse, &headers))
+        return false;
+    if (!costly && (gate->config->classes.list[flow->traffic_class].priority == SW_PRIORITY_HIGH ||
+                    !sw_suspects_include(gate->setup.suspects, headers.tuple.address[flow->client],
+                                         gate->now)))
+        return false;
+
+    SwFlowEvent event = {
+        .kind = costly ? SW_EVENT_COSTLY_FLOW : SW_EVENT_COSTLY_SOURCE,
+        .tuple = headers.tuple,
+        .client = flow->client,
+        .start = frame->origin.timestamp,
+    };
+    flow->quarantined = true;
+    gate->counts.flows_quarantined++;
+    sw_witness_quarantined(&gate->witness, &event, gate->now);
+    return true;
+}

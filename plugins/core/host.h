@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a gate asks of the program around it, and what it tells the engine. */
+#ifndef SW_HOST_H
+#define SW_HOST_H
+
+#include "core/flow.h"
+#include "core/ledger.h"
+
+/* Advice travels with a packet. */
+enum {
+    SW_ADVICE_HOLD = 1 << 0,        /* more packets of its flow wait: keep the flow alive */
+    SW_ADVICE_AFTER_HOLE = 1 << 1,  /* packets just before it were not inspected */
+    SW_ADVICE_AFTER_PAUSE = 1 << 2, /* if a hold is all that kept its flow, let that end */
+    SW_ADVICE_SPARED = 1 << 3,      /* its flow stays cut */
+    SW_ADVICE_STRAY = 1 << 4,       /* trust nothing to its sequence numbers */
+    SW_ADVICE_LAST = 1 << 5,        /* its flow is cut after it */
+    SW_ADVICE_WAITED = 1 << 6,
+    SW_ADVICE_WOULD_MISS = 1 << 7,
+    SW_ADVICE_WOULD_BE_LATE = 1 << 8,
+    SW_ADVICE_QUARANTINED = 1 << 9,
+};
+
+typedef struct {
+    uint32_t slot; /* for sw_gate_mark() */
+    uint32_t waited_ms;
+    uint16_t flags;
+    uint8_t fate; /* for sw_gate_charge() */
+} SwAdvice;
+
+/* A notice is about a flow and has no packet. It reaches the engine in order with packets. */
+enum {
+    SW_NOTICE_FLUSH = 1 << 0, /* nothing more comes for now: inspect what is buffered */
+    SW_NOTICE_CUT = 1 << 1,   /* a hole begins here */
+    SW_NOTICE_HOLD = 1 << 2,
+    SW_NOTICE_RELEASE = 1 << 3,
+    SW_NOTICE_ALIVE = 1 << 4, /* it sent a packet at `timestamp`, which the engine will not get */
+};
+
+typedef struct {
+    SwEngineId flow;
+    uint16_t flags;
+    uint32_t slot;
+    uint32_t waited_ms;
+    SwTime timestamp;
+    SwLedger *ledger; /* or NULL; the host must release it */
+} SwNotice;
+
+typedef enum { SW_EVENT_REFUSED, SW_EVENT_COSTLY_FLOW, SW_EVENT_COSTLY_SOURCE } SwFlowEventKind;
+
+typedef struct {
+    SwFlowEventKind kind;
+    SwTuple tuple;
+    unsigned client; /* index into the tuple */
+    SwTime start;
+    SwTime end;
+    SwAmount amount;
+    SwReason reason;
+    uint64_t suppressed; /* events of this kind that the rate limit held back before this one */
+} SwFlowEvent;
+
+/* All are called on the gate's thread, and must not call back into the gate. */
+typedef struct {
+    void *context;
+    /* False while an engine on other threads has enough to do. */
+    bool (*has_room)(void *context);
+    /* Sets the engine's name for the flow, or fails. The frame is valid only during the call. */
+    bool (*deliver)(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow);
+    void (*notify)(void *context, const SwNotice *notice);
+    void (*report)(void *context, const SwFlowEvent *event);
+} SwHost;
+
+#endif

@@ -1,0 +1,364 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/parse.h"
+
+#include <netinet/in.h>
+#include <string.h>
+
+/* Bounds the work that one crafted frame can cause. */
+#define MAX_LAYERS 16
+
+/* A layer is named by its EtherType; the small values are ours. */
+typedef enum {
+    LAYER_UNKNOWN = 0,
+    LAYER_FOUND = 1,
+    LAYER_ANY_IP = 2,
+    LAYER_IPV4 = 0x0800,
+    LAYER_ERSPAN3 = 0x22eb,
+    LAYER_ETHERNET = 0x6558,
+    LAYER_VLAN = 0x8100,
+    LAYER_IPV6 = 0x86dd,
+    LAYER_MPLS = 0x8847,
+    LAYER_PPPOE = 0x8864,
+    LAYER_QINQ = 0x88a8,
+    LAYER_ERSPAN2 = 0x88be,
+    LAYER_OLD_QINQ = 0x9100,
+} Layer;
+
+enum { PORT_TEREDO = 3544, PORT_VXLAN = 4789, PORT_GENEVE = 6081 };
+
+typedef struct {
+    const uint8_t *at;
+    uint32_t left;
+    unsigned vlans;
+    const SwParseOptions *options;
+    SwHeaders *headers;
+} Parser;
+
+static uint16_t be16(const uint8_t *at)
+{
+    return (uint16_t)(at[0] << 8 | at[1]);
+}
+
+static uint32_t be32(const uint8_t *at)
+{
+    return (uint32_t)be16(at) << 16 | be16(at + 2);
+}
+
+/* Steps over a header and returns it, or NULL if the frame ends first. */
+static const uint8_t *take(Parser *parser, uint32_t size)
+{
+    const uint8_t *header = parser->at;
+
+    if (size > parser->left)
+        return NULL;
+    parser->at += size;
+    parser->left -= size;
+    return header;
+}
+
+static Layer ether_type(const uint8_t *at)
+{
+    return be16(at) >= LAYER_IPV4 ? (Layer)be16(at) : LAYER_UNKNOWN;
+}
+
+static Layer skip_typed_header(Parser *parser, uint32_t size, uint32_t type_offset)
+{
+    const uint8_t *header = take(parser, size);
+
+    return header ? ether_type(header + type_offset) : LAYER_UNKNOWN;
+}
+
+static void note_vlan(Parser *parser, uint16_t tci)
+{
+    if (!parser->options->ignore_vlans && parser->vlans < SW_MAX_VLANS)
+        parser->headers->tuple.vlan[parser->vlans++] = tci & 0x0fff;
+}
+
+/* The engine forgets outer tags inside a tunnel, so the gate must not split flows by them. */
+static Layer enter_tunnel(Parser *parser, Layer inner)
+{
+    memset(&parser->headers->tuple, 0, sizeof(SwTuple));
+    parser->vlans = 0;
+    return inner;
+}
+
+static Layer parse_vlan(Parser *parser)
+{
+    const uint8_t *tag = take(parser, 4);
+
+    if (!tag)
+        return LAYER_UNKNOWN;
+    note_vlan(parser, be16(tag));
+    return ether_type(tag + 2);
+}
+
+static Layer parse_mpls(Parser *parser)
+{
+    const uint8_t *label = take(parser, 4);
+
+    if (!label)
+        return LAYER_UNKNOWN;
+    return label[2] & 1 ? LAYER_ANY_IP : LAYER_MPLS;
+}
+
+static Layer parse_pppoe(Parser *parser)
+{
+    const uint8_t *header = take(parser, 8);
+
+    return header && (be16(header + 6) == 0x21 || be16(header + 6) == 0x57) ? LAYER_ANY_IP
+                                                                            : LAYER_UNKNOWN;
+}
+
+static Layer parse_erspan3(Parser *parser)
+{
+    const uint8_t *header = take(parser, 12);
+
+    if (!header || ((header[11] & 1) && !take(parser, 8)))
+        return LAYER_UNKNOWN;
+    return LAYER_ETHERNET;
+}
+
+static Layer parse_gre(Parser *parser)
+{
+    enum { CHECKSUM = 0x8000, KEY = 0x2000, SEQUENCE = 0x1000 };
+    const uint8_t *header = take(parser, 4);
+
+    if (!header)
+        return LAYER_UNKNOWN;
+    uint16_t flags = be16(header);
+    if ((flags & ~(CHECKSUM | KEY | SEQUENCE)) ||
+        !take(parser, 4 * (uint32_t)__builtin_popcount(flags)))
+        return LAYER_UNKNOWN;
+
+    Layer inner = ether_type(header + 2);
+    /* ERSPAN I shares the type of ERSPAN II, but has no sequence number and no header. */
+    if (inner == LAYER_ERSPAN2 && !(flags & SEQUENCE))
+        inner = LAYER_ETHERNET;
+    return enter_tunnel(parser, inner);
+}
+
+static Layer parse_geneve(Parser *parser)
+{
+    const uint8_t *header = take(parser, 8);
+
+    if (!header || !take(parser, 4U * (header[0] & 0x3f)))
+        return LAYER_UNKNOWN;
+    return enter_tunnel(parser, ether_type(header + 2));
+}
+
+static void note_ports(Parser *parser, const uint8_t *header)
+{
+    parser->headers->tuple.port[0] = be16(header);
+    parser->headers->tuple.port[1] = be16(header + 2);
+}
+
+static Layer parse_tcp(Parser *parser)
+{
+    const uint8_t *header = take(parser, 20);
+
+    if (!header || header[12] >> 4 < 5 || !take(parser, 4U * (header[12] >> 4) - 20))
+        return LAYER_UNKNOWN;
+    note_ports(parser, header);
+    parser->headers->seq = be32(header + 4);
+    parser->headers->ack = be32(header + 8);
+    parser->headers->tcp_flags = header[13];
+    return LAYER_FOUND;
+}
+
+static Layer parse_udp(Parser *parser)
+{
+    const uint8_t *header = take(parser, 8);
+
+    if (!header)
+        return LAYER_UNKNOWN;
+    uint16_t source = be16(header);
+    uint16_t destination = be16(header + 2);
+    if (source == PORT_TEREDO || destination == PORT_TEREDO)
+        return LAYER_UNKNOWN;
+    if (destination == PORT_GENEVE)
+        return parse_geneve(parser);
+    if (destination == PORT_VXLAN)
+        return take(parser, 8) ? enter_tunnel(parser, LAYER_ETHERNET) : LAYER_UNKNOWN;
+    note_ports(parser, header);
+    return LAYER_FOUND;
+}
+
+static Layer parse_sctp(Parser *parser)
+{
+    const uint8_t *header = take(parser, 12);
+
+    if (!header)
+        return LAYER_UNKNOWN;
+    note_ports(parser, header);
+    return LAYER_FOUND;
+}
+
+/* Only echoes form a flow: an error speaks of another flow, and the rest are rare. */
+static Layer parse_icmp(Parser *parser, uint8_t request, uint8_t reply)
+{
+    const uint8_t *header = take(parser, 8);
+
+    return header && (header[0] == request || header[0] == reply) ? LAYER_FOUND : LAYER_UNKNOWN;
+}
+
+static Layer parse_transport(Parser *parser, uint8_t protocol)
+{
+    parser->headers->tuple.protocol = protocol;
+    switch (protocol) {
+    case IPPROTO_TCP:
+        return parse_tcp(parser);
+    case IPPROTO_UDP:
+        return parse_udp(parser);
+    case IPPROTO_SCTP:
+        return parse_sctp(parser);
+    case IPPROTO_ICMP:
+        return parse_icmp(parser, 8, 0);
+    case IPPROTO_ICMPV6:
+        return parse_icmp(parser, 128, 129);
+    case IPPROTO_GRE:
+        return parse_gre(parser);
+    case IPPROTO_IPIP:
+        return enter_tunnel(parser, LAYER_IPV4);
+    case IPPROTO_IPV6:
+        return enter_tunnel(parser, LAYER_IPV6);
+    case IPPROTO_FRAGMENT:
+        return LAYER_UNKNOWN;
+    default:
+        return LAYER_FOUND;
+    }
+}
+
+/* Trims link padding. A packet cut short is invalid to the engine, so it joins no flow. */
+static bool enter_ip(Parser *parser, uint32_t length, uint32_t address_offset,
+                     uint32_t address_size)
+{
+    SwHeaders *headers = parser->headers;
+
+    if (length > parser->left)
+        return false;
+    headers->ip = parser->at;
+    headers->ip_length = parser->left = length;
+    headers->tuple.ip_version = parser->at[0] >> 4;
+    memcpy(headers->tuple.address[0], parser->at + address_offset, address_size);
+    memcpy(headers->tuple.address[1], parser->at + address_offset + address_size, address_size);
+    return true;
+}
+
+static Layer parse_ipv4(Parser *parser)
+{
+    const uint8_t *header = parser->at;
+
+    if (parser->left < 20 || header[0] >> 4 != 4 || (header[0] & 15) < 5)
+        return LAYER_UNKNOWN;
+    bool fragment = be16(header + 6) & 0x3fff;
+    if (fragment || !enter_ip(parser, be16(header + 2), 12, 4) ||
+        !take(parser, 4U * (header[0] & 15)))
+        return LAYER_UNKNOWN;
+    return parse_transport(parser, header[9]);
+}
+
+static Layer parse_ipv6(Parser *parser)
+{
+    const uint8_t *header = parser->at;
+
+    if (parser->left < 40 || header[0] >> 4 != 6 ||
+        !enter_ip(parser, 40U + be16(header + 4), 8, 16))
+        return LAYER_UNKNOWN;
+    take(parser, 40);
+
+    uint8_t next = header[6];
+    while (next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_DSTOPTS ||
+           next == IPPROTO_AH) {
+        const uint8_t *extension = take(parser, 8);
+
+        if (!extension || !take(parser, extension[1] * (next == IPPROTO_AH ? 4U : 8U)))
+            return LAYER_UNKNOWN;
+        next = extension[0];
+    }
+    return parse_transport(parser, next);
+}
+
+static Layer parse_layer(Parser *parser, Layer layer)
+{
+    switch (layer) {
+    case LAYER_ETHERNET:
+        return skip_typed_header(parser, 14, 12);
+    case LAYER_IPV4:
+        return parse_ipv4(parser);
+    case LAYER_IPV6:
+        return parse_ipv6(parser);
+    case LAYER_ANY_IP:
+        return parser->left > 0 && parser->at[0] >> 4 == 6 ? LAYER_IPV6 : LAYER_IPV4;
+    case LAYER_VLAN:
+    case LAYER_QINQ:
+    case LAYER_OLD_QINQ:
+        return parse_vlan(parser);
+    case LAYER_MPLS:
+        return parse_mpls(parser);
+    case LAYER_PPPOE:
+        return parse_pppoe(parser);
+    case LAYER_ERSPAN2:
+        return take(parser, 8) ? LAYER_ETHERNET : LAYER_UNKNOWN;
+    case LAYER_ERSPAN3:
+        return parse_erspan3(parser);
+    default:
+        return LAYER_UNKNOWN;
+    }
+}
+
+static Layer parse_link(Parser *parser, uint16_t link_type)
+{
+    switch (link_type) {
+    case SW_LINK_ETHERNET:
+        return LAYER_ETHERNET;
+    case SW_LINK_RAW:
+    case SW_LINK_IPV4:
+    case SW_LINK_IPV6:
+        return LAYER_ANY_IP;
+    case SW_LINK_NULL:
+        return take(parser, 4) ? LAYER_ANY_IP : LAYER_UNKNOWN;
+    case SW_LINK_SLL:
+        return skip_typed_header(parser, 16, 14);
+    case SW_LINK_SLL2:
+        return skip_typed_header(parser, 20, 0);
+    default:
+        return LAYER_UNKNOWN;
+    }
+}
+
+static void order_endpoints(SwHeaders *headers)
+{
+    SwTuple *tuple = &headers->tuple;
+    int order = memcmp(tuple->address[0], tuple->address[1], sizeof(tuple->address[0]));
+
+    headers->sender = order > 0 || (order == 0 && tuple->port[0] > tuple->port[1]);
+    if (!headers->sender)
+        return;
+
+    SwTuple sent = *tuple;
+    for (int side = 0; side < 2; side++) {
+        memcpy(tuple->address[side], sent.address[!side], sizeof(sent.address[0]));
+        tuple->port[side] = sent.port[!side];
+    }
+}
+
+bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers)
+{
+    Parser parser = {
+        .at = frame->data, .left = frame->length, .options = options, .headers = headers
+    };
+
+    *headers = (SwHeaders){ 0 };
+    if (frame->vlan_tci != 0)
+        note_vlan(&parser, frame->vlan_tci);
+
+    Layer layer = parse_link(&parser, frame->origin.link_type);
+    for (int depth = 0; depth < MAX_LAYERS && layer > LAYER_FOUND; depth++)
+        layer = parse_layer(&parser, layer);
+    if (layer != LAYER_FOUND)
+        return false;
+
+    headers->payload = parser.left;
+    order_endpoints(headers);
+    return true;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Finds the innermost flow of a frame. It never reads past the frame, and gives up on whatever
+ * it is not sure of: such a frame belongs to no flow, so it is never cut.
+ */
+#ifndef SW_PARSE_H
+#define SW_PARSE_H
+
+#include "core/frame.h"
+
+enum { SW_TCP_FIN = 0x01, SW_TCP_SYN = 0x02, SW_TCP_RST = 0x04, SW_TCP_ACK = 0x10 };
+
+#define SW_MAX_VLANS 3
+
+/* The same for both directions: the lesser endpoint comes first. It is hashed as bytes. */
+typedef struct {
+    uint8_t address[2][16];
+    uint16_t port[2];
+    uint16_t vlan[SW_MAX_VLANS];
+    uint8_t protocol;
+    uint8_t ip_version;
+} SwTuple;
+
+_Static_assert(sizeof(SwTuple) == 44, "padding would make equal tuples hash apart");
+
+typedef struct {
+    SwTuple tuple;
+    const uint8_t *ip; /* the innermost IP packet */
+    uint32_t ip_length;
+    uint32_t payload; /* transport payload bytes */
+    uint32_t seq;
+    uint32_t ack;
+    uint8_t tcp_flags;
+    uint8_t sender; /* index into the tuple */
+} SwHeaders;
+
+typedef struct {
+    bool ignore_vlans;
+} SwParseOptions;
+
+bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers);
+
+#endif

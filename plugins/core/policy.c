@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/policy.h"
+
+#include "core/hash.h"
+
+/* A flow resumes only when the limit is far beyond it, or it would be cut again at once. */
+#define RESUME_MARGIN 4
+
+typedef struct {
+    const SwControl *control;
+    const SwClass *traffic_class;
+    const SwPosition *position;
+    unsigned marks;
+    uint64_t luck;  /* fixed for the flow, and unknown to its senders */
+    uint64_t bytes; /* its depth, as the adaptive limits count it */
+    uint64_t depth; /* the same in the controller's unit */
+} Case;
+
+static const SwVerdict urgent = { .lane = SW_LANE_URGENT };
+
+static SwVerdict discard(SwReason reason)
+{
+    return (SwVerdict){ .discard = true, .reason = reason };
+}
+
+/* Each flow's depth counts for between half and all of itself, so its limit is 1 to 2 times N. */
+static uint64_t blur(uint64_t depth, uint64_t luck)
+{
+    return depth * (1024 + (luck & 1023)) / 2048;
+}
+
+static bool past_cutoff(const Case *packet, bool cut)
+{
+    const SwCutoff *cutoff = &packet->traffic_class->cutoff;
+
+    return packet->position->serial >= cutoff->packets ||
+           (packet->position->depth >= cutoff->bytes && (cut || packet->position->advances));
+}
+
+static bool refused(const Case *packet, const SwThresholds *thresholds)
+{
+    const SwPriority priority = packet->traffic_class->priority;
+
+    if (priority == SW_PRIORITY_NORMAL)
+        return (double)(packet->luck >> 32) < thresholds->refuse * 0x1p32;
+    return priority == SW_PRIORITY_LOW && thresholds->drop_low;
+}
+
+static bool not_worth_keeping(const Case *packet, const SwThresholds *thresholds, uint64_t margin)
+{
+    if (packet->marks & SW_MARK_PRECIOUS)
+        return packet->bytes * margin >= thresholds->keep_precious;
+    if ((packet->marks & SW_MARK_WORTHLESS) && thresholds->drop_worthless)
+        return true;
+    if (packet->traffic_class->priority == SW_PRIORITY_LOW && thresholds->drop_low)
+        return true;
+    return packet->bytes * margin >= thresholds->keep;
+}
+
+static SwVerdict shed_or_keep(const Case *packet, const SwThresholds *thresholds, uint64_t margin)
+{
+    if (packet->traffic_class->priority == SW_PRIORITY_HIGH)
+        return urgent;
+    if (!sw_config_pages(packet->control->config) && packet->depth * margin >= thresholds->limit)
+        return discard(SW_REASON_OVERLOAD);
+    if (not_worth_keeping(packet, thresholds, margin))
+        return discard(packet->control->pressure_reason);
+    return urgent;
+}
+
+static SwVerdict judge_cut_flow(const Case *packet, const SwFlow *flow)
+{
+    const SwControl *control = packet->control;
+    const bool calm = control->strictest.limit == SW_NO_LIMIT && !control->strictest.drop_worthless;
+
+    if (packet->position->stray || sw_flow_closed(flow) || (flow->refused && !calm))
+        return discard(sw_config_pages(control->config) || flow->refused ? control->pressure_reason
+                                                                         : SW_REASON_OVERLOAD);
+    return shed_or_keep(packet, &control->strictest, RESUME_MARGIN);
+}
+
+static SwVerdict judge(const Case *packet, const SwFlow *flow)
+{
+    const SwControl *control = packet->control;
+
+    if (control->config->mode == SW_MODE_CUTOFF && packet->position->serial > 0 &&
+        past_cutoff(packet, flow->cut))
+        return discard(SW_REASON_CUTOFF);
+    if (flow->cut)
+        return judge_cut_flow(packet, flow);
+    if (packet->position->serial == 0)
+        return refused(packet, &control->now) ? discard(control->pressure_reason) : urgent;
+    /* A cut begins at new data, so the ACKs for the head still reach the engine. */
+    return packet->position->advances ? shed_or_keep(packet, &control->now, 1) : urgent;
+}
+
+static SwVerdict choose_lane(const Case *packet)
+{
+    const SwControl *control = packet->control;
+    const SwConfig *config = control->config;
+    const bool high = packet->traffic_class->priority == SW_PRIORITY_HIGH;
+
+    if (packet->position->serial == 0)
+        return control->postpone && !high ? (SwVerdict){ .lane = SW_LANE_POSTPONED } : urgent;
+    if (config->forced_defer == SW_DEFER_TAILS && past_cutoff(packet, false))
+        return (SwVerdict){ .lane = SW_LANE_TAILS, .tail = true };
+    if (config->mode != SW_MODE_AUTO || !packet->position->advances ||
+        packet->depth < control->now.limit)
+        return urgent;
+    /* The lane of tails is the one that is emptied to make room. */
+    return (SwVerdict){ .lane = high ? SW_LANE_POSTPONED : SW_LANE_TAILS, .tail = true };
+}
+
+SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned marks,
+                           const SwPosition *position, uint32_t length)
+{
+    const SwConfig *config = control->config;
+    Case packet = {
+        .control = control,
+        .traffic_class = &config->classes.list[flow->traffic_class],
+        .position = position,
+        .marks = marks,
+        .luck = sw_rehash(flow->hash, flow->generation),
+    };
+    float weight = (float)sw_work((SwAmount){ 1, length });
+
+    packet.depth = packet.bytes = blur(position->depth, packet.luck);
+    if (config->mode == SW_MODE_DISCARD) {
+        packet.depth = packet.bytes < config->min_head ? 0 : blur(position->serial, packet.luck);
+        weight = 1;
+    }
+    sw_histogram_add(&control->histogram, packet.depth, weight);
+
+    SwVerdict verdict = judge(&packet, flow);
+    if (!verdict.discard)
+        return choose_lane(&packet);
+    if (position->control && position->serial > 0 && !flow->refused)
+        return (SwVerdict){ .spared = flow->cut };
+    return verdict;
+}

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The gate's second half: take records out of the lanes.
+ *
+ * A lane is served only when all before it are empty, and a flow's records only ever move to later
+ * lanes. Together, those two rules keep each flow in order.
+ */
+#include "core/handover.h"
+#include "core/pager.h"
+
+/* Bounds the time that one call spends discarding, while capture waits. */
+#define MAX_DISCARDS 2048
+/* Expiry runs at intervals, and so must start a little early. */
+#define EXPIRY_MARGIN (100 * SW_MS)
+/* A block that the disk has not returned this long past its time is given up. */
+#define READ_GRACE (2 * SW_SECOND)
+
+static SwFlow *leave_lane(SwGate *gate, const SwRecord *record)
+{
+    if (record->slot == SW_NO_SLOT)
+        return NULL;
+
+    SwFlow *flow = &gate->table.flows[record->slot];
+    flow->waiting--;
+    return flow;
+}
+
+static uint16_t release_if_last(const SwFlow *flow)
+{
+    return flow->waiting == 0 ? SW_NOTICE_RELEASE : SW_NOTICE_HOLD;
+}
+
+static void pass_on(SwGate *gate, SwFlow *flow, const SwRecord *record, SwLane lane)
+{
+    const uint32_t waited_ms = (uint32_t)(sw_gate_waited(gate, record->queued_ms) / SW_MS);
+    const SwFrame frame = sw_record_frame(record);
+    const uint16_t flags =
+        SW_ADVICE_WAITED | (lane == SW_LANE_QUARANTINE ? SW_ADVICE_QUARANTINED : 0);
+
+    if (!(record->flags & SW_RECORD_NOTICE))
+        sw_hand_over(gate, flow, record, &frame,
+                     (SwAdvice){ .flags = flags, .waited_ms = waited_ms });
+    else if (flow)
+        sw_notify(gate, flow,
+                  (SwNotice){ .flags = (uint16_t)record->payload | release_if_last(flow),
+                              .waited_ms = waited_ms });
+}
+
+static void drop(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
+{
+    if (!(record->flags & SW_RECORD_NOTICE)) {
+        sw_write_off(gate, flow, record, reason);
+        sw_control_overflow(&gate->control, reason, gate->now);
+    }
+    if (!flow)
+        return;
+    /* What is still to come would follow a hole, and is worth less for it. */
+    if (sw_is_current(flow, record) && !flow->cut && !(record->flags & SW_RECORD_NOTICE)) {
+        flow->cut = true;
+        gate->counts.flows_cut++;
+    }
+    if (flow->waiting == 0)
+        sw_notify(gate, flow,
+                  (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_CUT | SW_NOTICE_ALIVE |
+                                       SW_NOTICE_RELEASE,
+                              .timestamp = record->origin.timestamp });
+}
+
+static void move(SwGate *gate, SwFlow *flow, const SwRecord *record, SwLane lane, bool memory_only)
+{
+    const SwFrame frame = sw_record_frame(record);
+
+    if (sw_spool_push(&gate->spool, lane, memory_only, record,
+                      record->flags & SW_RECORD_NOTICE ? NULL : &frame))
+        flow->waiting++;
+    else
+        drop(gate, flow, record, SW_REASON_SPOOL_FULL);
+}
+
+static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record)
+{
+    const SwFrame frame = sw_record_frame(record);
+
+    if (record->flags & SW_RECORD_NOTICE)
+        return flow && flow->quarantined;
+    return sw_check_quarantine(gate, flow, record, &frame);
+}
+
+SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
+{
+    SwSpool *spool = &gate->spool;
+    const SwHost *host = &gate->setup.host;
+
+    gate->now = now;
+    sw_pager_pump(spool, now);
+    if (!(spool->occupied & 1U << SW_LANE_URGENT))
+        gate->interval.saturated = false;
+    if (spool->occupied == 0)
+        return SW_SERVE_EMPTY;
+
+    const SwLane lane = (SwLane)__builtin_ctz(spool->occupied);
+    SwBlock *front = sw_spool_front(spool, lane);
+    const SwRecord *record = sw_block_peek(front);
+    if (!record && !front->sealed && spool->occupied != 1U << lane)
+        sw_spool_seal(spool);
+    if (!record || !host->has_room(host->context))
+        return SW_SERVE_WAIT;
+
+    /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
+    SwFlow *flow = leave_lane(gate, record);
+    if (lane != SW_LANE_QUARANTINE && belongs_in_quarantine(gate, flow, record))
+        move(gate, flow, record, SW_LANE_QUARANTINE, front->queue->memory_only);
+    else
+        pass_on(gate, flow, record, lane);
+    sw_spool_pop(spool, front);
+    return SW_SERVED;
+}
+
+/* The engine still needs these, or it would keep the flow until its timeout. */
+static bool ends_something(const SwFlow *flow, const SwRecord *record)
+{
+    return flow && (record->flags & (SW_RECORD_NOTICE | SW_RECORD_CLOSER));
+}
+
+/* Returns false if the lane still holds an overdue record. */
+static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
+{
+    const SwHost *host = &gate->setup.host;
+    const SwTime max_delay = gate->config->max_delay;
+    const SwTime due = max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8);
+    SwBlock *front;
+
+    while ((front = sw_spool_front(&gate->spool, lane)) &&
+           sw_gate_waited(gate, front->first.queued_ms) >= due) {
+        const SwRecord *record = sw_block_peek(front);
+
+        if (!record && sw_gate_waited(gate, front->last_queued_ms) > max_delay + READ_GRACE) {
+            sw_spool_abandon(&gate->spool, front);
+            continue;
+        }
+        if (!record || *budget == 0)
+            return false;
+        --*budget;
+
+        SwFlow *flow = leave_lane(gate, record);
+        if (ends_something(flow, record) && sw_engine_knows(flow) && !flow->quarantined &&
+            host->has_room(host->context))
+            pass_on(gate, flow, record, lane);
+        else
+            drop(gate, flow, record, SW_REASON_MAX_DELAY);
+        sw_spool_pop(&gate->spool, front);
+    }
+    return true;
+}
+
+/* If the disk is merely slow, giving up what it holds would free no memory. */
+static bool eviction_helps(const SwGate *gate, const SwBlock *front)
+{
+    return sw_spool_fill(&gate->spool) > SW_EVICTION_FILL &&
+           (!front->stored || gate->spool.disk_full);
+}
+
+static void evict(SwGate *gate, SwLane lane, unsigned *budget)
+{
+    SwBlock *front;
+
+    for (; *budget > 0; --*budget) {
+        front = sw_spool_front(&gate->spool, lane);
+        if (!front || !front->readable || !eviction_helps(gate, front))
+            return;
+
+        const SwRecord *record = sw_block_peek(front);
+        SwFlow *flow = leave_lane(gate, record);
+        const bool precious = flow && (sw_flow_marks(&gate->table, flow) & SW_MARK_PRECIOUS) &&
+                              record->depth < gate->control.now.keep_precious;
+        /* Its earlier records are ahead of it in that lane and its later ones stay behind. */
+        if (lane == SW_LANE_TAILS && (precious || ends_something(flow, record)))
+            move(gate, flow, record, SW_LANE_POSTPONED, front->queue->memory_only);
+        else
+            drop(gate, flow, record, SW_REASON_SPOOL_FULL);
+        sw_spool_pop(&gate->spool, front);
+    }
+}
+
+void sw_gate_make_room(SwGate *gate)
+{
+    unsigned budget = MAX_DISCARDS;
+
+    for (SwLane lane = 0; lane < SW_LANES && expire(gate, lane, &budget); lane++)
+        continue;
+    evict(gate, SW_LANE_QUARANTINE, &budget);
+    evict(gate, SW_LANE_TAILS, &budget);
+}
