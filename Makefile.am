@@ -1,0 +1,91 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+
+core_sources = \
+	plugins/core/admit.c \
+	plugins/core/base.c plugins/core/base.h \
+	plugins/core/bloom.c plugins/core/bloom.h \
+	plugins/core/board.c plugins/core/board.h \
+	plugins/core/classes.c plugins/core/classes.h \
+	plugins/core/clock.h \
+	plugins/core/config.c plugins/core/config.h \
+	plugins/core/control.c plugins/core/control.h \
+	plugins/core/costly.c plugins/core/costly.h \
+	plugins/core/discard.c plugins/core/discard.h \
+	plugins/core/disk.c plugins/core/disk.h \
+	plugins/core/flow.c plugins/core/flow.h \
+	plugins/core/flow_table.c plugins/core/flow_table.h \
+	plugins/core/folder.c plugins/core/folder.h \
+	plugins/core/frame.c plugins/core/frame.h \
+	plugins/core/gate.c plugins/core/gate.h \
+	plugins/core/gate_private.h \
+	plugins/core/handover.c plugins/core/handover.h \
+	plugins/core/hash.h \
+	plugins/core/histogram.c plugins/core/histogram.h \
+	plugins/core/host.h \
+	plugins/core/ledger.c plugins/core/ledger.h \
+	plugins/core/load.c plugins/core/load.h \
+	plugins/core/mailbox.h \
+	plugins/core/pace.c plugins/core/pace.h \
+	plugins/core/pager.c plugins/core/pager.h \
+	plugins/core/parse.c plugins/core/parse.h \
+	plugins/core/policy.c plugins/core/policy.h \
+	plugins/core/pool.c plugins/core/pool.h \
+	plugins/core/record.h \
+	plugins/core/rehearsal.c plugins/core/rehearsal.h \
+	plugins/core/sample.c plugins/core/sample.h \
+	plugins/core/segment.c plugins/core/segment.h \
+	plugins/core/serve.c \
+	plugins/core/spool.c plugins/core/spool.h \
+	plugins/core/stats.h \
+	plugins/core/witness.c plugins/core/witness.h
+
+plugin_sources = \
+	plugins/preprocessor/convert.c plugins/preprocessor/convert.h \
+	plugins/preprocessor/driver.c plugins/preprocessor/driver.h \
+	plugins/preprocessor/pipeline.c plugins/preprocessor/pipeline.h \
+	plugins/preprocessor/preprocessor.c plugins/preprocessor/preprocessor.h \
+	plugins/preprocessor/ring.c plugins/preprocessor/ring.h \
+	plugins/suricata/annotate.c plugins/suricata/annotate.h \
+	plugins/suricata/api.h \
+	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \
+	plugins/suricata/compat/htp/htp_rs.h \
+	plugins/suricata/counters.c plugins/suricata/counters.h \
+	plugins/suricata/events.c plugins/suricata/events.h \
+	plugins/suricata/flow_state.c plugins/suricata/flow_state.h \
+	plugins/suricata/flush.c plugins/suricata/flush.h \
+	plugins/suricata/hold.c plugins/suricata/hold.h \
+	plugins/suricata/mend.c plugins/suricata/mend.h \
+	plugins/suricata/parcel.h \
+	plugins/suricata/plugin.c plugins/suricata/plugin.h \
+	plugins/suricata/settings.c plugins/suricata/settings.h \
+	plugins/suricata/transactions.h \
+	plugins/suricata/values.c plugins/suricata/values.h \
+	plugins/suricata/worker.c plugins/suricata/worker.h \
+	plugins/suricata/worth.c plugins/suricata/worth.h
+
+plugindir = $(libdir)/suricata
+plugin_LTLIBRARIES = spillway.la
+spillway_la_SOURCES = $(core_sources) $(plugin_sources)
+spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) $(JANSSON_CFLAGS) \
+	-idirafter $(srcdir)/plugins/suricata/compat -DOS_LINUX \
+	-D__SCFILENAME__='"spillway"' -DSPILLWAY_VERSION='"$(VERSION)"'
+spillway_la_LDFLAGS = -module -avoid-version -shared
+spillway_la_LIBADD = $(CORE_LIBS) $(JANSSON_LIBS) -lm
+
+# Suricata loads every file in a plugin folder whose name has ".so" in it, and needs no other.
+install-data-hook:
+	rm -f $(DESTDIR)$(plugindir)/spillway.la
+
+uninstall-local:
+	rm -f $(DESTDIR)$(plugindir)/spillway.so
+
+# For clang-tidy.
+print-flags:
+	@echo -std=c11 -DHAVE_CONFIG_H $(spillway_la_CPPFLAGS)
+.PHONY: print-flags
+
+include qa/unit/Makefile.inc

@@ -1,0 +1,31 @@
+AC_INIT([spillway], [0.1.0])
+AC_CONFIG_SRCDIR([plugins/core/gate.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+AC_ARG_WITH([suricata],
+  [AS_HELP_STRING([--with-suricata=PREFIX_OR_SOURCE],
+    [where Suricata 8 is installed with its headers, or the tree it was built from])],
+  [], [with_suricata="/usr/local /usr"])
+AC_ARG_ENABLE([strict],
+  [AS_HELP_STRING([--enable-strict], [make warnings errors, and insist on sanitizers in the tests])])
+
+SPILLWAY_FIND_SURICATA([$with_suricata])
+PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([`make check' needs cmocka])])
+
+SPILLWAY_TRY_SANITIZER([ASAN_FLAGS], [-fsanitize=address,undefined -fno-sanitize-recover=all])
+SPILLWAY_TRY_SANITIZER([TSAN_FLAGS], [-fsanitize=thread])
+AS_IF([test "$enable_strict" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+# Suricata's headers define the PACKAGE_* macros for themselves, so ours stay off the command line.
+AC_CONFIG_HEADERS([build-aux/config.h])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,41 @@
+# SPILLWAY_FIND_SURICATA(PATH): sets SURICATA_CPPFLAGS for an install prefix or a built source tree.
+AC_DEFUN([SPILLWAY_FIND_SURICATA], [
+  AC_MSG_CHECKING([for Suricata's headers])
+  SURICATA_CPPFLAGS=
+  for place in $1; do
+    place=`cd "$place" 2>/dev/null && pwd` || continue
+    if test -f "$place/include/suricata/autoconf.h"; then
+      suricata_headers=$place/include/suricata
+      SURICATA_CPPFLAGS="-isystem $suricata_headers"
+      break
+    elif test -f "$place/src/autoconf.h"; then
+      suricata_headers=$place/src
+      SURICATA_CPPFLAGS="-isystem $place/src -isystem $place/rust/gen -isystem $place/rust/dist"
+      break
+    fi
+  done
+  AS_IF([test -z "$SURICATA_CPPFLAGS"], [
+    AC_MSG_RESULT([not found])
+    AC_MSG_ERROR([there are no Suricata headers under: $1
+Give --with-suricata the prefix where `make install-headers' put them, or the
+source tree from which your Suricata was built.])])
+  AC_MSG_RESULT([$suricata_headers])
+
+  suricata_version=`sed -n 's/^.define PACKAGE_VERSION "\(.*\)"/\1/p' "$suricata_headers/autoconf.h"`
+  AS_CASE([$suricata_version], [8.0.*], [],
+    [AC_MSG_ERROR([Spillway needs Suricata 8.0.x, but those headers are from $suricata_version])])
+  AC_SUBST([SURICATA_CPPFLAGS])
+])
+
+# SPILLWAY_TRY_SANITIZER(VARIABLE, FLAGS): sets VARIABLE to FLAGS if programs built so can run.
+AC_DEFUN([SPILLWAY_TRY_SANITIZER], [
+  AC_MSG_CHECKING([whether $2 works])
+  saved_CFLAGS=$CFLAGS
+  CFLAGS="$CFLAGS $2"
+  AC_RUN_IFELSE([AC_LANG_PROGRAM()], [works=yes], [works=no], [works=no])
+  CFLAGS=$saved_CFLAGS
+  AC_MSG_RESULT([$works])
+  AS_IF([test $works = yes], [$1="$2"],
+    [test "$enable_strict" = yes], [AC_MSG_ERROR([--enable-strict needs $2])])
+  AC_SUBST([$1])
+])

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "preprocessor/driver.h"
+
+#include "core/clock.h"
+#include "preprocessor/convert.h"
+#include "suricata/plugin.h"
+
+/* While the disk or the workers are busy. Far shorter than any ring takes to fill. */
+#define NAP (SW_MS / 4)
+/* In a silence: how often to look for traffic, and how long to stay if we cannot look. */
+#define LOOK_INTERVAL SW_MS
+#define BLIND_TURN    (20 * SW_MS)
+/* A ring hands over a block that is not full only after a timeout. */
+#define RING_LATENCY  (100 * SW_MS)
+#define SAVE_TIMEOUT  (10 * SW_SECOND)
+#define OFFLINE_POSTS 4096 /* packets between two */
+
+static uint16_t find_counter(const ThreadVars *tv, const char *name)
+{
+    const StatsCounter *counter = tv->perf_public_ctx.head;
+
+    while (counter && strcmp(counter->name, name) != 0)
+        counter = counter->next;
+    return counter ? counter->id : 0;
+}
+
+void sw_driver_start(SwDriver *driver, unsigned index)
+{
+    SwPipeline *pipeline = &driver->pipeline;
+    const uint32_t gates = TmThreadCountThreadsByTmmFlags(TM_FLAG_RECEIVE_TM);
+    const SwGateSetup setup = {
+        .config = &sw_plugin.config,
+        .host = sw_pipeline_host(pipeline),
+        .key = sw_plugin.key,
+        .disk = sw_plugin.disk,
+        .suspects = &sw_plugin.suspects,
+        .interface = driver->interface,
+        .gates = gates,
+        .engines = (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,
+        .offline = sw_plugin.offline,
+    };
+    SwError error = { "out of memory" };
+
+    driver->index = index;
+    driver->kernel_packets = find_counter(pipeline->tv, "capture.kernel_packets");
+    driver->kernel_drops = find_counter(pipeline->tv, "capture.kernel_drops");
+    driver->now = sw_plugin.offline ? 0 : sw_clock_steady();
+    driver->wall_offset = sw_clock_wall() - driver->now;
+    if (!sw_board_reserve(&sw_plugin.board, gates) ||
+        !(driver->gate = sw_gate_create(&setup, driver->now, &error)))
+        FatalError("spillway: %s", error.text);
+    pipeline->outlet.gate = driver->gate;
+    pipeline->outlet.remote = pipeline->tv->tm_flowworker == NULL;
+    sw_events_open(&pipeline->events, pipeline->tv, driver->interface);
+}
+
+static void meet_device(SwDriver *driver, LiveDevice *device)
+{
+    driver->pipeline.device = device;
+    for (int i = 0; i < LiveGetDeviceCount(); i++) {
+        if (LiveGetDevice(LiveGetDeviceName(i)) == device)
+            strlcpy(driver->interface, LiveGetDeviceName(i), sizeof(driver->interface));
+    }
+
+    const SwRingSize ring = sw_ring_size(driver->interface, driver->pipeline.outlet.remote);
+    driver->ring_slot = ring.slot;
+    sw_pace_init(&driver->pace, sw_plugin.capture_buffer ? sw_plugin.capture_buffer : ring.bytes);
+}
+
+static void post_figures(SwDriver *driver, bool final)
+{
+    const SwStats stats = sw_gate_stats(driver->gate);
+    const SwTime wall = sw_clock_wall();
+    SwEpisode episode;
+    const SwEpisodeNews news =
+        sw_board_post(&sw_plugin.board, driver->index, &stats, wall, final, &episode);
+
+    if (news != SW_EPISODE_NO_NEWS)
+        sw_events_episode(&driver->pipeline.events, &episode, news);
+}
+
+static void tick(SwDriver *driver)
+{
+    ThreadVars *tv = driver->pipeline.tv;
+
+    if (!sw_gate_tick(driver->gate, driver->now) || sw_plugin.offline)
+        return;
+    driver->wall_offset = sw_clock_wall() - sw_clock_steady();
+    if (driver->kernel_packets != 0 && driver->kernel_drops != 0)
+        sw_gate_note_drops(driver->gate, StatsGetLocalCounterValue(tv, driver->kernel_packets),
+                           StatsGetLocalCounterValue(tv, driver->kernel_drops));
+    post_figures(driver, false);
+    StatsSyncCountersIfSignalled(tv);
+}
+
+/* Returns false once the backlog is empty. */
+static bool serve_one(SwDriver *driver)
+{
+    const SwServeResult result = sw_gate_serve(driver->gate, driver->now);
+
+    if (result == SW_SERVE_EMPTY)
+        return false;
+    if (result == SW_SERVE_WAIT)
+        sw_clock_sleep(NAP);
+    if (!sw_plugin.offline)
+        driver->now = sw_clock_steady();
+    tick(driver);
+    return true;
+}
+
+static bool serve_until(SwDriver *driver, SwTime deadline)
+{
+    while (driver->now < deadline) {
+        if (!serve_one(driver))
+            return false;
+    }
+    return true;
+}
+
+static void admit(SwDriver *driver, Packet *packet, const SwFrame *frame, bool hurry)
+{
+    SwPipeline *pipeline = &driver->pipeline;
+
+    pipeline->arrival = packet;
+    pipeline->arrival_frame = frame;
+    sw_gate_admit(driver->gate, frame, driver->now, hurry);
+    if (pipeline->arrival)
+        TmqhOutputPacketpool(pipeline->tv, packet);
+    pipeline->arrival = NULL;
+    tick(driver);
+}
+
+static void read_from_file(SwDriver *driver, Packet *packet, const SwFrame *frame)
+{
+    driver->now = SW_MAX(driver->now, frame->origin.timestamp);
+    admit(driver, packet, frame, false);
+    while (sw_gate_is_crowded(driver->gate))
+        serve_one(driver);
+    if (++driver->arrivals % OFFLINE_POSTS == 0)
+        post_figures(driver, false);
+}
+
+void sw_driver_packet(SwDriver *driver, Packet *packet)
+{
+    const SwFrame frame = sw_frame_of_packet(packet);
+
+    if (sw_plugin.offline) {
+        read_from_file(driver, packet, &frame);
+        return;
+    }
+    if (driver->pace.ring_bytes == 0)
+        meet_device(driver, packet->livedev);
+    sw_ring_watch_note_packet(&driver->watch);
+    driver->now = sw_clock_steady();
+
+    const SwTime slack =
+        sw_pace_arrival(&driver->pace, frame.origin.timestamp,
+                        SW_MAX(frame.length, driver->ring_slot), driver->now + driver->wall_offset);
+    admit(driver, packet, &frame, slack == 0);
+    serve_until(driver, driver->now + slack);
+}
+
+static bool is_stopping(const SwDriver *driver)
+{
+    return suricata_ctl_flags != 0 ||
+           TmThreadsCheckFlag(driver->pipeline.tv, THV_KILL | THV_REQ_FLOW_LOOP);
+}
+
+void sw_driver_silence(SwDriver *driver)
+{
+    if (sw_plugin.offline)
+        return;
+    driver->now = sw_clock_steady();
+    sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
+    tick(driver);
+    if (!serve_one(driver))
+        return;
+    if (!sw_ring_watch_begin(&driver->watch, driver->now)) {
+        serve_until(driver, driver->now + BLIND_TURN);
+        return;
+    }
+    while (!sw_ring_watch_has_traffic(&driver->watch) && !is_stopping(driver) &&
+           serve_until(driver, driver->now + LOOK_INTERVAL))
+        continue;
+}
+
+static void save_backlog(SwDriver *driver)
+{
+    const SwTime deadline = sw_clock_steady() + SAVE_TIMEOUT;
+    const SwCounts before = sw_gate_stats(driver->gate).counts;
+
+    while (!sw_gate_save(driver->gate, driver->now, sw_clock_steady() > deadline))
+        sw_clock_sleep(NAP);
+
+    const SwCounts after = sw_gate_stats(driver->gate).counts;
+    if (before.backlog.packets > 0)
+        SCLogWarning("spillway: stopping with %" PRIu64 " packets not inspected: %" PRIu64
+                     " saved in the spool, %" PRIu64 " lost%s",
+                     before.backlog.packets, after.backlog.packets,
+                     after.lost.packets - before.lost.packets,
+                     sw_plugin.disk ? "" : " for want of a spool.directory");
+}
+
+void sw_driver_finish(SwDriver *driver)
+{
+    sw_gate_unplug(driver->gate);
+    if (sw_plugin.offline) {
+        serve_until(driver, SW_NEVER);
+    } else {
+        driver->now = sw_clock_steady();
+        serve_until(driver, driver->now + sw_plugin.config.drain_timeout);
+    }
+    save_backlog(driver);
+    post_figures(driver, true);
+    sw_events_close(&driver->pipeline.events);
+}

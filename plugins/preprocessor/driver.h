@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Runs one gate on one capture thread, dividing the thread's time between emptying the ring and
+ * feeding the engine.
+ */
+#ifndef SW_DRIVER_H
+#define SW_DRIVER_H
+
+#include "core/pace.h"
+#include "preprocessor/pipeline.h"
+#include "preprocessor/ring.h"
+
+typedef struct {
+    SwPipeline pipeline;
+    SwGate *gate;
+    unsigned index; /* on the board */
+    char interface[64];
+    SwTime now;              /* the steady clock, or a file's */
+    SwTime wall_offset;      /* of the wall clock from the steady one */
+    uint16_t kernel_packets; /* ids of the capture method's counters, or 0 */
+    uint16_t kernel_drops;
+    uint32_t arrivals;
+    uint32_t ring_slot;
+    SwPace pace;
+    SwRingWatch watch;
+} SwDriver;
+
+/* `pipeline` must have its thread, decode slot and output. Failure is fatal. */
+void sw_driver_start(SwDriver *driver, unsigned index);
+
+/* Takes the packet over. */
+void sw_driver_packet(SwDriver *driver, Packet *packet);
+
+/* Capture has found nothing to read. */
+void sw_driver_silence(SwDriver *driver);
+
+/* Capture has ended: inspects the backlog while there is time, and saves the rest. */
+void sw_driver_finish(SwDriver *driver);
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "preprocessor/pipeline.h"
+
+#include "preprocessor/convert.h"
+#include "suricata/flow_state.h"
+#include "suricata/plugin.h"
+#include "suricata/worker.h"
+
+/* Half of the default pool. More would only move the queue to where the gate cannot see it. */
+#define MAX_IN_FLIGHT 512
+
+extern uint32_t max_pending_packets;
+
+static bool has_room(void *context)
+{
+    const SwPipeline *pipeline = context;
+
+    if (!pipeline->outlet.remote || sw_plugin.offline)
+        return true;
+    return pipeline->sent - atomic_load_explicit(&pipeline->outlet.finished, memory_order_relaxed) <
+           SW_CLAMP(max_pending_packets / 2, 1, MAX_IN_FLIGHT);
+}
+
+void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
+{
+    /* Of the packets in a tunnelled frame, the innermost comes first. */
+    if (pipeline->delivered_flow.check == 0)
+        pipeline->delivered_flow = sw_engine_id(packet);
+    pipeline->output(pipeline->tv, packet);
+}
+
+static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
+{
+    Packet *packet = pipeline->arrival;
+
+    if (packet && frame == pipeline->arrival_frame) {
+        pipeline->arrival = NULL;
+        return packet;
+    }
+    /* A file is read at the workers' pace, and this is how Suricata waits for them. */
+    if (sw_plugin.offline)
+        PacketPoolWait();
+    return sw_packet_of_frame(frame, pipeline->device, !pipeline->outlet.remote);
+}
+
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow)
+{
+    SwPipeline *pipeline = context;
+    Packet *packet = take_packet(pipeline, frame);
+
+    if (!packet)
+        return false;
+    sw_parcel_attach(packet, &(SwParcel){ .outlet = &pipeline->outlet, .advice = *advice });
+    pipeline->delivered_flow = (SwEngineId){ 0 };
+    pipeline->delivering = true;
+    const bool delivered =
+        TmThreadsSlotProcessPkt(pipeline->tv, pipeline->decode, packet) == TM_ECODE_OK;
+    pipeline->delivering = false;
+    pipeline->sent += delivered;
+    *flow = pipeline->delivered_flow;
+    return delivered;
+}
+
+/* In autofp a notice travels as a packet, so that it keeps its place among its flow's packets. */
+static void notify(void *context, const SwNotice *notice)
+{
+    SwPipeline *pipeline = context;
+
+    if (!pipeline->outlet.remote) {
+        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice);
+        return;
+    }
+
+    Packet *packet = PacketGetFromQueueOrAlloc();
+    if (!packet) {
+        if (notice->ledger)
+            sw_ledger_release(notice->ledger);
+        return;
+    }
+    PacketCopyData(packet, (const uint8_t *)notice, sizeof(*notice));
+    packet->flags |= PKT_PSEUDO_STREAM_END | PKT_WANTS_FLOW;
+    packet->flow_hash = notice->flow.hash;
+    sw_parcel_attach(packet, &(SwParcel){ .outlet = &pipeline->outlet, .notice = true });
+    pipeline->sent++;
+    pipeline->output(pipeline->tv, packet);
+}
+
+static void report(void *context, const SwFlowEvent *event)
+{
+    SwPipeline *pipeline = context;
+
+    sw_events_flow(&pipeline->events, event);
+}
+
+SwHost sw_pipeline_host(SwPipeline *pipeline)
+{
+    return (SwHost){ pipeline, has_room, deliver, notify, report };
+}

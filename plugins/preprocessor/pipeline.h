@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The gate's way into Suricata: a capture thread's own slots from decode onward, and then, in
+ * autofp, the queues to the workers. It is the gate's SwHost.
+ */
+#ifndef SW_PIPELINE_H
+#define SW_PIPELINE_H
+
+#include "suricata/events.h"
+#include "suricata/parcel.h"
+
+typedef struct {
+    ThreadVars *tv;
+    TmSlot *decode;
+    void (*output)(ThreadVars *tv, Packet *packet); /* the thread's own, which ours replaces */
+    LiveDevice *device;
+    SwOutlet outlet;
+    SwEventWriter events;
+    uint32_t sent; /* parcels */
+
+    /* The packet being admitted; NULL once it has been delivered. */
+    Packet *arrival;
+    const SwFrame *arrival_frame;
+
+    bool delivering;
+    SwEngineId delivered_flow;
+} SwPipeline;
+
+SwHost sw_pipeline_host(SwPipeline *pipeline);
+
+/* For each packet that reaches the end of the thread's slots while `delivering`. */
+void sw_pipeline_output(SwPipeline *pipeline, Packet *packet);
+
+#endif

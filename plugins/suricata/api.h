@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that Spillway uses of Suricata. Its headers depend on their order, so they are here once. */
+#ifndef SW_API_H
+#define SW_API_H
+
+/* clang-format off */
+#include <suricata-common.h>
+#include <suricata.h>
+#include <suricata-plugin.h>
+#include <conf.h>
+#include <counters.h>
+#include <decode.h>
+#include <detect.h>
+#include <detect-engine.h>
+#include <detect-engine-buffer.h>
+#include <feature.h>
+#include <flow.h>
+#include <flow-callbacks.h>
+#include <flow-hash.h>
+#include <flow-private.h>
+#include <flow-storage.h>
+#include <stream-tcp-private.h>
+#include <stream-tcp.h>
+#include <stream-tcp-reassemble.h>
+#include <flow-timeout.h>
+#include <app-layer-events.h>
+#include <app-layer-parser.h>
+#include <app-layer-htp.h>
+#include <output.h>
+#include <output-eve.h>
+#include <output-flow.h>
+#include <output-json.h>
+#include <output-packet.h>
+#include <runmodes.h>
+#include <tm-modules.h>
+#include <tm-threads.h>
+#include <tmqh-packetpool.h>
+#include <unix-manager.h>
+#include <util-conf.h>
+#include <util-debug.h>
+#include <util-device.h>
+#include <util-misc.h>
+#include <util-print.h>
+#include <util-proto-name.h>
+#include <util-time.h>
+/* clang-format on */
+
+#include "core/base.h"
+
+static inline SwTime sw_time_from_sc(SCTime_t time)
+{
+    return (SwTime)SCTIME_SECS(time) * SW_SECOND + (SwTime)SCTIME_USECS(time);
+}
+
+static inline SCTime_t sw_time_to_sc(SwTime time)
+{
+    struct timeval split = { .tv_sec = time / SW_SECOND, .tv_usec = time % SW_SECOND };
+
+    return SCTIME_FROM_TIMEVAL(&split);
+}
+
+/* Suricata pairs loggers with their thread data by position, so each must have some. */
+static inline TmEcode sw_no_thread_data(ThreadVars *tv, const void *arguments, void **data)
+{
+    (void)tv;
+    (void)arguments;
+    *data = NULL;
+    return TM_ECODE_OK;
+}
+
+#endif

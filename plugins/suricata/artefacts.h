@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Removes the alerts and anomalies that are Spillway's doing rather than the traffic's. Call
+ * between detection and the loggers, with the flow locked.
+ */
+#ifndef SW_ARTEFACTS_H
+#define SW_ARTEFACTS_H
+
+#include "suricata/flow_state.h"
+
+/* A flush packet exists to inspect buffered data; rules that match the packet itself are void. */
+void sw_artefacts_of_flush(Packet *packet);
+
+/*
+ * In a hole, the engine takes half a message for a whole one, and negations match; all that was
+ * real has been raised by the flush. After a hole, a parser's complaints cannot be trusted.
+ */
+void sw_artefacts_of_hole(Packet *packet, const SwFlowState *state);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Suricata installs app-layer-htp.h without this header, of which it needs three opaque types. */
+#ifndef SW_COMPAT_HTP_RS_H
+#define SW_COMPAT_HTP_RS_H
+
+typedef struct htp_cfg_t htp_cfg_t;
+typedef struct htp_conn_t htp_conn_t;
+typedef struct htp_connp_t htp_connp_t;
+
+#endif

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/mend.h"
+
+#define BOTH_SIDES (STREAM_TOSERVER | STREAM_TOCLIENT)
+/* Beyond this, sequence numbers no longer tell ahead from behind. */
+#define MAX_HOLE (1U << 30)
+
+typedef struct {
+    TcpStream *sender;
+    TcpStream *receiver;
+    uint8_t side;
+    uint32_t seq;
+    uint32_t end;
+    uint32_t ack;
+    bool has_ack;
+} Segment;
+
+static Segment segment_of(TcpSession *session, const Packet *packet)
+{
+    const TCPHdr *header = PacketGetTCP(packet);
+    const bool to_server = PKT_IS_TOSERVER(packet);
+
+    return (Segment){
+        .sender = to_server ? &session->client : &session->server,
+        .receiver = to_server ? &session->server : &session->client,
+        .side = to_server ? STREAM_TOSERVER : STREAM_TOCLIENT,
+        .seq = ntohl(header->th_seq),
+        .end = ntohl(header->th_seq) + packet->payload_len,
+        .ack = ntohl(header->th_ack),
+        .has_ack = header->th_flags & TH_ACK,
+    };
+}
+
+static void sever(Flow *flow, TcpSession *session, SwFlowState *state)
+{
+    if (state->severed)
+        return;
+    state->severed = true;
+    state->suspended = false;
+    StreamTcpDisableAppLayer(flow);
+    session->client.flags |=
+        STREAMTCP_STREAM_FLAG_NEW_RAW_DISABLED | STREAMTCP_STREAM_FLAG_DISABLE_RAW;
+    session->server.flags |=
+        STREAMTCP_STREAM_FLAG_NEW_RAW_DISABLED | STREAMTCP_STREAM_FLAG_DISABLE_RAW;
+    StreamTcpPruneSession(flow, STREAM_TOSERVER);
+    StreamTcpPruneSession(flow, STREAM_TOCLIENT);
+    /* So that the next packet logs the transactions that will now never finish. */
+    flow->flags |= FLOW_TS_APP_UPDATED | FLOW_TC_APP_UPDATED;
+}
+
+void sw_mend_cut(Flow *flow, bool final)
+{
+    TcpSession *session =
+        flow->proto == IPPROTO_TCP && !FlowIsBypassed(flow) ? flow->protoctx : NULL;
+    SwFlowState *state = session ? sw_flow_state_ensure(flow) : NULL;
+
+    if (!state)
+        return;
+    state->cut = state->holed = true;
+    if (final) {
+        sever(flow, session, state);
+    } else if (!(session->flags & STREAMTCP_FLAG_APP_LAYER_DISABLED)) {
+        session->flags |= STREAMTCP_FLAG_APP_LAYER_DISABLED;
+        state->suspended = true;
+    }
+}
+
+/* Makes the segment exactly the one that the engine expects. */
+static void snap_to(const Segment *segment)
+{
+    TcpStream *sender = segment->sender;
+    TcpStream *receiver = segment->receiver;
+
+    sender->next_seq = sender->last_ack = segment->seq;
+    sender->next_win = segment->end + sender->window;
+    if (segment->has_ack) {
+        receiver->next_seq = receiver->last_ack = segment->ack;
+        receiver->next_win = segment->ack + receiver->window;
+    }
+}
+
+/* Makes the segment acceptable, and leaves room for what was in flight around it. */
+static void stretch_to(const Segment *segment, const TcpSession *session)
+{
+    TcpStream *sender = segment->sender;
+    TcpStream *receiver = segment->receiver;
+
+    sender->next_seq = SEQ_MAX(sender->next_seq, segment->seq);
+    sender->next_win = SEQ_MAX(sender->next_win, segment->end);
+    /* A half-closed connection measures its window from here instead. */
+    if (session->state != TCP_ESTABLISHED)
+        sender->last_ack = SEQ_MAX(sender->last_ack, segment->seq - sender->window);
+    if (segment->has_ack) {
+        receiver->next_seq = SEQ_MAX(receiver->next_seq, segment->ack);
+        receiver->next_win = SEQ_MAX(receiver->next_win, segment->ack);
+    }
+}
+
+static bool lies_beyond(const Segment *segment, uint32_t distance)
+{
+    /* The engine counts a FIN in some states and not in others. */
+    return SEQ_GT(segment->seq, segment->sender->next_seq + 1 + distance) ||
+           (segment->has_ack && SEQ_GT(segment->ack, segment->receiver->next_seq + 1 + distance));
+}
+
+static void resume(Flow *flow, TcpSession *session, SwFlowState *state, const Segment *segment)
+{
+    SwLosses losses = { 0 };
+
+    sw_flow_state_losses(state, &losses);
+    if (losses.payload >= MAX_HOLE || lies_beyond(segment, MAX_HOLE)) {
+        sever(flow, session, state);
+        snap_to(segment);
+    } else if (session->state < TCP_ESTABLISHED) {
+        sever(flow, session, state);
+    }
+    if (state->suspended)
+        session->flags &= ~STREAMTCP_FLAG_APP_LAYER_DISABLED;
+    state->suspended = state->cut = false;
+    state->unheard = state->raw_behind = BOTH_SIDES;
+}
+
+/* The engine would inspect the first data after a gap twice: once on the way to it. */
+static void skip_raw_gap(SwFlowState *state, const Segment *segment)
+{
+    TcpStream *stream = segment->sender;
+
+    if (!(state->raw_behind & segment->side) || segment->end == segment->seq || state->severed)
+        return;
+    state->raw_behind &= (uint8_t)~segment->side;
+    if (SEQ_GT(segment->seq,
+               STREAM_HAS_SEEN_DATA(stream) ? stream->segs_right_edge : stream->base_seq))
+        stream->raw_progress_rel = segment->seq - stream->base_seq;
+}
+
+static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigned advice)
+{
+    TcpSession *session = flow->protoctx;
+    const Segment segment = segment_of(session, packet);
+    /* The gate has not vouched for the sequence numbers of these. */
+    const bool unchecked = (advice & SW_ADVICE_STRAY) || (packet->flags & PKT_REBUILT_FRAGMENT) ||
+                           (PacketGetTCP(packet)->th_flags & TH_SYN);
+
+    if (state->cut || state->unheard || session->state < TCP_ESTABLISHED)
+        packet->flags |= PKT_STREAM_NO_EVENTS;
+    if (unchecked)
+        return;
+    if (state->cut && (advice & SW_ADVICE_SPARED)) {
+        sever(flow, session, state);
+        snap_to(&segment);
+        /* Out of its context, the payload could match a rule that the whole stream does not. */
+        DecodeSetNoPayloadInspectionFlag(packet);
+        return;
+    }
+    if (state->cut)
+        resume(flow, session, state, &segment);
+    if (state->unheard)
+        stretch_to(&segment, session);
+    if (segment.has_ack)
+        state->unheard &= (uint8_t)~segment.side;
+    skip_raw_gap(state, &segment);
+}
+
+/* A tracker without flow entries can miss a whole head, and never announce a cut. */
+static bool follows_unannounced_hole(Flow *flow, const Packet *packet, unsigned advice)
+{
+    if (!(advice & SW_ADVICE_SPARED))
+        return false;
+    if (!flow->protoctx)
+        return true;
+
+    const Segment segment = segment_of(flow->protoctx, packet);
+    return lies_beyond(&segment, 0);
+}
+
+void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice)
+{
+    if (!PacketIsTCP(packet) || FlowIsBypassed(flow))
+        return;
+
+    const bool hole =
+        (advice & SW_ADVICE_AFTER_HOLE) || follows_unannounced_hole(flow, packet, advice);
+    SwFlowState *state = hole ? sw_flow_state_ensure(flow) : sw_flow_state(flow);
+    if (state && hole)
+        state->cut = state->holed = true;
+    if (!state || !state->holed)
+        return;
+    if (flow->protoctx)
+        mend_session(flow, state, packet, advice);
+    else
+        packet->flags |= PKT_STREAM_NO_EVENTS;
+}

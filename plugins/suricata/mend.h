@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Keeps a hole in a TCP connection from misleading the engine.
+ *
+ * While the hole is open the application layer is suspended, so that the end of the flow does not
+ * look like a truncated message. If the connection then closes, reassembly is severed and the
+ * closing packets are made to fit. If it resumes, the windows are stretched over the hole and each
+ * parser recovers from the gap as well as it can. All calls need the flow locked.
+ */
+#ifndef SW_MEND_H
+#define SW_MEND_H
+
+#include "suricata/flow_state.h"
+
+/* A hole begins. If it is `final`, the connection's buffers are freed at once. */
+void sw_mend_cut(Flow *flow, bool final);
+
+/* Call before the stream engine sees the packet. `advice` holds SW_ADVICE_* flags. */
+void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Carries the gate's advice inside a Packet, to whichever thread inspects it. It uses the end of
+ * the space that Packet sets aside for capture methods, and a flag that Suricata leaves free.
+ */
+#ifndef SW_PARCEL_H
+#define SW_PARCEL_H
+
+#include "suricata/api.h"
+
+#include "core/gate.h"
+
+/* A gate, as the engine threads see it. */
+typedef struct {
+    SwGate *gate;
+    bool remote;               /* they are other threads than the gate's */
+    _Atomic uint32_t finished; /* parcels, counted only if remote */
+} SwOutlet;
+
+typedef struct {
+    SwOutlet *outlet;
+    SwAdvice advice;
+    bool notice; /* the packet's data is an SwNotice */
+} SwParcel;
+
+#define SW_PKT_PARCEL    BIT_U32(31)
+#define SW_PARCEL_OFFSET (PLUGIN_VAR_SIZE - sizeof(SwParcel))
+
+#ifdef AF_PACKET
+_Static_assert(sizeof(AFPPacketVars) <= SW_PARCEL_OFFSET, "no room for a parcel");
+#endif
+#ifdef HAVE_DPDK
+_Static_assert(sizeof(DPDKPacketVars) <= SW_PARCEL_OFFSET, "no room for a parcel");
+#endif
+#ifdef HAVE_AF_XDP
+_Static_assert(sizeof(AFXDPPacketVars) <= SW_PARCEL_OFFSET, "no room for a parcel");
+#endif
+
+static inline void sw_parcel_attach(Packet *packet, const SwParcel *parcel)
+{
+    memcpy(packet->plugin_v + SW_PARCEL_OFFSET, parcel, sizeof(*parcel));
+    packet->flags |= SW_PKT_PARCEL;
+}
+
+/* A packet from inside a tunnel shares the parcel of the frame that it came in. */
+static inline bool sw_parcel_read(const Packet *packet, SwParcel *parcel)
+{
+    if (!packet->root && !(packet->flags & SW_PKT_PARCEL))
+        return false;
+    memcpy(parcel, (packet->root ? packet->root : packet)->plugin_v + SW_PARCEL_OFFSET,
+           sizeof(*parcel));
+    return true;
+}
+
+#endif

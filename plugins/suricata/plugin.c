@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The entry point, and the order in which the parts start and stop. */
+#include "suricata/plugin.h"
+
+#include "preprocessor/preprocessor.h"
+#include "suricata/annotate.h"
+#include "suricata/counters.h"
+#include "suricata/events.h"
+#include "suricata/flow_state.h"
+#include "suricata/hold.h"
+#include "suricata/settings.h"
+#include "suricata/worker.h"
+
+#include <sodium/core.h>
+#include <sodium/randombytes.h>
+
+SwPlugin sw_plugin = { .board = SW_BOARD_INITIALIZER };
+
+static void log_disk(bool trouble, const char *message)
+{
+    if (trouble)
+        SCLogWarning("spillway: %s", message);
+    else
+        SCLogNotice("spillway: %s", message);
+}
+
+/* A sensor without its disk still detects, so only a configuration test fails for it. */
+static void open_disk(bool testing)
+{
+    const SwDiskConfig *config = &sw_plugin.config.disk;
+    SwError error;
+
+    if (testing) {
+        if (!sw_folder_check(config->directory, &error))
+            FatalError("spillway.spool.directory: %s", error.text);
+        return;
+    }
+    sw_plugin.disk = sw_disk_open(config, log_disk, &error);
+    if (!sw_plugin.disk) {
+        SCLogError("spillway.spool.directory: %s; spooling to memory only", error.text);
+        return;
+    }
+
+    const SwDiskStats stats = sw_disk_stats(sw_plugin.disk);
+    if (stats.leftover_files > 0)
+        SCLogWarning("spillway: %s holds packets that an earlier run left uninspected (%" PRIu64
+                     " files, %" PRIu64 " bytes). They are kept for spool.retention (%" PRId64
+                     " s); `spillway spool export` makes a capture of them",
+                     config->directory, stats.leftover_files, stats.leftover_size,
+                     config->retention / SW_SECOND);
+}
+
+static void warn_of_outputs_behind_the_gate(void)
+{
+    SCConfNode *outputs = SCConfGetNode("outputs");
+
+    for (SCConfNode *entry = outputs ? TAILQ_FIRST(&outputs->head) : NULL; entry;
+         entry = TAILQ_NEXT(entry, next)) {
+        const SCConfNode *output = entry->val ? SCConfNodeLookupChild(entry, entry->val) : NULL;
+
+        if (output && SCConfNodeChildValueIsTrue(output, "enabled") &&
+            (strcmp(output->name, "pcap-log") == 0 || strcmp(output->name, "file-store") == 0))
+            SCLogWarning("spillway: %s is behind the gate: it gets deferred packets late, and "
+                         "discarded packets never",
+                         output->name);
+    }
+}
+
+static TmEcode stop(void)
+{
+    /* A disk that hangs may yet write to the gates' memory. */
+    if (sw_plugin.disk && !sw_disk_close(sw_plugin.disk))
+        return TM_ECODE_OK;
+    sw_preprocessor_free();
+    sw_board_free(&sw_plugin.board);
+    sw_classes_free(&sw_plugin.config.classes);
+    return TM_ECODE_OK;
+}
+
+/* Runs after Suricata has registered its modules, forked and dropped its privileges. */
+static void start(void *unused)
+{
+    const SCRunMode mode = SCRunmodeGet();
+    SwConfig *config = &sw_plugin.config;
+
+    (void)unused;
+    if (EngineModeIsIPS() || EngineModeIsFirewall())
+        FatalError("spillway: inline (IPS) and firewall modes are not supported: a packet must "
+                   "never be delayed, or forwarded unseen");
+    sw_plugin.offline = IsRunModeOffline(mode);
+    config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
+    sw_settings_follow_engine(config);
+    if (sw_config_uses_disk(config))
+        open_disk(mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
+                  mode == RUNMODE_DUMP_FEATURES);
+    if (!config->dry_run)
+        warn_of_outputs_behind_the_gate();
+
+    sw_counters_register();
+    sw_worker_hook();
+    sw_preprocessor_hook();
+    tmm_modules[TMM_FLOWWORKER].DeInit = stop;
+    SCLogNotice("spillway: mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
+                config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
+                sw_plugin.disk ? "spooling to " : "no disk",
+                sw_plugin.disk ? config->disk.directory : "");
+}
+
+static void init(void)
+{
+    if (SCRunmodeGet() == RUNMODE_UNIX_SOCKET) {
+        SCLogWarning("spillway: inactive in unix-socket mode, which reads files at its own pace");
+        return;
+    }
+    if (sodium_init() < 0)
+        FatalError("spillway: there is no source of randomness for the flow hash");
+    randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
+    sw_plugin.suspects.key = sw_plugin.key;
+
+    sw_settings_load(&sw_plugin);
+    sw_flow_state_register();
+    sw_hold_register();
+    sw_worker_register();
+    sw_annotate_register();
+    sw_events_register();
+    SCRegisterOnLoggingReady(start, NULL);
+}
+
+__attribute__((visibility("default"))) const SCPlugin *SCPluginRegister(void);
+
+const SCPlugin *SCPluginRegister(void)
+{
+    static const SCPlugin plugin = {
+        .version = 0x0800,
+        .suricata_version = SC_PACKAGE_VERSION,
+        .name = "spillway",
+        .plugin_version = SPILLWAY_VERSION,
+        .license = "GPL-2.0-only",
+        .author = "The Spillway project",
+        .Init = init,
+    };
+
+    return &plugin;
+}

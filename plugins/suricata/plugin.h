@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the whole plugin shares. It is set up before any packet thread starts. */
+#ifndef SW_PLUGIN_H
+#define SW_PLUGIN_H
+
+#include "suricata/api.h"
+
+#include "core/board.h"
+#include "core/gate.h"
+
+typedef struct {
+    SwConfig config;
+    uint64_t capture_buffer; /* 0 to work it out from the capture settings */
+    bool offline;
+    SwHashKey key;
+    SwDisk *disk; /* or NULL */
+    SwBoard board;
+    SwSuspects suspects;
+    _Atomic uint64_t held_flows_evicted;
+} SwPlugin;
+
+extern SwPlugin sw_plugin;
+
+#endif

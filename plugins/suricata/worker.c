@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/worker.h"
+
+#include "core/clock.h"
+#include "suricata/artefacts.h"
+#include "suricata/counters.h"
+#include "suricata/flush.h"
+#include "suricata/hold.h"
+#include "suricata/mend.h"
+#include "suricata/plugin.h"
+#include "suricata/worth.h"
+
+typedef struct {
+    const Packet *packet;
+    SwParcel parcel;
+    bool advised; /* the advice is about this packet's flow, not about one inside it */
+    bool hold;    /* after this packet */
+    SwFlush *flush;
+} Inspection;
+
+static TmSlotFunc engine_inspect;
+static ThreadInitFunc engine_thread_init;
+
+static _Thread_local Inspection *current;
+static _Thread_local SwStopwatch stopwatch;
+
+const SwAdvice *sw_worker_advice(const Packet *packet)
+{
+    /* Between packets, the worker also finishes flows that have timed out. */
+    return current && packet && packet->pkt_src != PKT_SRC_FFR ? &current->parcel.advice : NULL;
+}
+
+static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
+{
+    current->hold = advice & SW_ADVICE_HOLD;
+    if (!sw_plugin.config.dry_run) {
+        sw_mend_packet(flow, packet, advice);
+        return;
+    }
+
+    const bool would_miss = advice & SW_ADVICE_WOULD_MISS;
+    SwFlowState *state = would_miss ? sw_flow_state_ensure(flow) : sw_flow_state(flow);
+    if (state)
+        state->would_miss = would_miss;
+}
+
+static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unused)
+{
+    (void)tv;
+    (void)unused;
+    if (!current || current->packet != packet)
+        return;
+    current->hold = sw_hold_release(flow);
+    if (current->hold)
+        sw_hold_note_packet(flow, packet->ts);
+    if (current->flush)
+        sw_flush_begin(current->flush, flow, packet);
+    else if (current->advised)
+        follow_advice(flow, packet, current->parcel.advice.flags);
+
+    /* The loggers do not run for a bypassed flow. */
+    if (FlowIsBypassed(flow)) {
+        sw_gate_mark(current->parcel.outlet->gate, current->parcel.advice.slot, SW_MARK_WORTHLESS);
+        if (current->hold)
+            sw_hold(flow);
+    }
+}
+
+static bool has_flow(ThreadVars *tv, void *unused, const Packet *packet)
+{
+    (void)tv;
+    (void)unused;
+    return packet->flow != NULL;
+}
+
+static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
+{
+    Packet *packet = (Packet *)logged; /* still this thread's own; the alerts must be edited */
+    Flow *flow = packet->flow;
+    const SwFlowState *state = sw_flow_state(flow);
+
+    (void)tv;
+    (void)unused;
+    if (state && state->holed)
+        sw_artefacts_of_hole(packet, state);
+    if (!current || current->packet != packet)
+        return 0;
+    if (current->flush) {
+        sw_artefacts_of_flush(packet);
+        sw_flush_end(current->flush, flow, packet);
+    }
+
+    const unsigned marks = sw_worth_of(flow);
+    if (marks)
+        sw_gate_mark(current->parcel.outlet->gate, current->parcel.advice.slot, marks);
+    if (current->hold)
+        sw_hold(flow);
+    return 0;
+}
+
+static int64_t thread_cpu_time(void)
+{
+    return sw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void blame(const Inspection *inspection, int64_t now_ns)
+{
+    const SwParcel *parcel = &inspection->parcel;
+
+    /* The address is stored as the gate stores it: IPv4 in the first 4 bytes, then zeros. */
+    if (!(sw_gate_mark(parcel->outlet->gate, parcel->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
+        sw_suspects_strike(&sw_plugin.suspects, inspection->packet->src.addr_data8, now_ns / 1000);
+}
+
+static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
+{
+    const SwCostlyParams *costly = &sw_plugin.config.costly;
+    const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
+
+    if (costly->enabled)
+        sw_stopwatch_start(&stopwatch, costly, start, thread_cpu_time);
+    inspection->packet = packet;
+    current = inspection;
+    const TmEcode result = engine_inspect(tv, packet, engine);
+    current = NULL;
+
+    const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
+    sw_gate_charge(inspection->parcel.outlet->gate, inspection->parcel.advice.fate, end - start);
+    if (costly->enabled && sw_stopwatch_excess(&stopwatch, costly, start, end, thread_cpu_time))
+        blame(inspection, end);
+    return result;
+}
+
+/* Takes the flow locked, and returns it locked again, unless it has gone in between. */
+static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, const SwNotice *notice)
+{
+    const SwFlowState *state = sw_flow_state(flow);
+    const bool was_held = sw_hold_release(flow);
+    Packet *packets[SW_FLUSH_MAX_PACKETS];
+    const unsigned count = state && state->cut ? 0 : sw_flush_packets(flow, flow->lastts, packets);
+    SwFlush flush;
+    Inspection inspection = {
+        .parcel = { outlet,
+                    { .slot = notice->slot,
+                      .waited_ms = notice->waited_ms,
+                      .flags = notice->waited_ms > 0 ? SW_ADVICE_WAITED : 0 } },
+        .flush = &flush,
+    };
+
+    if (was_held)
+        sw_hold(flow);
+    FLOWLOCK_UNLOCK(flow);
+    for (unsigned i = 0; i < count; i++) {
+        flush.active = false;
+        run(tv, packets[i], SC_ATOMIC_GET(tv->tm_flowworker->slot_data), &inspection);
+        TmqhOutputPacketpool(tv, packets[i]);
+    }
+    return sw_flow_lock(notice->flow);
+}
+
+void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice)
+{
+    const SwConfig *config = &sw_plugin.config;
+    Flow *flow = sw_flow_lock(notice->flow);
+
+    if (flow && (notice->flags & SW_NOTICE_FLUSH))
+        flow = flush_flow(tv, outlet, flow, notice);
+
+    SwFlowState *state = flow && notice->ledger ? sw_flow_state_ensure(flow) : NULL;
+    if (state)
+        sw_flow_state_adopt(state, notice->ledger);
+    else if (notice->ledger)
+        sw_ledger_release(notice->ledger);
+    if (!flow)
+        return;
+
+    if ((notice->flags & SW_NOTICE_CUT) && !config->dry_run)
+        sw_mend_cut(flow, config->mode == SW_MODE_CUTOFF);
+    if (notice->flags & SW_NOTICE_ALIVE)
+        sw_hold_note_packet(flow, sw_time_to_sc(notice->timestamp));
+    if (notice->flags & SW_NOTICE_HOLD)
+        sw_hold(flow);
+    if (notice->flags & SW_NOTICE_RELEASE)
+        sw_hold_release(flow);
+    FLOWLOCK_UNLOCK(flow);
+}
+
+static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
+{
+    const SwEngineId flow = sw_engine_id(packet);
+    const unsigned advice = inspection->parcel.advice.flags;
+
+    inspection->advised = (packet->flags & PKT_WANTS_FLOW) && !PacketIsTunnelRoot(packet);
+    if (inspection->advised && (advice & SW_ADVICE_AFTER_PAUSE) && (advice & SW_ADVICE_WAITED))
+        sw_hold_honour_timeout(packet);
+
+    const TmEcode result = run(tv, packet, engine, inspection);
+    if (inspection->advised && (advice & SW_ADVICE_LAST))
+        sw_worker_notify(tv, inspection->parcel.outlet,
+                         &(SwNotice){ flow, SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT });
+    return result;
+}
+
+static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
+{
+    Inspection inspection = { 0 };
+    TmEcode result = TM_ECODE_OK;
+
+    if (!sw_parcel_read(packet, &inspection.parcel))
+        return engine_inspect(tv, packet, engine);
+
+    SwOutlet *outlet = inspection.parcel.outlet;
+    if (inspection.parcel.notice) {
+        SwNotice notice;
+
+        memcpy(&notice, GET_PKT_DATA(packet), sizeof(notice));
+        sw_worker_notify(tv, outlet, &notice);
+    } else {
+        result = inspect_advised(tv, packet, engine, &inspection);
+    }
+    if (outlet->remote && !packet->root)
+        atomic_fetch_add_explicit(&outlet->finished, 1, memory_order_relaxed);
+    return result;
+}
+
+static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    /* The first moment at which the command socket is sure to have been set up. */
+    pthread_once(&once, sw_counters_register_command);
+    stopwatch.seed = sw_hash(&sw_plugin.key, &tv->id, sizeof(tv->id));
+    return engine_thread_init(tv, arguments, engine);
+}
+
+void sw_worker_register(void)
+{
+    if (!SCFlowRegisterUpdateCallback(on_flow_found, NULL) ||
+        SCOutputRegisterPacketLogger(LOGGER_USER, "spillway", after_detection, has_flow, NULL,
+                                     sw_no_thread_data, NULL) != 0)
+        FatalError("spillway: cannot register with the flow worker");
+}
+
+void sw_worker_hook(void)
+{
+    TmModule *module = &tmm_modules[TMM_FLOWWORKER];
+
+    sw_worth_init();
+    engine_inspect = module->Func;
+    engine_thread_init = module->ThreadInit;
+    module->Func = inspect;
+    module->ThreadInit = thread_init;
+}

@@ -1,0 +1,1 @@
+# The core's tests, which `make check` builds under sanitizers and runs.
