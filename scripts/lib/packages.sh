@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# The Debian packages that the builds, the lab and the linters need.
+
+PACKAGES=(
+    autoconf automake build-essential ca-certificates curl debian-archive-keyring libtool pkg-config
+    libcap-ng-dev libjansson-dev liblz4-dev libmagic-dev libpcap-dev libpcre2-dev libyaml-dev
+    zlib1g-dev libsodium-dev libisal-dev libcmocka-dev
+    ethtool iproute2 python3-venv xz-utils
+)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+TEST_PACKAGES=(tshark)
+export LINT_PACKAGES TEST_PACKAGES
+
+install_packages() {
+    if ! on_debian; then
+        say "Not Debian: assuming that the equivalents of these are installed: $*"
+        return
+    fi
+    local package missing=()
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "Installing ${missing[*]}"
+    # One unreachable third-party source must not stop us; the install reports what matters.
+    as_root apt-get update >/dev/null 2>&1 || true
+    logged packages as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_build_packages() {
+    local hyperscan=libhyperscan-dev
+    [ "$(uname -m)" = x86_64 ] || hyperscan=libvectorscan-dev
+    install_packages "${PACKAGES[@]}" "$hyperscan"
+}
+
+# Suricata 8 needs Rust 1.75; Debian 12 has that only under other package names.
+install_rust() {
+    local minor
+    minor=$(rustc --version 2>/dev/null | cut -d. -f2) || true
+    if [ "${minor:-0}" -ge 75 ] && command -v cargo >/dev/null; then
+        return
+    elif grep -qx 'VERSION_ID="12"' /etc/os-release 2>/dev/null; then
+        install_packages rustc-web cargo-web
+    else
+        install_packages rustc cargo
+    fi
+}

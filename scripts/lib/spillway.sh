@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Builds the plugin and installs the Python package, both outside the checkout.
+
+# is_stale STAMP FILE...: true if the files have changed since `remember` last saw them.
+is_stale() { [ "$(cat "$1" 2>/dev/null)" != "$(cat "${@:2}" | cksum)" ]; }
+remember() { cat "${@:2}" | cksum >"$1"; }
+
+configure_plugin() (
+    autoreconf -i "$ROOT" && mkdir -p "$BUILD" && cd "$BUILD" &&
+        "$ROOT/configure" --with-suricata="$SURICATA_PREFIX" --enable-strict
+)
+
+build_plugin() {
+    if [ ! -e "$ROOT/configure" ] || [ ! -e "$BUILD/Makefile" ]; then
+        say "Configuring Spillway"
+        logged spillway-configure configure_plugin
+    fi
+    logged spillway-build make -C "$BUILD" -j"$(nproc)"
+}
+
+install_python() {
+    local stamp=$VENV/.complete project=$ROOT/python/pyproject.toml
+    is_stale "$stamp" "$project" || return 0
+    say "Installing the Python package"
+    logged python-venv python3 -m venv "$VENV"
+    logged python-install "$VENV/bin/pip" install --editable "$ROOT/python[dev]"
+    remember "$stamp" "$project"
+}

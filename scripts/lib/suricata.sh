@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# Fetches Suricata's release source and builds it, unmodified, under $SURICATA_PREFIX.
+
+OFFICIAL_VERSION=8.0.8
+OFFICIAL_SHA256=bb56bbaeb4da81b4c90e61148f93b789ea924412207388bc9cba0a7ac6a24a8f
+DEBIAN_SUITE=trixie-backports
+
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands these fields
+    apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 ~ /^(bookworm|trixie|stable)$/ { print $2; exit }'
+}
+
+# Debian's source package holds the upstream tarball, and apt verifies it.
+# A private list and state leave the system's apt as it was.
+fetch_from_debian() (
+    local state=$1/apt mirror
+    mirror=$(debian_mirror)
+    [ -n "$mirror" ] || return 1
+    mkdir -p "$state/lists/partial" "$state/cache"
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $DEBIAN_SUITE main" \
+        >"$state/sources.list"
+    local apt=(apt-get -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=/dev/null
+        -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state/cache")
+    cd "$state" && "${apt[@]}" update && "${apt[@]}" source --download-only suricata &&
+        mv suricata_8.0.*.orig.tar.gz "$1/suricata.tar.gz"
+)
+
+fetch_official() {
+    curl -fsSL -o "$1/suricata.tar.gz" \
+        "https://www.openinfosecfoundation.org/download/suricata-$OFFICIAL_VERSION.tar.gz" &&
+        echo "$OFFICIAL_SHA256  $1/suricata.tar.gz" | sha256sum --check
+}
+
+fetch_suricata() {
+    { on_debian && fetch_from_debian "$1"; } || fetch_official "$1" || {
+        echo "Set SPILLWAY_SURICATA_SOURCE to a Suricata 8.0.x tarball or source folder."
+        return 1
+    }
+}
+
+unpack_suricata() {
+    local tree=$1 source=${SPILLWAY_SURICATA_SOURCE:-}
+    rm -rf "$tree"
+    mkdir -p "$tree"
+    if [ -z "$source" ]; then
+        say "Fetching Suricata's source"
+        logged suricata-fetch fetch_suricata "$tree"
+        source=$tree/suricata.tar.gz
+    fi
+    if [ -d "$source" ]; then
+        cp -a "$source/." "$tree"
+    elif [ -f "$source" ]; then
+        logged suricata-unpack tar -xf "$source" -C "$tree" --strip-components=1 --no-same-owner
+    else
+        die "SPILLWAY_SURICATA_SOURCE: $source does not exist"
+    fi
+    grep -qs "^PACKAGE_VERSION='8\.0\." "$tree/configure" || die "$source is not a Suricata 8.0.x release"
+}
+
+compile_suricata() (
+    cd "$1" &&
+        ./configure --prefix="$SURICATA_PREFIX" --disable-gccmarch-native --disable-suricata-update &&
+        make -j"$(nproc)" && make install install-conf install-headers
+)
+
+install_suricata() {
+    if [ -n "${SPILLWAY_SURICATA_PREFIX:-}" ]; then
+        [ -x "$SURICATA_PREFIX/bin/suricata" ] ||
+            die "SPILLWAY_SURICATA_PREFIX: there is no $SURICATA_PREFIX/bin/suricata"
+        return
+    fi
+    [ ! -e "$SURICATA_PREFIX/.complete" ] || return 0
+    local tree=$CACHE/suricata-source
+    install_rust
+    unpack_suricata "$tree"
+    say "Building Suricata (once; about 7 minutes on two cores)"
+    logged suricata-build compile_suricata "$tree"
+    "$SURICATA_PREFIX/bin/suricata" --build-info | grep 'Hyperscan support: *yes' >/dev/null ||
+        die "Suricata was built without Hyperscan; install its development package"
+    touch "$SURICATA_PREFIX/.complete"
+}
