@@ -1,0 +1,99 @@
+"""Decodes one block, as docs/spool-format.md describes it. No field is trusted."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import google_crc32c
+
+MAGIC = b"SPILLWAY"
+VERSION = 1
+ALIGNMENT = 4096
+MAX_SIZE = 1 << 20
+HEADER = struct.Struct("<8s6IQqqQ64s")
+# Length, order, timestamp, link type and flags; the rest is of no use to a capture file.
+RECORD = struct.Struct("<IIq12xH2x23xB")
+
+_CHECKED_FROM = 16
+_NOTICE = 1
+
+
+class DamagedError(Exception):
+    """The bytes are not a block that this release can read."""
+
+
+class TornError(DamagedError):
+    """The block reaches past the end of its file."""
+
+
+class Header(NamedTuple):
+    magic: bytes
+    version: int
+    checksum: int
+    start: int
+    end: int
+    packets: int
+    lane: int
+    size: int
+    earliest: int
+    latest: int
+    stamp: int
+    interface: bytes
+
+
+class Order(int):
+    """A count of arrivals, which wraps at 32 bits."""
+
+    __slots__ = ()
+
+    def __lt__(self, other: int) -> bool:
+        return (self - other) & 0x8000_0000 != 0
+
+
+class Packet(NamedTuple):
+    timestamp: int  # microseconds since the epoch
+    order: Order
+    interface: str
+    link_type: int
+    data: bytes
+
+
+def parse_header(data: bytes) -> Header:
+    if not MAGIC.startswith(data[: len(MAGIC)]):
+        raise DamagedError("no block header")
+    if len(data) < HEADER.size:
+        raise TornError("the header is cut short")
+    header = Header._make(HEADER.unpack_from(data))
+    if header.version != VERSION:
+        raise DamagedError(f"format version {header.version}; this release reads version {VERSION}")
+    if not HEADER.size <= header.start <= header.end <= MAX_SIZE:
+        raise DamagedError("impossible block size")
+    return header
+
+
+def packets(header: Header, data: bytes) -> Iterator[Packet]:
+    """The packets that still wait in a block, in order of arrival."""
+    if len(data) < header.end:
+        raise TornError("the block is cut short")
+    if google_crc32c.value(data[_CHECKED_FROM : header.end]) != header.checksum:
+        raise DamagedError("wrong checksum")
+    interface = printable(header.interface.partition(b"\0")[0])
+    at, end = header.start, header.end
+    while at < end:
+        frame = at + RECORD.size
+        if frame > end:
+            raise DamagedError("a record overruns its block")
+        length, order, timestamp, link_type, flags = RECORD.unpack_from(data, at)
+        at = frame + (length + 7 & ~7)
+        if at > end:
+            raise DamagedError("a frame overruns its block")
+        if not flags & _NOTICE:
+            yield Packet(
+                timestamp, Order(order), interface, link_type, data[frame : frame + length]
+            )
+
+
+def printable(name: bytes) -> str:
+    """A name from a file, in a form that cannot steer a terminal."""
+    text = name.decode(errors="backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,41 @@
+"""Tells which run a sensor is still writing, without getting in the way of one that starts."""
+
+import fcntl
+import os
+from pathlib import Path
+
+# The kernel's fixed inode number for the outermost pid namespace.
+_HOST_PID_NAMESPACE = 0xEFFFFFFC
+
+
+def holder(directory: Path) -> str | None:
+    """What the lock file says, or None if no sensor holds it."""
+    try:
+        lock = os.open(directory / "lock", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    try:
+        return os.read(lock, 64).decode(errors="replace") if _is_held(lock) else None
+    finally:
+        os.close(lock)
+
+
+def _is_held(lock: int) -> bool:
+    # To test a flock is to take it for an instant, so do that only if it may well be held.
+    if _is_surely_free(os.fstat(lock).st_ino):
+        return False
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(lock, fcntl.LOCK_UN)
+    return False
+
+
+def _is_surely_free(inode: int) -> bool:
+    """In a container, /proc/locks leaves out the locks of processes outside it."""
+    try:
+        sees_all = Path("/proc/self/ns/pid").stat().st_ino == _HOST_PID_NAMESPACE
+        return sees_all and f":{inode} " not in Path("/proc/locks").read_text()
+    except OSError:
+        return False

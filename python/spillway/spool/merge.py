@@ -1,0 +1,33 @@
+"""Puts the packets of many blocks in order of time."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+
+from spillway.spool import segment
+from spillway.spool.block import Packet
+from spillway.spool.segment import Block, Damage
+
+
+def merge(blocks: Iterable[Block], on_damage: Callable[[Damage], None]) -> Iterator[Packet]:
+    """A block is in memory only from its first packet to its last: about one per lane and gate."""
+    heap: list[tuple[Packet, int, Iterator[Packet]]] = []
+
+    def pop() -> Packet:
+        packet, number, rest = heap[0]
+        if following := next(rest, None):
+            heapq.heapreplace(heap, (following, number, rest))
+        else:
+            heapq.heappop(heap)
+        return packet
+
+    for number, block in enumerate(sorted(blocks, key=lambda block: block.first)):
+        while heap and heap[0][0][:2] < block.first:
+            yield pop()
+        loaded = segment.load(block)
+        if isinstance(loaded, Damage):
+            on_damage(loaded)
+        elif loaded:
+            rest = iter(loaded)
+            heapq.heappush(heap, (next(rest), number, rest))
+    while heap:
+        yield pop()

@@ -1,0 +1,41 @@
+"""The command line of `spillway spool`."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from spillway.spool import export, listing, purge
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def duration(text: str) -> float:
+    if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd])", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def add(name: str, run: Callable[..., None], summary: str) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.add_argument("directory", type=Path, metavar="DIR", help="spillway.spool.directory")
+        action.set_defaults(run=run)
+        return action
+
+    action = add("list", listing.run, "show what each run of Suricata has on disk")
+    action.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
+
+    action = add("export", export.run, "write the packets as pcapng, for tshark or suricata -r")
+    action.add_argument("-o", "--output", required=True, metavar="FILE", help="- for stdout")
+    action.add_argument("--run", dest="only", metavar="RUN", help="only this run")
+    action.add_argument("--link-type", type=int, metavar="N", help="only this link type")
+    action.add_argument("--force", action="store_true", help="overwrite FILE")
+
+    action = add("purge", purge.run, "remove leftovers; a running sensor's files stay")
+    action.add_argument("--run", dest="only", metavar="RUN", help="only this run")
+    action.add_argument(
+        "--older-than", type=duration, metavar="TIME", help="only files last written this long ago"
+    )
