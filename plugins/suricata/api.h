@@ -13,6 +13,10 @@
 #include <detect.h>
 #include <detect-engine.h>
 #include <detect-engine-buffer.h>
+#include <detect-engine-state.h>
+#include <detect-content.h>
+#include <detect-isdataat.h>
+#include <detect-pcre.h>
 #include <feature.h>
 #include <flow.h>
 #include <flow-callbacks.h>

@@ -8,7 +8,10 @@
 
 #include "suricata/flow_state.h"
 
-/* A flush packet exists to inspect buffered data; rules that match the packet itself are void. */
+/*
+ * A flush packet exists to inspect buffered data. Rules that match the packet itself are void, and
+ * so are those that match on what an unfinished HTTP body lacks.
+ */
 void sw_artefacts_of_flush(Packet *packet);
 
 /*

@@ -112,6 +112,7 @@ void sw_flush_begin(SwFlush *flush, Flow *flow, Packet *packet)
     flush->session = *session;
     flush->raw_progress = STREAM_RAW_PROGRESS(sender);
 
+    header->th_flags = TH_ACK;
     header->th_seq = htonl(sender->next_seq);
     header->th_ack = htonl(end_of_data(receiver));
     header->th_win = htons((uint16_t)SW_MIN(receiver->window >> receiver->wscale, UINT16_MAX));

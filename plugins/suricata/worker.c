@@ -38,8 +38,14 @@ static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
         return;
     }
 
+    /* The Bloom tracker also spares the closing packets of flows that it never cut. */
+    SwFlowState *state = sw_flow_state(flow);
+    if ((advice & SW_ADVICE_SPARED) && !(state && state->would_miss))
+        advice = current->parcel.advice.flags &= (uint16_t)~SW_ADVICE_WOULD_MISS;
+
     const bool would_miss = advice & SW_ADVICE_WOULD_MISS;
-    SwFlowState *state = would_miss ? sw_flow_state_ensure(flow) : sw_flow_state(flow);
+    if (would_miss)
+        state = sw_flow_state_ensure(flow);
     if (state)
         state->would_miss = would_miss;
 }
