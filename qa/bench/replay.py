@@ -16,6 +16,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from scapy.utils import RawPcapReader
 
@@ -46,6 +47,7 @@ Events = Counter[tuple[str, str, str]]  # capture, event type, the event as JSON
 def read_capture(path: Path) -> Iterator[tuple[int, int, bytes]]:
     """Link type, microseconds and frame."""
     with RawPcapReader(str(path)) as reader:
+        meta: Any  # pcap and pcapng files each have their own kind
         for frame, meta in reader:
             if hasattr(meta, "tsresol"):
                 ticks = (meta.tshigh or 0) << 32 | (meta.tslow or 0)
@@ -109,7 +111,7 @@ def collect(result: Result, timeline: Timeline) -> Events:
     began = {e["flow_id"]: e["flow"]["start"] for e in events if e["event_type"] == "flow"}
     return Counter(
         (
-            timeline.capture_at(began.get(event.get("flow_id"), event["timestamp"])),
+            timeline.capture_at(began.get(event.get("flow_id")) or event["timestamp"]),
             event["event_type"],
             comparable(event),
         )
@@ -159,7 +161,7 @@ def main() -> None:
     with scratch_folder() as folder:
         timeline = Timeline(captures, folder / "captures")
         (spool := folder / "spool").mkdir()
-        deferring = stock.with_plugin(**{"debug.defer": "all", "spool.directory": spool})
+        deferring = stock.with_plugin(None, **{"debug.defer": "all", "spool.directory": spool})
         results = [
             run_offline(setup, timeline.folder, folder / name)
             for name, setup in (("first", stock), ("second", stock), ("deferred", deferring))
