@@ -24,6 +24,7 @@ void sw_control_init(SwControl *control, const SwConfig *config)
 {
     *control = (SwControl){
         .config = config,
+        .sample = sw_sample_start(&config->sample),
         .discard = SW_DISCARD_START,
         .now = relaxed,
         .strictest = relaxed,
@@ -83,17 +84,19 @@ static void remember(SwControl *control, const SwThresholds *thresholds, SwTime 
     tighten(&control->strictest, &control->periods[1], control->config->min_head);
 }
 
-static uint64_t run_controller(SwControl *control, const SwLoad *load, double target)
+static uint64_t run_controller(SwControl *control, SwLoad load, double target)
 {
     const SwConfig *config = control->config;
 
+    load.withheld = control->taken > 0 ? load.demand * control->withheld / control->taken : 0;
+    control->taken = control->withheld = 0;
     switch (config->mode) {
     case SW_MODE_DISCARD:
-        return sw_discard_update(&control->discard, &config->discard, load, target,
+        return sw_discard_update(&control->discard, &config->discard, &load, target,
                                  &control->histogram);
     case SW_MODE_SAMPLE:
     case SW_MODE_AUTO:
-        return sw_sample_update(&control->sample, &config->sample, load,
+        return sw_sample_update(&control->sample, &config->sample, &load,
                                 target / config->sample.target, &control->histogram,
                                 config->min_head);
     default:
@@ -131,7 +134,7 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
     const double target = fmin(sw_seconds(config->target_delay), config->sample.target * room);
 
     control->now = by_worth(fmax(load->memory_fill, lateness),
-                            run_controller(control, load, target), config->min_head);
+                            run_controller(control, *load, target), config->min_head);
     control->pressure_reason =
         lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
     control->postpone = config->mode == SW_MODE_AUTO && control->now.limit <= config->min_head &&

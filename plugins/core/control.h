@@ -32,6 +32,9 @@ typedef struct {
 typedef struct {
     const SwConfig *config;
     SwHistogram histogram;
+    /* Work within the limit in this interval, by whether its flow could take advantage of it. */
+    double taken;
+    double withheld;
     SwSampleState sample;
     SwDiscardState discard;
 

@@ -7,29 +7,31 @@
 #define HIGH 0.95
 #define LOW  0.80
 /* A backlog beyond the target is paid back over this many target delays. */
-#define PAYBACK 4.0
+#define PAYBACK 10.0
 /* With next to nothing admitted, t says little about how much more would fit. */
 #define MAX_GROWTH 2.0
+/* A slight correction moves the limit little, even where that admits little more or less. */
+#define LEAST_REACH  3.0
+#define REACH_GROWTH 40.0
+/* One window is too short to tell chance from change, so each counts for this much. */
+#define WINDOW_WEIGHT 0.4
 
 /* The factor by which the admitted packets should change; 1 to leave the limit alone. */
 static double correction(const SwDiscardState *state, double delay, double target)
 {
-    const double t = fmax(state->demand, 1e-9);
-    const double s = state->span;
-    const double cpu = state->busy / s;
-    /* The time on offer, scaled so that at the target delay the band is centred on s. */
-    const double offer =
-        s * fmax(1 + (target - delay) / (PAYBACK * target), 0.5) * 2 / (HIGH + LOW);
-    const double aim = offer * (HIGH + LOW) / 2;
+    const double t = fmax(state->demand_share, 1e-9);
+    const double cpu = state->busy_share;
+    /* The time on offer, scaled so that at the target delay the band is centred on the span. */
+    const double s = fmax(1 + (target - delay) / (PAYBACK * target), 0.5) * 2 / (HIGH + LOW);
     /* The queue rides out a burst, so a busy engine alone does not start the shedding. */
     const bool pressed = delay > target || (cpu > HIGH && state->limit != SW_NO_LIMIT);
 
-    if (pressed && t > HIGH * offer)
-        return fmin(aim / t, 1 - state->drop_share);
+    if (pressed && t > HIGH * s)
+        return fmin(HIGH * s / t, 1 - state->drop_share);
     if (state->drop_share > 0 && cpu > LOW)
         return 1 - state->drop_share;
-    if (t < LOW * offer && (cpu < LOW || delay < target))
-        return fmin(aim / t, MAX_GROWTH);
+    if (t < LOW * s && (cpu < LOW || delay < target))
+        return fmin(LOW * s / t, MAX_GROWTH);
     return 1;
 }
 
@@ -37,20 +39,27 @@ uint64_t sw_discard_update(SwDiscardState *state, const SwDiscardParams *params,
                            double target, const SwHistogram *histogram)
 {
     state->span += load->span;
-    state->demand += load->demand;
+    /* What is withheld will come back as new flows grow, unless the engine would idle till then. */
+    state->demand += load->demand + (state->busy_share > LOW + 0.05 ? load->withheld : 0);
     state->busy += load->utilisation * load->span;
     state->drop_share = fmax(state->drop_share, load->drop_share);
     if (state->span < sw_seconds(params->window))
         return state->limit;
 
-    uint64_t limit = state->limit;
-    double factor = correction(state, load->delay, target);
-    if (factor != 1) {
-        /* The lower bound lets the limit climb out of a range that holds no traffic. */
-        double share = fmax(sw_histogram_share(histogram, limit), 0.01);
+    state->demand_share += WINDOW_WEIGHT * (state->demand / state->span - state->demand_share);
+    state->busy_share += WINDOW_WEIGHT * (state->busy / state->span - state->busy_share);
 
-        limit = sw_histogram_limit(histogram, factor * share);
+    const double factor = correction(state, load->delay, target);
+    if (factor != 1) {
+        const double before = sw_histogram_share(histogram, state->limit);
+        const uint64_t limit = sw_histogram_scale(histogram, state->limit, factor,
+                                                  LEAST_REACH + REACH_GROWTH * fabs(log(factor)));
+
+        state->limit = SW_MAX(limit, params->floor);
+        /* The average is of windows under the old limit. */
+        if (before > 0)
+            state->demand_share *= sw_histogram_share(histogram, state->limit) / before;
     }
-    *state = (SwDiscardState){ .limit = SW_MAX(limit, params->floor) };
+    state->span = state->demand = state->busy = state->drop_share = 0;
     return state->limit;
 }

@@ -20,6 +20,8 @@ typedef struct {
 
 typedef struct {
     uint64_t limit;
+    double demand_share; /* t / s, averaged over recent windows */
+    double busy_share;
     /* The window so far. */
     double span;
     double demand;

@@ -5,6 +5,7 @@
 
 #define STEPS          (1U << SW_HISTOGRAM_STEP_BITS)
 #define MEMORY_SECONDS 0.5
+#define NEARLY_ALL     0.99
 
 static unsigned bin_of(uint64_t depth)
 {
@@ -46,24 +47,43 @@ double sw_histogram_share(const SwHistogram *histogram, uint64_t limit)
 {
     const double total = sum_below(histogram, SW_HISTOGRAM_BINS);
     const unsigned bin = bin_of(limit);
+    const double within = ((double)limit - start_of(bin)) / (start_of(bin + 1) - start_of(bin));
 
-    if (total <= 0 || limit == SW_NO_LIMIT)
-        return 1;
-    double within = ((double)limit - start_of(bin)) / (start_of(bin + 1) - start_of(bin));
-    return (sum_below(histogram, bin) + fmin(within, 1) * histogram->weight[bin]) / total;
+    return total > 0
+               ? (sum_below(histogram, bin) + fmin(within, 1) * histogram->weight[bin]) / total
+               : 1;
 }
 
-uint64_t sw_histogram_limit(const SwHistogram *histogram, double share)
+static double depth_at(const SwHistogram *histogram, double share)
 {
-    double wanted = fmax(share, 0) * sum_below(histogram, SW_HISTOGRAM_BINS);
+    double wanted = share * sum_below(histogram, SW_HISTOGRAM_BINS);
 
     for (unsigned bin = 0; share < 1 && bin < SW_HISTOGRAM_BINS; bin++) {
-        double weight = histogram->weight[bin];
+        const double weight = histogram->weight[bin];
 
         if (wanted < weight)
-            return (uint64_t)(start_of(bin) +
-                              wanted / weight * (start_of(bin + 1) - start_of(bin)));
+            return start_of(bin) + wanted / weight * (start_of(bin + 1) - start_of(bin));
         wanted -= weight;
     }
-    return SW_NO_LIMIT;
+    return INFINITY;
+}
+
+uint64_t sw_histogram_scale(const SwHistogram *histogram, uint64_t limit, double factor,
+                            double reach)
+{
+    const double share = sw_histogram_share(histogram, limit);
+    const double from = limit == SW_NO_LIMIT ? INFINITY : (double)limit;
+    const double bound = from * pow(factor, reach);
+    double to;
+
+    if (factor <= 1) {
+        to = fmin(depth_at(histogram, factor * share), from);
+        to = limit == SW_NO_LIMIT ? to : fmax(to, bound);
+    } else if (share > NEARLY_ALL) {
+        to = INFINITY;
+    } else {
+        /* From a limit that admits next to nothing, no factor would ever lead anywhere. */
+        to = fmin(fmax(depth_at(histogram, factor * fmax(share, 1 - NEARLY_ALL)), from), bound);
+    }
+    return to < 0x1p62 ? (uint64_t)llround(to) : SW_NO_LIMIT;
 }

@@ -21,10 +21,15 @@ void sw_histogram_add(SwHistogram *histogram, uint64_t depth, float weight);
 /* Lets the past fade; call it with the time since the last call. */
 void sw_histogram_age(SwHistogram *histogram, SwTime elapsed);
 
-/* The share of traffic that lies before `limit`; 1 if there was no traffic. */
-double sw_histogram_share(const SwHistogram *histogram, uint64_t limit);
+/*
+ * The limit that admits `factor` times the traffic that `limit` does; SW_NO_LIMIT for all.
+ * Across depths that hold little traffic, a slight factor would move it far and to little effect,
+ * so it changes by no more than `factor` to the power of `reach`.
+ */
+uint64_t sw_histogram_scale(const SwHistogram *histogram, uint64_t limit, double factor,
+                            double reach);
 
-/* The inverse; SW_NO_LIMIT for a share of 1 or more. */
-uint64_t sw_histogram_limit(const SwHistogram *histogram, double share);
+/* The share of traffic that lies before `limit`. */
+double sw_histogram_share(const SwHistogram *histogram, uint64_t limit);
 
 #endif

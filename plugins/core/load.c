@@ -3,9 +3,19 @@
 
 #include <math.h>
 
-#define SPEED_MEMORY_SECONDS 0.5
+#define RECENT_SECONDS 0.3
+#define STEADY_SECONDS 4.0
 /* Shorter saturation says more about the scheduler than about the engine. */
 #define SPEED_KNOWN_SECONDS 0.05
+
+static void learn(SwRate *rate, const SwInterval *interval, double memory)
+{
+    const double span = sw_seconds(interval->span);
+    const double kept = exp(-span / memory);
+
+    rate->work = rate->work * kept + sw_work(interval->served);
+    rate->seconds = rate->seconds * kept + span;
+}
 
 void sw_load_measure(SwSpeed *speed, const SwInterval *interval, uint64_t memory, SwLoad *load)
 {
@@ -14,20 +24,18 @@ void sw_load_measure(SwSpeed *speed, const SwInterval *interval, uint64_t memory
     load->span = sw_seconds(interval->span);
     load->utilisation = interval->saturated ? 1 : fmin(sw_seconds(interval->busy) / load->span, 1);
     if (interval->saturated) {
-        double kept = exp(-load->span / SPEED_MEMORY_SECONDS);
-
-        speed->work = speed->work * kept + sw_work(interval->served);
-        speed->seconds = speed->seconds * kept + load->span;
+        learn(&speed->recent, interval, RECENT_SECONDS);
+        learn(&speed->steady, interval, STEADY_SECONDS);
     }
-    if (speed->seconds < SPEED_KNOWN_SECONDS || speed->work <= 0) {
+    if (speed->recent.seconds < SPEED_KNOWN_SECONDS || speed->recent.work < 1) {
         load->demand = sw_seconds(interval->busy);
         load->delay = age;
         load->memory_time = INFINITY;
         return;
     }
 
-    const double cost = speed->seconds / speed->work;
-    load->demand = cost * sw_work(interval->admitted);
+    const double cost = speed->steady.seconds / speed->steady.work;
+    load->demand = speed->recent.seconds / speed->recent.work * sw_work(interval->admitted);
     load->memory_time = cost * (double)memory;
     /*
      * The age of the oldest packet would tell of a change only once the queue had carried it

@@ -9,6 +9,7 @@
 typedef struct {
     double span;
     double demand;      /* engine time that the urgent packets of this interval call for */
+    double withheld;    /* the same for those within the limit, but of flows cut earlier */
     double utilisation; /* share of the interval in which the engine worked */
     double delay;       /* engine time that the urgent backlog calls for */
     double drop_share;  /* of packets, lost by the kernel, when it has just reported */
@@ -36,6 +37,11 @@ typedef struct {
 typedef struct {
     double work;
     double seconds;
+} SwRate;
+
+typedef struct {
+    SwRate recent; /* follows the mix of packets, which every change of limit alters */
+    SwRate steady; /* scales the whole backlog, where any noise would be amplified */
 } SwSpeed;
 
 /* Fills in the fields of `load` that depend on the engine's speed. */

@@ -130,6 +130,11 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
         weight = 1;
     }
     sw_histogram_add(&control->histogram, packet.depth, weight);
+    if (packet.depth < control->now.limit) {
+        const bool held_back = flow->cut || (flow->waiting > 0 && flow->lane != SW_LANE_URGENT);
+
+        *(held_back ? &control->withheld : &control->taken) += weight;
+    }
 
     SwVerdict verdict = judge(&packet, flow);
     if (!verdict.discard)

@@ -3,78 +3,122 @@
 
 #include <math.h>
 
-#define MAX_MANUAL_LIMIT 4294967296.0
+#define MAX_MANUAL_LIMIT 0x1p32
 /* Heads cost more than tails, so shedding a tenth of the traffic frees less than a tenth. */
 #define ELASTICITY 0.7
-/* The loop's natural frequency, in radians per buffer time, and its damping. */
-#define FREQUENCY 2.0
-#define DAMPING   1.0
-#define SMOOTHING 0.06 /* buffer times */
+/* The fill integrates the excess load, so the loop is of second order. Times are in buffers. */
+#define FREQUENCY 1.2
+#define DAMPING   2.0
+#define SMOOTHING 0.06
+#define TREND     0.2
+/* A cut cannot be taken back, so once load and limit match, the buffer absorbs the noise. */
+#define LOW_GEAR  0.1
+#define GEAR_TIME 0.7
+#define SURPRISE  0.25 /* an excess this far from zero means that the load has changed */
+#define OWED_TIME 3.0
+#define REACH     40
 
-typedef struct {
-    double constant;
-    double kp;
-    double ki;
-    double kd;
-} Gains;
-
-/* The fill integrates the excess load, so PI control makes a second-order loop. */
-static Gains derive_gains(double buffer)
+SwSampleState sw_sample_start(const SwSampleParams *params)
 {
-    return (Gains){
-        .kp = 2 * DAMPING * FREQUENCY / ELASTICITY,
-        .ki = FREQUENCY * FREQUENCY / (ELASTICITY * buffer),
-        .kd = 2 * DAMPING * FREQUENCY / ELASTICITY * SMOOTHING * buffer, /* cancels its lag */
+    return (SwSampleState){
+        .limit = SW_NO_LIMIT,
+        .error = params->target,
+        .output = (double)params->constant,
     };
 }
 
-typedef struct {
-    Gains gains;
-    double alpha;
-    double low;
-    double high;
-} Tuning;
-
-static double step(SwSampleState *state, const Tuning *tuning, double error, double span)
+static double weight(double span, double memory)
 {
-    const Gains *gains = &tuning->gains;
+    return -expm1(-span / memory);
+}
 
-    if (!state->started)
-        *state = (SwSampleState){ .error = error, .output = gains->constant, .started = true };
+static uint64_t by_the_paper(SwSampleState *state, const SwSampleParams *params, double error,
+                             double seconds, double alpha, uint64_t floor)
+{
+    const double high = fmax(MAX_MANUAL_LIMIT, (double)floor);
+    const double output = (double)params->constant + params->kp * error +
+                          params->ki * state->integral +
+                          params->kd * (error - state->error) / seconds;
 
-    double direct = gains->constant + gains->kp * error + gains->kd * (error - state->error) / span;
-    double integral = state->integral + gains->ki * error * span;
-    /* Anti-windup: no integrating into the floor, and none past either end of the range. */
-    if (error > 0 || direct + integral > tuning->low)
-        state->integral = integral;
-    state->integral =
-        SW_CLAMP(state->integral, tuning->low - gains->constant, tuning->high - gains->constant);
+    /* Anti-windup: the integral stands still while it would push the output out of range. */
+    if (error > 0 ? output < high : output > (double)floor)
+        state->integral += error * seconds;
     state->error = error;
-    state->output += tuning->alpha * (direct + state->integral - state->output);
-    return SW_CLAMP(state->output, tuning->low, tuning->high);
+    state->output += alpha * (SW_CLAMP(output, (double)floor, high) - state->output);
+    return (uint64_t)fmax(state->output, (double)floor);
+}
+
+/*
+ * A higher limit adds load only as new flows grow into it, and waiting for that would wind the
+ * limit up far too high. So what it would have admitted counts as fill, unless the engine idles.
+ */
+static void follow_trend(SwSampleState *state, const SwLoad *load, double span, double target)
+{
+    const double excess = (load->demand + load->withheld) / load->span - 1;
+
+    state->excess += weight(span, TREND) * (excess - state->excess);
+    state->idle += weight(span, TREND) * (1 - load->utilisation - state->idle);
+    state->owed += span * load->withheld / load->span - weight(span, OWED_TIME) * state->owed;
+    state->owed = fmin(state->owed, target * fmax(1 - 4 * state->idle, 0));
+}
+
+static void shift_gear(SwSampleState *state, double error, double span, double target)
+{
+    const bool nearly_dry = error > 0.8 * target && state->idle > 0.15;
+    const bool still_filling = error < -0.5 * target && state->excess > 0;
+
+    if (fabs(state->excess) > SURPRISE)
+        state->gear = 1;
+    else
+        state->gear +=
+            weight(span, GEAR_TIME) * ((nearly_dry || still_filling ? 1 : LOW_GEAR) - state->gear);
+}
+
+/*
+ * The paper's formula in steps of change. The gains can then shift without a jump, and nothing
+ * winds up, as the only integral is the limit itself. The derivative serves for the first step:
+ * the rate at which the buffer fills tells how much to shed.
+ */
+static double next_change(SwSampleState *state, double error, double span, double alpha)
+{
+    const double kp = state->gear * 2 * DAMPING * FREQUENCY / ELASTICITY;
+    const double ki = state->gear * FREQUENCY * FREQUENCY / ELASTICITY;
+
+    if (state->limit == SW_NO_LIMIT) {
+        const double first = -log1p(fmax(state->excess, 0.01));
+
+        *state = (SwSampleState){ .limit = SW_NO_LIMIT, .error = error, .gear = 1 };
+        return first;
+    }
+    state->pending += kp * (error - state->error) + ki * error * span;
+    state->error = error;
+
+    const double change = alpha * state->pending;
+    state->pending -= change;
+    return change;
 }
 
 uint64_t sw_sample_update(SwSampleState *state, const SwSampleParams *params, const SwLoad *load,
                           double buffer, const SwHistogram *histogram, uint64_t floor)
 {
-    const double error = params->target - fmin(load->delay / buffer, 1);
-    Tuning tuning = {
-        .alpha = params->alpha > 0 ? params->alpha : -expm1(-load->span / (SMOOTHING * buffer)),
-    };
+    const double span = load->span / buffer;
+    const double fill = load->delay / buffer;
+    const double alpha = params->alpha > 0 ? params->alpha : weight(span, SMOOTHING);
 
-    if (params->manual) {
-        tuning.gains = (Gains){ (double)params->constant, params->kp, params->ki, params->kd };
-        tuning.low = (double)floor;
-        tuning.high = fmax(MAX_MANUAL_LIMIT, tuning.low);
-        return (uint64_t)step(state, &tuning, error, load->span);
-    }
+    if (params->manual)
+        return by_the_paper(state, params, params->target - fmin(fill, 1), load->span, alpha,
+                            floor);
 
-    tuning.gains = derive_gains(buffer);
-    tuning.low = log(fmax(sw_histogram_share(histogram, floor), 1e-3));
-    double output = step(state, &tuning, error, load->span);
-    /* Where all flows are shorter than the floor, the two ends of the range meet. */
-    if (state->output < tuning.low)
-        return floor;
-    uint64_t limit = sw_histogram_limit(histogram, exp(output));
-    return SW_MAX(limit, floor);
+    follow_trend(state, load, span, params->target);
+    if (state->limit == SW_NO_LIMIT && fill < params->target)
+        return SW_NO_LIMIT;
+
+    const double error = params->target - fill - state->owed;
+    shift_gear(state, error, span, params->target);
+    /* Shedding more than the floor allows leaves a long queue; work that off before relenting. */
+    const double change = fmin(next_change(state, error, span, alpha), fill > 1 ? 0 : INFINITY);
+    const uint64_t limit =
+        sw_histogram_scale(histogram, state->limit, exp(change), REACH * state->gear);
+    state->limit = SW_MAX(limit, floor);
+    return state->limit;
 }

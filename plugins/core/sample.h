@@ -4,9 +4,9 @@
  * target fill by moving the limit.
  *
  * With the paper's parameters set, the output is the limit in bytes. Left to itself, the output
- * is the logarithm of the share of traffic to admit, and the histogram turns it into bytes. A
- * unit of that output changes the load by the same factor on any traffic, so the gains follow
- * from the buffer alone.
+ * is the logarithm of the traffic admitted, and the histogram turns each change of it into bytes.
+ * A unit of that output changes the load by about the same factor on any traffic, so the gains
+ * follow from the buffer alone.
  */
 #ifndef SW_SAMPLE_H
 #define SW_SAMPLE_H
@@ -25,11 +25,20 @@ typedef struct {
 } SwSampleParams;
 
 typedef struct {
-    double integral; /* ki times the paper's I, so that a change of gain causes no jump */
+    uint64_t limit;
     double error;
+    /* With the paper's parameters. */
+    double integral;
     double output;
-    bool started;
+    /* With derived gains. */
+    double pending; /* output that smoothing has yet to apply */
+    double gear;    /* scales the gains */
+    double excess;  /* recent demand over capacity, less 1 */
+    double idle;
+    double owed; /* the fill that withheld packets would have made */
 } SwSampleState;
+
+SwSampleState sw_sample_start(const SwSampleParams *params);
 
 /* `buffer` is the engine time, in seconds, that counts as a full buffer. Returns the limit. */
 uint64_t sw_sample_update(SwSampleState *state, const SwSampleParams *params, const SwLoad *load,
