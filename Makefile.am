@@ -49,6 +49,7 @@ plugin_sources = \
 	plugins/preprocessor/pipeline.c plugins/preprocessor/pipeline.h \
 	plugins/preprocessor/preprocessor.c plugins/preprocessor/preprocessor.h \
 	plugins/preprocessor/ring.c plugins/preprocessor/ring.h \
+	plugins/preprocessor/waker.c plugins/preprocessor/waker.h \
 	plugins/suricata/annotate.c plugins/suricata/annotate.h \
 	plugins/suricata/api.h \
 	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \

@@ -85,6 +85,7 @@ static void tick(SwDriver *driver)
 
     if (!sw_gate_tick(driver->gate, driver->now) || sw_plugin.offline)
         return;
+    sw_sleeper_stir(&driver->sleeper);
     driver->wall_offset = sw_clock_wall() - sw_clock_steady();
     if (driver->kernel_packets != 0 && driver->kernel_drops != 0)
         sw_gate_note_drops(driver->gate, StatsGetLocalCounterValue(tv, driver->kernel_packets),
@@ -179,7 +180,7 @@ void sw_driver_silence(SwDriver *driver)
         serve_until(driver, driver->now + BLIND_TURN);
         return;
     }
-    while (!sw_ring_watch_has_traffic(&driver->watch) && !is_stopping(driver) &&
+    while (!sw_ring_watch_has_traffic(&driver->watch, driver->now) && !is_stopping(driver) &&
            serve_until(driver, driver->now + LOOK_INTERVAL))
         continue;
 }

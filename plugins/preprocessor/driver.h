@@ -9,6 +9,7 @@
 #include "core/pace.h"
 #include "preprocessor/pipeline.h"
 #include "preprocessor/ring.h"
+#include "preprocessor/waker.h"
 
 typedef struct {
     SwPipeline pipeline;
@@ -23,6 +24,7 @@ typedef struct {
     uint32_t ring_slot;
     SwPace pace;
     SwRingWatch watch;
+    SwSleeper sleeper;
 } SwDriver;
 
 /* `pipeline` must have its thread, decode slot and output. Failure is fatal. */

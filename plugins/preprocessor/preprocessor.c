@@ -68,10 +68,12 @@ static TmEcode capture_loop(ThreadVars *tv, void *data, void *slot)
     TmEcode result;
 
     start_thread(tv, capture);
+    sw_waker_add(&self->driver.sleeper, tv);
     do
         result = capture_loops[capture->tm_id](tv, data, &self->capture_slot);
     while (result == TM_ECODE_OK && !suricata_ctl_flags &&
            !TmThreadsCheckFlag(tv, THV_REQ_FLOW_LOOP));
+    sw_waker_remove(&self->driver.sleeper);
     sw_driver_finish(&self->driver);
     tv->tmqh_out = self->driver.pipeline.output;
     return result;
@@ -79,6 +81,7 @@ static TmEcode capture_loop(ThreadVars *tv, void *data, void *slot)
 
 void sw_preprocessor_hook(void)
 {
+    sw_waker_start();
     for (int id = 0; id < TMM_SIZE; id++) {
         TmModule *module = &tmm_modules[id];
 
@@ -91,6 +94,7 @@ void sw_preprocessor_hook(void)
 
 void sw_preprocessor_free(void)
 {
+    sw_waker_stop();
     for (SwLetter *letter = sw_mailbox_collect(&all_threads), *next; letter; letter = next) {
         Thread *thread = (Thread *)letter;
 

@@ -8,6 +8,8 @@
 #define MAX_DESCRIPTOR 4096
 /* An interface that comes back up gets a new socket. */
 #define RESCAN_INTERVAL (10 * SW_SECOND)
+/* A capture loop that comes back sooner was interrupted, and may not have looked. */
+#define REAL_WAIT (40 * SW_MS)
 
 extern uint32_t max_pending_packets;
 
@@ -82,15 +84,15 @@ bool sw_ring_watch_begin(SwRingWatch *watch, SwTime now)
     if (now >= watch->rescan_at) {
         scan(watch);
         watch->rescan_at = now + RESCAN_INTERVAL;
-    } else if (watch->woke) {
+    } else if (watch->woke_at != 0 && now - watch->woke_at > REAL_WAIT) {
         drop_foreign(watch);
     }
-    watch->woke = false;
+    watch->woke_at = 0;
     return watch->count > 0;
 }
 
-bool sw_ring_watch_has_traffic(SwRingWatch *watch)
+bool sw_ring_watch_has_traffic(SwRingWatch *watch, SwTime now)
 {
-    watch->woke = poll(watch->sockets, watch->count, 0) > 0;
-    return watch->woke;
+    watch->woke_at = poll(watch->sockets, watch->count, 0) > 0 ? now : 0;
+    return watch->woke_at != 0;
 }

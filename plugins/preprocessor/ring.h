@@ -27,17 +27,17 @@ typedef struct {
     struct pollfd sockets[SW_MAX_WATCHED];
     nfds_t count;
     SwTime rescan_at;
-    bool woke; /* and no packet has arrived since */
+    SwTime woke_at; /* 0 if a packet has arrived since */
 } SwRingWatch;
 
 /* Call at the start of each silence. False if capture does not use packet sockets. */
 bool sw_ring_watch_begin(SwRingWatch *watch, SwTime now);
 
-bool sw_ring_watch_has_traffic(SwRingWatch *watch);
+bool sw_ring_watch_has_traffic(SwRingWatch *watch, SwTime now);
 
 static inline void sw_ring_watch_note_packet(SwRingWatch *watch)
 {
-    watch->woke = false;
+    watch->woke_at = 0;
 }
 
 #endif
