@@ -11,6 +11,8 @@
 /* In a dry run, an alert that would have waited longer than this counts as late. */
 #define LATE_SECONDS 1.0
 
+#define SYN_ACK (SW_TCP_SYN | SW_TCP_ACK)
+
 typedef struct {
     const SwFrame *frame;
     SwHeaders headers;
@@ -45,7 +47,8 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
     }
     close_ledger(gate, flow);
     sw_flow_table_assign(table, flow, hash);
-    flow->client = arrival->headers.sender;
+    /* A connection on reused ports is first believed at the server's answer. */
+    flow->client = arrival->headers.sender ^ ((arrival->headers.tcp_flags & SYN_ACK) == SYN_ACK);
     gate->counts.flows++;
     return flow;
 }
@@ -59,10 +62,9 @@ static void classify(const SwGate *gate, const Arrival *arrival)
     if (classes->count == 0 || (flow->spoke >> arrival->headers.sender & 1))
         return;
     unsigned match = sw_classes_match(classes, arrival->frame, &arrival->headers);
-    if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class)) {
+    if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class))
         flow->traffic_class = match & SW_MAX_CLASSES;
-        flow->memory_only |= classes->list[match].memory_only;
-    }
+    flow->memory_only |= classes->list[match].memory_only;
 }
 
 static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
@@ -156,8 +158,10 @@ static bool defer(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *recor
     if (!flow)
         return true;
     flow->lane = lane & 3;
-    if (flow->waiting == 1)
+    if (flow->waiting == 1) {
+        flow->promoted = false;
         sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_HOLD });
+    }
     return true;
 }
 

@@ -61,6 +61,15 @@ void sw_classes_free(SwClasses *classes)
     }
 }
 
+bool sw_classes_any_memory_only(const SwClasses *classes)
+{
+    for (unsigned index = 0; index <= classes->count; index++) {
+        if (classes->list[index].memory_only)
+            return true;
+    }
+    return false;
+}
+
 static bool matches(const SwFilter *filter, const SwFrame *frame, const SwHeaders *headers)
 {
     struct pcap_pkthdr sizes = { .caplen = headers->ip_length, .len = headers->ip_length };

@@ -33,6 +33,8 @@ typedef struct {
 SwClass *sw_classes_add(SwClasses *classes, const char *expression, SwError *error);
 void sw_classes_free(SwClasses *classes);
 
+bool sw_classes_any_memory_only(const SwClasses *classes);
+
 /* The index of the first class that matches, or 0. */
 unsigned sw_classes_match(const SwClasses *classes, const SwFrame *frame, const SwHeaders *headers);
 

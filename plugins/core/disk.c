@@ -216,10 +216,10 @@ static void doze(SwDisk *disk, SwTime wait)
     const SwTime until = sw_clock_wall() + SW_CLAMP(wait, 0, SW_SECOND);
     const struct timespec deadline = { until / SW_SECOND, until % SW_SECOND * 1000 };
 
-    if (sem_timedwait(&disk->wake, &deadline) != 0) {
-        sw_folder_expire(&disk->folder, deadline.tv_sec);
-        publish(disk);
-    }
+    /* Not only after a timeout, which a busy spool never reaches. */
+    sw_folder_expire(&disk->folder, time(NULL));
+    publish(disk);
+    sem_timedwait(&disk->wake, &deadline);
 }
 
 static void *run(void *argument)

@@ -30,8 +30,8 @@ bool sw_flow_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers)
     if (sw_flow_closed(flow))
         return true;
     /* The close went unseen. Anyone can forge a SYN, so wait for the server to accept it. */
-    return (headers->tcp_flags & SW_TCP_ACK) && headers->ack == flow->syn_seq + 1 &&
-           flow->depth > 0;
+    return flow->challenged && (headers->tcp_flags & SW_TCP_ACK) &&
+           headers->ack == flow->syn_seq + 1;
 }
 
 void sw_flow_restart(SwFlow *flow, uint64_t hash)
@@ -42,7 +42,7 @@ void sw_flow_restart(SwFlow *flow, uint64_t hash)
         .generation = (flow->generation + 1U) & 0x7f,
         .waiting = flow->waiting,
         .lane = flow->lane,
-        .epoch = flow->epoch,
+        .promoted = flow->promoted,
         .quarantined = flow->quarantined && flow->waiting > 0,
     };
 }
@@ -62,8 +62,10 @@ static void follow_syn(SwFlow *flow, const SwHeaders *headers, SwPosition *posit
 {
     position->control = true;
     position->stray = flow->depth > 0 && anchored(flow, headers->sender);
-    if (!(headers->tcp_flags & SW_TCP_ACK))
+    if (!(headers->tcp_flags & SW_TCP_ACK)) {
+        flow->challenged |= flow->depth > 0 && headers->seq != flow->syn_seq;
         flow->syn_seq = headers->seq;
+    }
     if (position->stray)
         return;
     flow->anchored |= 1U << headers->sender;

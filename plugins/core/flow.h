@@ -42,11 +42,13 @@ typedef struct {
     unsigned anchored : 2; /* next_seq is known */
     unsigned finished : 2;
     bool reset : 1;
+    bool challenged : 1; /* a new SYN has come in the middle of the connection */
     bool tcp : 1;
-    bool client : 1; /* the side that spoke first */
+    bool client : 1; /* the side that opened it */
     /* What the policy made of it. */
     unsigned traffic_class : 5;
     unsigned lane : 2; /* the lowest that holds packets of it */
+    bool promoted : 1; /* eviction has moved some of them to the postponed lane */
     bool cut : 1;
     bool refused : 1; /* cut before its first packet */
     bool flushed : 1; /* the engine was told to finish with the head */
@@ -55,7 +57,6 @@ typedef struct {
     bool ledger_sent : 1;
     /* Telling apart the successive users of an entry. */
     unsigned generation : 7;
-    unsigned epoch : 3;
 } SwFlow;
 
 _Static_assert(sizeof(SwFlow) == 56, "with its tag and marks, a flow must stay within 64 bytes");

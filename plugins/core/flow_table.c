@@ -44,24 +44,13 @@ static uint32_t first_slot(const SwFlowTable *table, uint64_t hash)
     return sw_hash_index(hash, table->buckets) * WAYS;
 }
 
-static SwFlow *visit(SwFlowTable *table, uint32_t slot)
-{
-    SwFlow *flow = &table->flows[slot];
-
-    if (flow->epoch != table->epoch) {
-        flow->epoch = table->epoch & 7;
-        flow->waiting = 0;
-    }
-    return flow;
-}
-
 SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash)
 {
     const uint32_t first = first_slot(table, hash);
 
     for (uint32_t slot = first; slot < first + WAYS; slot++) {
         if (table->tags[slot] == tag_of(hash) && table->flows[slot].hash == hash)
-            return visit(table, slot);
+            return &table->flows[slot];
     }
     return NULL;
 }
@@ -101,10 +90,10 @@ SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now)
 
     for (uint32_t slot = first; slot < first + WAYS; slot++) {
         if (table->tags[slot] == 0)
-            return visit(table, slot);
+            return &table->flows[slot];
     }
     for (uint32_t slot = first; slot < first + WAYS; slot++) {
-        SwFlow *flow = visit(table, slot);
+        SwFlow *flow = &table->flows[slot];
         uint64_t score = expendability(table, flow, now);
 
         if (flow->waiting == 0 && score >= best) {
@@ -122,9 +111,4 @@ void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash)
     sw_flow_restart(flow, hash);
     table->tags[slot] = tag_of(hash);
     atomic_store_explicit(&table->marks[slot], 0, memory_order_relaxed);
-}
-
-void sw_flow_table_forget_waiting(SwFlowTable *table)
-{
-    table->epoch = (table->epoch + 1) & 7;
 }

@@ -32,7 +32,6 @@ typedef struct {
     uint16_t *tags; /* a piece of each hash, so that a look-up reads one line; 0 is vacant */
     atomic_uchar *marks;
     uint32_t buckets;
-    unsigned epoch;
     SwIdleTimeouts timeouts;
 } SwFlowTable;
 
@@ -47,9 +46,6 @@ SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now);
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash);
 
 bool sw_flow_table_is_idle(const SwFlowTable *table, const SwFlow *flow, SwTime now);
-
-/* Zeroes every flow's count of waiting records at once, for when the spool has lost some. */
-void sw_flow_table_forget_waiting(SwFlowTable *table);
 
 static inline uint32_t sw_flow_slot(const SwFlowTable *table, const SwFlow *flow)
 {

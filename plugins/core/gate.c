@@ -122,12 +122,13 @@ static void model_load(SwGate *gate, SwTime span)
 
 static void follow_load(SwGate *gate, SwTime span)
 {
+    /* First, or new flows would be refused for want of room that tails are about to give up. */
+    sw_gate_make_room(gate);
     if (gate->config->dry_run)
         model_load(gate, span);
     else
         measure_load(gate, span);
     sw_control_update(&gate->control, &gate->load, gate->now);
-    sw_gate_make_room(gate);
     if (gate->spool.config.through_disk && gate->now >= gate->next_seal) {
         sw_spool_seal(&gate->spool);
         gate->next_seal = gate->now + FORCED_SEAL_INTERVAL;
@@ -146,11 +147,7 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     if (!gate->setup.offline)
         follow_load(gate, span);
     sw_witness_flush(&gate->witness, now);
-    /* A lost block does not say whose records it held. With the spool empty, nobody has any. */
-    if (gate->losses_settled != gate->spool.losses && gate->spool.occupied == 0) {
-        gate->losses_settled = gate->spool.losses;
-        sw_flow_table_forget_waiting(&gate->table);
-    }
+    sw_gate_settle_losses(gate);
     return true;
 }
 

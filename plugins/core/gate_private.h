@@ -46,4 +46,7 @@ static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 /* serve.c: discards what has waited too long, and the tails whose room is needed for heads. */
 void sw_gate_make_room(SwGate *gate);
 
+/* serve.c: lets go of the flows that still wait for records in lost blocks. */
+void sw_gate_settle_losses(SwGate *gate);
+
 #endif

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/handover.h"
 
+/* A flow that is still one-sided after this many packets is classed by that side alone. */
+#define UNANSWERED_PACKETS 16
+
 void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
 {
     if (!sw_engine_knows(flow))
@@ -41,12 +44,19 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
 {
     const SwHost *host = &gate->setup.host;
     SwAdvice advice = extra;
+    const uint16_t expected = flow ? flow->next_serial : 0;
     SwEngineId engine;
 
     advice.slot = record->slot;
     advice.flags |= (uint16_t)advise(gate, flow, record);
     if (!host->deliver(host->context, frame, &advice, &engine)) {
         sw_amount_add(&gate->counts.lost, 1, record->length);
+        if (!flow)
+            return;
+        /* The engine has a hole here, and has missed the advice that would have ended a hold. */
+        flow->next_serial = expected;
+        if ((advice.flags & SW_ADVICE_WAITED) && flow->waiting == 0)
+            sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
         return;
     }
     sw_amount_add(&gate->counts.inspected, 1, record->length);
@@ -58,10 +68,18 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
         sw_notify(gate, flow, (SwNotice){ 0 });
 }
 
+/* While it is not known whether a packet is of a class that is kept off disks, it is kept off. */
+static bool stays_in_memory(const SwGate *gate, const SwFlow *flow)
+{
+    if (flow && (flow->memory_only || flow->spoke == 3 || flow->packets > UNANSWERED_PACKETS))
+        return flow->memory_only;
+    return sw_classes_any_memory_only(&gate->config->classes);
+}
+
 bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
                 const SwFrame *frame)
 {
-    if (!sw_spool_push(&gate->spool, lane, flow && flow->memory_only, record, frame))
+    if (!sw_spool_push(&gate->spool, lane, stays_in_memory(gate, flow), record, frame))
         return false;
     if (flow)
         flow->waiting++;

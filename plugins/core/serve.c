@@ -2,8 +2,9 @@
 /*
  * The gate's second half: take records out of the lanes.
  *
- * A lane is served only when all before it are empty, and a flow's records only ever move to later
- * lanes. Together, those two rules keep each flow in order.
+ * A lane is served only when all before it are empty, and no record is ever in an earlier lane than
+ * an older one of its flow, unless it is on its way to join that in quarantine. Together, those two
+ * rules keep each flow in order.
  */
 #include "core/handover.h"
 #include "core/pager.h"
@@ -70,11 +71,13 @@ static void move(SwGate *gate, SwFlow *flow, const SwRecord *record, SwLane lane
 {
     const SwFrame frame = sw_record_frame(record);
 
-    if (sw_spool_push(&gate->spool, lane, memory_only, record,
-                      record->flags & SW_RECORD_NOTICE ? NULL : &frame))
-        flow->waiting++;
-    else
+    if (!sw_spool_push(&gate->spool, lane, memory_only, record,
+                       record->flags & SW_RECORD_NOTICE ? NULL : &frame)) {
         drop(gate, flow, record, SW_REASON_SPOOL_FULL);
+        return;
+    }
+    flow->waiting++;
+    flow->promoted |= lane == SW_LANE_POSTPONED;
 }
 
 static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record)
@@ -84,6 +87,19 @@ static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *re
     if (record->flags & SW_RECORD_NOTICE)
         return flow && flow->quarantined;
     return sw_check_quarantine(gate, flow, record, &frame);
+}
+
+/* The engine still needs these, or it would keep the flow until its timeout. */
+static bool ends_something(const SwFlow *flow, const SwRecord *record)
+{
+    return flow && (record->flags & (SW_RECORD_NOTICE | SW_RECORD_CLOSER));
+}
+
+/* Expiry sees only the front of a lane, and a record that was moved is behind younger ones. */
+static bool overdue(const SwGate *gate, const SwRecord *record)
+{
+    return !gate->setup.offline &&
+           sw_gate_waited(gate, record->queued_ms) > gate->config->max_delay;
 }
 
 SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
@@ -101,14 +117,17 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
     const SwLane lane = (SwLane)__builtin_ctz(spool->occupied);
     SwBlock *front = sw_spool_front(spool, lane);
     const SwRecord *record = sw_block_peek(front);
-    if (!record && !front->sealed && spool->occupied != 1U << lane)
+    /* With `debug.defer`, an open block must not hold up the ones behind it. */
+    if (!record && !front->sealed && (spool->occupied != 1U << lane || sw_gate_is_crowded(gate)))
         sw_spool_seal(spool);
     if (!record || !host->has_room(host->context))
         return SW_SERVE_WAIT;
 
     /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
     SwFlow *flow = leave_lane(gate, record);
-    if (lane != SW_LANE_QUARANTINE && belongs_in_quarantine(gate, flow, record))
+    if (overdue(gate, record) && !ends_something(flow, record))
+        drop(gate, flow, record, SW_REASON_MAX_DELAY);
+    else if (lane != SW_LANE_QUARANTINE && belongs_in_quarantine(gate, flow, record))
         move(gate, flow, record, SW_LANE_QUARANTINE, front->queue->memory_only);
     else
         pass_on(gate, flow, record, lane);
@@ -116,16 +135,25 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
     return SW_SERVED;
 }
 
-/* The engine still needs these, or it would keep the flow until its timeout. */
-static bool ends_something(const SwFlow *flow, const SwRecord *record)
+static void expire_record(SwGate *gate, const SwBlock *front, const SwRecord *record)
 {
-    return flow && (record->flags & (SW_RECORD_NOTICE | SW_RECORD_CLOSER));
+    const SwHost *host = &gate->setup.host;
+    const SwLane lane = front->queue->lane;
+    SwFlow *flow = leave_lane(gate, record);
+
+    if (!ends_something(flow, record) || !sw_engine_knows(flow) || flow->quarantined ||
+        !host->has_room(host->context))
+        drop(gate, flow, record, SW_REASON_MAX_DELAY);
+    else if (lane == SW_LANE_TAILS && flow->promoted && flow->waiting > 0)
+        /* Earlier records of the flow may be there, where expiry has not reached them yet. */
+        move(gate, flow, record, SW_LANE_POSTPONED, front->queue->memory_only);
+    else
+        pass_on(gate, flow, record, lane);
 }
 
 /* Returns false if the lane still holds an overdue record. */
 static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
 {
-    const SwHost *host = &gate->setup.host;
     const SwTime max_delay = gate->config->max_delay;
     const SwTime due = max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8);
     SwBlock *front;
@@ -141,13 +169,7 @@ static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
         if (!record || *budget == 0)
             return false;
         --*budget;
-
-        SwFlow *flow = leave_lane(gate, record);
-        if (ends_something(flow, record) && sw_engine_knows(flow) && !flow->quarantined &&
-            host->has_room(host->context))
-            pass_on(gate, flow, record, lane);
-        else
-            drop(gate, flow, record, SW_REASON_MAX_DELAY);
+        expire_record(gate, front, record);
         sw_spool_pop(&gate->spool, front);
     }
     return true;
@@ -190,4 +212,26 @@ void sw_gate_make_room(SwGate *gate)
         continue;
     evict(gate, SW_LANE_QUARANTINE, &budget);
     evict(gate, SW_LANE_TAILS, &budget);
+}
+
+/*
+ * A lost block does not say whose records it held, but with the spool empty nobody has any. The
+ * sweep reads the whole table, a few milliseconds, and runs only after a disk fault.
+ */
+void sw_gate_settle_losses(SwGate *gate)
+{
+    SwFlowTable *table = &gate->table;
+    const uint32_t capacity = sw_flow_table_capacity(table);
+
+    if (gate->losses_settled == gate->spool.losses || gate->spool.occupied != 0)
+        return;
+    gate->losses_settled = gate->spool.losses;
+    for (uint32_t slot = 0; slot < capacity; slot++) {
+        SwFlow *flow = &table->flows[slot];
+
+        if (table->tags[slot] == 0 || flow->waiting == 0)
+            continue;
+        flow->waiting = 0;
+        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_RELEASE });
+    }
 }
