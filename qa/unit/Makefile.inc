@@ -1,1 +1,71 @@
 # The core's tests, which `make check` builds under sanitizers and runs.
+
+unit_support = \
+	qa/unit/faults.c qa/unit/faults.h \
+	qa/unit/packets.c qa/unit/packets.h \
+	qa/unit/rig.c qa/unit/rig.h \
+	qa/unit/scratch.c qa/unit/scratch.h \
+	qa/unit/unit.h
+
+# The calls that faults.c stands in front of. Fortified or 64-bit variants would bypass it.
+unit_wraps = -Wl,--wrap=openat,--wrap=pwrite,--wrap=pread,--wrap=fallocate,--wrap=unlinkat \
+	-Wl,--wrap=fstatvfs,--wrap=ftruncate,--wrap=fdatasync
+unit_cflags = $(AM_CFLAGS) $(CMOCKA_CFLAGS) -U_FORTIFY_SOURCE
+asan_cflags = $(unit_cflags) $(ASAN_FLAGS)
+tsan_cflags = $(unit_cflags) $(TSAN_FLAGS)
+asan_libs = qa/unit/libasan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
+tsan_libs = qa/unit/libtsan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
+
+check_LIBRARIES = qa/unit/libasan_core.a qa/unit/libtsan_core.a
+qa_unit_libasan_core_a_SOURCES = $(core_sources) $(unit_support)
+qa_unit_libasan_core_a_CFLAGS = $(asan_cflags)
+qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(unit_support)
+qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
+
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+
+check_PROGRAMS += qa/unit/parse_test
+qa_unit_parse_test_CFLAGS = $(asan_cflags)
+qa_unit_parse_test_LDFLAGS = $(unit_wraps)
+qa_unit_parse_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/flow_test
+qa_unit_flow_test_CFLAGS = $(asan_cflags)
+qa_unit_flow_test_LDFLAGS = $(unit_wraps)
+qa_unit_flow_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/bloom_test
+qa_unit_bloom_test_CFLAGS = $(asan_cflags)
+qa_unit_bloom_test_LDFLAGS = $(unit_wraps)
+qa_unit_bloom_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/books_test
+qa_unit_books_test_CFLAGS = $(tsan_cflags)
+qa_unit_books_test_LDFLAGS = $(unit_wraps)
+qa_unit_books_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/gate_test
+qa_unit_gate_test_CFLAGS = $(asan_cflags)
+qa_unit_gate_test_LDFLAGS = $(unit_wraps)
+qa_unit_gate_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/overload_test
+qa_unit_overload_test_CFLAGS = $(asan_cflags)
+qa_unit_overload_test_LDFLAGS = $(unit_wraps)
+qa_unit_overload_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/model_test
+qa_unit_model_test_CFLAGS = $(tsan_cflags)
+qa_unit_model_test_LDFLAGS = $(unit_wraps)
+qa_unit_model_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/fault_test
+qa_unit_fault_test_CFLAGS = $(asan_cflags)
+qa_unit_fault_test_LDFLAGS = $(unit_wraps)
+qa_unit_fault_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/folder_test
+qa_unit_folder_test_CFLAGS = $(asan_cflags)
+qa_unit_folder_test_LDFLAGS = $(unit_wraps)
+qa_unit_folder_test_LDADD = $(asan_libs)

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Following one connection, and the table of them. */
+#include "core/flow_table.h"
+#include "packets.h"
+#include "unit.h"
+
+static SwPosition feed(SwFlow *flow, Connection *connection, int side, unsigned flags,
+                       uint32_t payload)
+{
+    const SwHeaders headers = segment(connection, side, flags, payload);
+
+    return sw_flow_advance(flow, &headers);
+}
+
+static bool succeeds(const SwFlow *flow, Connection connection, int side, unsigned flags)
+{
+    const SwHeaders headers = segment(&connection, side, flags, 0);
+
+    return sw_flow_is_succeeded_by(flow, &headers);
+}
+
+/* Leaves the flow 100 bytes deep. */
+static Connection establish(SwFlow *flow, uint32_t first_seq)
+{
+    Connection connection = { .port = 80, .seq = { first_seq, first_seq } };
+
+    assert_true(feed(flow, &connection, CLIENT, SYN, 0).control);
+    assert_true(feed(flow, &connection, SERVER, SYN | ACK, 0).control);
+    assert_true(feed(flow, &connection, CLIENT, ACK, 100).advances);
+    return connection;
+}
+
+TEST(a_segment_is_placed_by_its_sequence_number)
+{
+    static const struct {
+        unsigned flags;
+        int32_t offset;
+        uint32_t payload;
+        uint32_t deeper;
+        bool control, stray, closes;
+    } cases[] = {
+        { ACK, 0, 50, .deeper = 50 },
+        { ACK, 0, 0, .deeper = 0 },
+        { ACK, -100, 100, .deeper = 0 },
+        { ACK, -30, 50, .deeper = 20 },
+        { ACK, 5000, 50, .deeper = 50 },
+        { ACK, 1 << 30, 50, .stray = true },
+        { FIN, 0, 0, .control = true },
+        { FIN, 1 << 30, 0, .stray = true },
+        { RST, 0, 0, .control = true, .closes = true },
+        { RST, 1, 0, .stray = true },
+        { RST, -50, 0, .stray = true },
+        { SYN, 777, 0, .control = true, .stray = true },
+    };
+    /* The numbers wrap in the handshake, in the first segment, and in the one under test. */
+    static const uint32_t starts[] = { 1000, UINT32_MAX, UINT32_MAX - 50, UINT32_MAX - 110 };
+
+    for (size_t start = 0; start < SW_COUNT(starts); start++) {
+        for (size_t i = 0; i < SW_COUNT(cases); i++) {
+            SwFlow flow = { 0 };
+            Connection connection = establish(&flow, starts[start]);
+
+            connection.seq[CLIENT] += (uint32_t)cases[i].offset;
+            const SwPosition position =
+                feed(&flow, &connection, CLIENT, cases[i].flags, cases[i].payload);
+            assert_int_equal(position.depth, 100);
+            assert_int_equal(position.serial, 3);
+            assert_int_equal(flow.depth, 100 + cases[i].deeper);
+            assert_int_equal(position.advances, cases[i].deeper > 0);
+            assert_int_equal(position.control, cases[i].control);
+            assert_int_equal(position.stray, cases[i].stray);
+            assert_int_equal(sw_flow_closed(&flow), cases[i].closes);
+        }
+    }
+}
+
+TEST(acknowledged_data_counts_though_capture_lost_it)
+{
+    SwFlow flow = { 0 };
+    Connection connection = establish(&flow, 1);
+
+    connection.seq[CLIENT] += 400;
+    feed(&flow, &connection, SERVER, ACK, 0);
+    assert_int_equal(flow.depth, 500);
+}
+
+TEST(a_close_takes_both_sides_and_frees_the_ports)
+{
+    SwFlow flow = { 0 };
+    Connection connection = establish(&flow, 1);
+
+    feed(&flow, &connection, CLIENT, FIN, 0);
+    assert_true(feed(&flow, &connection, SERVER, ACK, 10).advances);
+    assert_false(succeeds(&flow, connection, CLIENT, SYN));
+    feed(&flow, &connection, SERVER, FIN, 0);
+    assert_true(feed(&flow, &connection, CLIENT, ACK, 0).control);
+    assert_int_equal(flow.depth, 110);
+    assert_true(succeeds(&flow, connection, CLIENT, SYN));
+}
+
+TEST(a_syn_in_mid_flow_counts_once_the_server_accepts_it)
+{
+    SwFlow flow = { 0 };
+    const Connection old = establish(&flow, 1);
+    Connection next = { .port = 80, .seq = { 900000, 5 } };
+
+    assert_false(succeeds(&flow, next, CLIENT, SYN));
+    feed(&flow, &next, CLIENT, SYN, 0);
+    assert_false(succeeds(&flow, old, SERVER, SYN | ACK));
+    assert_true(succeeds(&flow, next, SERVER, SYN | ACK));
+}
+
+TEST(a_repeated_handshake_starts_nothing)
+{
+    SwFlow flow = { 0 };
+    Connection again = { .port = 80, .seq = { 1, 1 } };
+
+    establish(&flow, 1);
+    feed(&flow, &again, CLIENT, SYN, 0);
+    assert_false(succeeds(&flow, again, SERVER, SYN | ACK));
+}
+
+static SwFlowTable small_table(uint64_t memory)
+{
+    SwFlowTable table;
+
+    assert_true(
+        sw_flow_table_init(&table, memory, (SwIdleTimeouts){ 600 * SW_SECOND, 30 * SW_SECOND }));
+    return table;
+}
+
+static SwFlow *insert(SwFlowTable *table, uint64_t name, uint32_t packets, SwTime now)
+{
+    SwFlow *flow = sw_flow_table_victim(table, sw_rehash(name, 0), now);
+
+    assert_non_null(flow);
+    sw_flow_table_assign(table, flow, sw_rehash(name, 0));
+    flow->packets = packets;
+    flow->tcp = true;
+    flow->seen_ms = sw_flow_time(now);
+    return flow;
+}
+
+TEST(a_flood_displaces_only_its_own_kind)
+{
+    SwFlowTable table = small_table(64 * SW_KB);
+
+    assert_in_range(sw_flow_table_capacity(&table) * sizeof(SwFlow), 48 * SW_KB, 64 * SW_KB);
+    for (uint64_t name = 0; name < 200; name++)
+        insert(&table, name, 10, 0)->cut = name % 2;
+    for (uint64_t name = 200; name < 50000; name++) {
+        const SwFlow *flow = insert(&table, name, 1, (SwTime)name * SW_MS);
+
+        assert_ptr_equal(sw_flow_table_find(&table, sw_rehash(name, 0)), flow);
+    }
+    for (uint64_t name = 0; name < 200; name++)
+        assert_non_null(sw_flow_table_find(&table, sw_rehash(name, 0)));
+    sw_flow_table_free(&table);
+}
+
+TEST(the_least_missed_entry_goes_and_a_waiting_one_never)
+{
+    const SwTime now = 1000 * SW_SECOND;
+    SwFlowTable table = small_table(0);
+    SwFlow *cut = insert(&table, 0, 10, now - 9 * SW_SECOND);
+    SwFlow *established = insert(&table, 1, 10, now - 8 * SW_SECOND);
+    SwFlow *young = insert(&table, 2, 1, now - 7 * SW_SECOND);
+    SwFlow *closed = insert(&table, 3, 10, now - 6 * SW_SECOND);
+    SwFlow *idle = insert(&table, 4, 10, 0);
+    SwFlow *const order[] = { idle, closed, young, established, cut };
+
+    cut->cut = closed->reset = true;
+    for (uint64_t name = 5; name < sw_flow_table_capacity(&table); name++)
+        insert(&table, name, 1, 0)->waiting = 1;
+    for (size_t i = 0; i < SW_COUNT(order); i++) {
+        assert_ptr_equal(sw_flow_table_victim(&table, 99, now), order[i]);
+        order[i]->waiting = 1;
+    }
+    assert_null(sw_flow_table_victim(&table, 99, now));
+    sw_flow_table_free(&table);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_segment_is_placed_by_its_sequence_number),
+        cmocka_unit_test(acknowledged_data_counts_though_capture_lost_it),
+        cmocka_unit_test(a_close_takes_both_sides_and_frees_the_ports),
+        cmocka_unit_test(a_syn_in_mid_flow_counts_once_the_server_accepts_it),
+        cmocka_unit_test(a_repeated_handshake_starts_nothing),
+        cmocka_unit_test(a_flood_displaces_only_its_own_kind),
+        cmocka_unit_test(the_least_missed_entry_goes_and_a_waiting_one_never),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Seeded runs of the spool and of the whole gate, with the real disk thread and real files. */
+#include "core/pager.h"
+#include "faults.h"
+#include "rig.h"
+
+#define FLOWS 40
+
+static void act(Rig *rig, Connection *flows, uint64_t *seed)
+{
+    const uint16_t id = (uint16_t)draw(seed, FLOWS);
+    const int side = (int)draw(seed, 2);
+    const uint32_t dice = draw(seed, 1000);
+    Connection *flow = &flows[id];
+
+    if (dice < 15) {
+        if (dice < 10) {
+            rig_send(rig, flow, side, FIN, 0);
+            rig_send(rig, flow, !side, FIN, 0);
+        }
+        if (!flow->fragments)
+            *flow = rig_connect(rig, id, flow->port);
+    } else if (dice < 20) {
+        rig_send(rig, flow, side, dice % 2 ? RST : FIN, 0);
+    } else if (dice < 35) {
+        if (rig->seen[id].packets > 0)
+            rig_mark(rig, id,
+                     dice < 30   ? SW_MARK_PRECIOUS
+                     : dice < 33 ? SW_MARK_COSTLY
+                                 : SW_MARK_WORTHLESS);
+    } else if (dice < 37) {
+        rig_await_disk(rig);
+    } else if (dice < 200) {
+        rig_run(rig, 1 + draw(seed, 4));
+    } else {
+        rig_send(rig, flow, side, ACK, draw(seed, dice < 205 ? 65000 : 3000));
+    }
+}
+
+static SwCounts run_gate(uint64_t seed, bool with_disk, bool cramped)
+{
+    static const uint16_t ports[] = { 80, 80, 80, 25, SECRET_PORT };
+    Rig *rig = rig_create(seed % 3 ? SW_MODE_AUTO : SW_MODE_PAGE, with_disk);
+    Connection flows[FLOWS];
+
+    rig->config.forced_defer = seed % 2 ? SW_DEFER_NONE : SW_DEFER_TAILS;
+    rig->config.classes.list[0].cutoff.bytes = 4000;
+    rig->config.max_delay = cramped ? 600 * SW_MS : 600 * SW_SECOND;
+    rig->config.disk.max_size = cramped ? SW_MB : 64 * SW_MB;
+    rig->config.spool_memory = cramped ? SW_MIN_SPOOL_MEMORY : 8 * SW_MB;
+    rig_add_class(rig, "port 25")->priority = SW_PRIORITY_HIGH;
+    rig_add_class(rig, "port 993")->memory_only = true;
+    rig_start(rig);
+    for (uint16_t id = 0; id < FLOWS; id++)
+        flows[id] = rig_connect(rig, id, ports[id % SW_COUNT(ports)]);
+    flows[0].fragments = true;
+    for (unsigned step = 0; step < 8000; step++) {
+        if (step % 500 == 0) {
+            rig->speed = 600.0 * draw(&seed, 7);
+            if (with_disk)
+                assert_in_range(sw_disk_stats(rig->disk).used, 0, rig->config.disk.max_size);
+        }
+        act(rig, flows, &seed);
+    }
+    rig_drain(rig);
+
+    const SwCounts counts = rig_counts(rig);
+    if (with_disk) {
+        assert_true(cramped || sw_disk_stats(rig->disk).written > 0);
+        assert_int_equal(sw_disk_stats(rig->disk).used, 0);
+        assert_int_equal(scratch_survey(&rig->scratch, NULL, NULL).files, 0);
+        assert_int_equal(faults.secrets_written, 0);
+    }
+    assert_int_equal(counts.lost.packets, 0);
+    rig_destroy(rig);
+    return counts;
+}
+
+TEST(a_roomy_gate_keeps_its_promises)
+{
+    for (uint64_t seed = 0; seed < 3; seed++)
+        assert_true(run_gate(seed, true, false).deferred.packets > 1000);
+}
+
+TEST(a_cramped_gate_keeps_its_promises)
+{
+    for (uint64_t seed = 0; seed < 12; seed++)
+        assert_true(run_gate(seed, seed < 4, true).discarded.packets > 0);
+}
+
+/* The model of a lane is two counters, as a packet's bytes follow from its number. */
+typedef struct {
+    uint32_t pushed;
+    uint32_t popped;
+} ModelLane;
+
+static SwFrame numbered_frame(SwLane lane, uint32_t number)
+{
+    const uint64_t random = sw_rehash(number, lane);
+
+    return packet(&(Connection){ .port = 80, .seq[CLIENT] = number }, CLIENT, ACK,
+                  (uint32_t)(random % (number % 64 ? 3000 : 65000)));
+}
+
+static void push(SwSpool *spool, SwLane lane, bool memory_only, ModelLane *model)
+{
+    const SwFrame frame = numbered_frame(lane, model->pushed);
+
+    model->pushed +=
+        sw_spool_push(spool, lane, memory_only, &(SwRecord){ .length = frame.length }, &frame);
+}
+
+static void pop(SwSpool *spool, SwLane lane, ModelLane *model)
+{
+    SwBlock *front = sw_spool_front(spool, lane);
+
+    assert_int_equal(front != NULL, model->popped < model->pushed);
+    if (!front || !front->readable)
+        return;
+
+    const SwFrame expected = numbered_frame(lane, model->popped++);
+    const SwFrame frame = sw_record_frame(sw_block_peek(front));
+    assert_int_equal(frame.length, expected.length);
+    assert_true(memcmp(frame.data, expected.data, frame.length) == 0);
+    sw_spool_pop(spool, front);
+}
+
+TEST(each_lane_is_a_queue)
+{
+    Rig *rig = rig_create(SW_MODE_PAGE, true);
+    ModelLane lanes[SW_LANES] = { 0 };
+    uint64_t seed = 5;
+
+    rig->offline = true;
+    rig->config.disk.max_size = 3 * SW_MB;
+    rig_start(rig);
+
+    SwSpool *spool = &rig->gate->spool;
+    spool->next_order = UINT32_MAX - 1000;
+    for (unsigned step = 0; step < 24000 || spool->occupied != 0; step++) {
+        const SwLane lane = (SwLane)draw(&seed, SW_LANES);
+        const uint32_t pushes = step >= 24000 ? 0 : step / 4000 % 2 ? 2 : 9;
+
+        if (draw(&seed, 10) < pushes)
+            push(spool, lane, lane == SW_LANE_TAILS && step % 8 == 0, &lanes[lane]);
+        else
+            pop(spool, lane, &lanes[lane]);
+        assert_int_equal(spool->lanes[lane].amount.packets,
+                         lanes[lane].pushed - lanes[lane].popped);
+        sw_pager_pump(spool, step * SW_MS);
+        if (step % 200 == 0)
+            rig_await_disk(rig);
+        if (step % 2000 == 0) {
+            rig_await_disk(rig);
+            assert_in_range(scratch_survey(&rig->scratch, NULL, NULL).size, 0, 3 * SW_MB);
+        }
+    }
+    assert_true(sw_disk_stats(rig->disk).written > 3 * SW_MB);
+    assert_int_equal(rig_stop_disk(rig).files, 0);
+    rig_destroy(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_roomy_gate_keeps_its_promises),
+        cmocka_unit_test(a_cramped_gate_keeps_its_promises),
+        cmocka_unit_test(each_lane_is_a_queue),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The gate and its controllers together, in front of an engine that cannot keep up. */
+#include "rig.h"
+
+/* Lets `packets` of the connection arrive and be served, and says whether all of them were. */
+static bool passes(Rig *rig, Connection *connection, unsigned packets)
+{
+    const uint64_t before = rig_counts(rig).discarded.packets;
+
+    rig_send_data(rig, connection, packets);
+    return rig_counts(rig).discarded.packets == before;
+}
+
+TEST(packets_are_discarded_in_order_of_worth)
+{
+    enum { WORTHLESS, DEEP, LOW, NEW, PRECIOUS, HIGH, KINDS };
+    Rig *rig = rig_create(SW_MODE_PAGE, false);
+    Connection flows[KINDS];
+    unsigned first_loss[KINDS] = { 0 };
+
+    rig->config.spool_memory = 100 * SW_MIN_BLOCK_SIZE;
+    rig_add_class(rig, "port 1")->priority = SW_PRIORITY_LOW;
+    rig_add_class(rig, "port 2")->priority = SW_PRIORITY_HIGH;
+    rig_start(rig);
+    for (int kind = 0; kind < KINDS; kind++) {
+        flows[kind] = rig_connect(rig, (uint16_t)kind, kind == LOW ? 1 : kind == HIGH ? 2 : 80);
+        rig_send_data(rig, &flows[kind], kind == LOW ? 0 : 1000);
+    }
+    rig_mark(rig, WORTHLESS, SW_MARK_WORTHLESS);
+    rig_mark(rig, PRECIOUS, SW_MARK_PRECIOUS);
+
+    /* The engine has stopped, and the high class alone fills the memory. */
+    rig->credit = 0;
+    for (unsigned round = 1; sw_spool_fill(&rig->gate->spool) < 0.99; round++) {
+        flows[NEW] = (Connection){ .id = (uint16_t)(KINDS + round), .port = 80 };
+        for (int kind = 0; kind < KINDS; kind++) {
+            if (!passes(rig, &flows[kind], kind == HIGH ? 10 : 1) && first_loss[kind] == 0)
+                first_loss[kind] = round;
+        }
+        rig_run(rig, 20);
+    }
+    assert_true(first_loss[WORTHLESS] > 0);
+    assert_in_range(first_loss[DEEP], first_loss[WORTHLESS] + 1, first_loss[NEW] - 1);
+    assert_in_range(first_loss[LOW], first_loss[WORTHLESS] + 1, first_loss[NEW] - 1);
+    assert_true(first_loss[PRECIOUS] > first_loss[NEW]);
+    assert_int_equal(first_loss[HIGH], 0);
+
+    rig->speed = 1e6;
+    rig_run(rig, 5000);
+    assert_true(rig->events[SW_EVENT_REFUSED] > 0);
+    assert_true(passes(rig, &flows[DEEP], 1));
+    assert_true(rig->seen[DEEP].advice & SW_ADVICE_AFTER_HOLE);
+    rig_destroy(rig);
+}
+
+#define ACTIVE 50
+
+typedef struct {
+    uint64_t seed;
+    uint16_t opened;
+    Connection connections[ACTIVE];
+    unsigned left[ACTIVE];
+} Traffic;
+
+/* Flow sizes run from 2 to 256 packets, so most of the bytes are in tails. */
+static void offer(Rig *rig, Traffic *traffic)
+{
+    const uint32_t i = draw(&traffic->seed, ACTIVE);
+
+    if (traffic->left[i] == 0) {
+        traffic->connections[i] = rig_connect(rig, traffic->opened++, 80);
+        traffic->left[i] = 2U << draw(&traffic->seed, 8);
+    }
+    rig_send_data(rig, &traffic->connections[i], 1);
+    if (--traffic->left[i] == 0)
+        rig_send(rig, &traffic->connections[i], SERVER, RST, 0);
+}
+
+static void endure(SwMode mode, unsigned load)
+{
+    Rig *rig = rig_create(mode, false);
+    Traffic traffic = { .seed = load };
+    SwStep step = SW_STEP_CALM;
+    unsigned descents = 0;
+
+    rig->config.max_delay = 5 * SW_SECOND;
+    rig->config.spool_memory = 4 * SW_MB;
+    rig->speed = 2100; /* a packet each millisecond */
+    rig->credit = 0;
+    rig_start(rig);
+    for (unsigned ms = 0; ms < 20000; ms++) {
+        for (unsigned i = 0; i < load; i++)
+            offer(rig, &traffic);
+        rig_run(rig, 1);
+
+        const SwGauges gauges = sw_gate_stats(rig->gate).gauges;
+        /* A record that changed lanes expires late. The rig checks that no payload goes on. */
+        assert_in_range(gauges.oldest, 0, 2 * rig->config.max_delay);
+        descents += gauges.step < step;
+        step = gauges.step;
+    }
+    assert_int_equal(step, SW_STEP_DISCARDING);
+    assert_in_range(descents, 0, 1);
+    assert_true(rig->delivered > 16000);
+
+    rig_run(rig, 20000);
+    assert_int_equal(sw_gate_stats(rig->gate).gauges.step, SW_STEP_CALM);
+    rig_drain(rig);
+    rig_destroy(rig);
+}
+
+TEST(endless_overload_stays_bounded_and_steady)
+{
+    endure(SW_MODE_AUTO, 2);
+    endure(SW_MODE_AUTO, 12);
+    endure(SW_MODE_PAGE, 3);
+    endure(SW_MODE_SAMPLE, 2);
+    endure(SW_MODE_DISCARD, 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(packets_are_discarded_in_order_of_worth),
+        cmocka_unit_test(endless_overload_stays_bounded_and_steady),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

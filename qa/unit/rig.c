@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "rig.h"
+
+#include "core/clock.h"
+#include "faults.h"
+
+#include <isa-l/crc.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* Only turns a deadlock into a failure. */
+#define PATIENCE (60 * SW_SECOND)
+
+atomic_uint rig_troubles;
+atomic_uint rig_recoveries;
+
+/* Travels in the host's flags, and covers the frame and the rest of its origin. */
+static uint16_t fingerprint(const SwFrame *frame)
+{
+    SwOrigin origin = frame->origin;
+
+    origin.host_flags = 0;
+    return crc16_t10dif(crc16_t10dif(0, frame->data, frame->length), (const uint8_t *)&origin,
+                        sizeof(origin));
+}
+
+static bool has_room(void *context)
+{
+    return ((Rig *)context)->credit > 0;
+}
+
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow)
+{
+    Rig *rig = context;
+    Seen *seen = &rig->seen[frame->origin.tenant];
+    const double work = sw_work((SwAmount){ 1, frame->length });
+
+    if (rig->broken)
+        return false;
+    assert_int_equal(frame->origin.host_flags, fingerprint(frame));
+    assert_in_range(frame->origin.number, seen->last_number + 1, rig->sent);
+    /* Packets that close a connection have no payload here, and may be late. */
+    if (frame->length > TCP_HEADERS_SIZE && !rig->offline)
+        assert_in_range(rig->now - frame->origin.timestamp, 0, rig->config.max_delay);
+    seen->last_number = frame->origin.number;
+    seen->slot = advice->slot;
+    seen->advice = advice->flags;
+    seen->held = advice->flags & SW_ADVICE_HOLD;
+    seen->packets++;
+    rig->delivered++;
+    rig->credit -= work;
+    if (rig->speed > 0)
+        sw_gate_charge(rig->gate, advice->fate, (int64_t)(work / rig->speed * 1e6));
+    *flow = (SwEngineId){ .hash = frame->origin.tenant + 1 };
+    return true;
+}
+
+static void notify(void *context, const SwNotice *notice)
+{
+    Seen *seen = &((Rig *)context)->seen[notice->flow.hash - 1];
+
+    seen->notices |= notice->flags;
+    if (notice->flags & SW_NOTICE_CUT)
+        seen->packets_at_cut = seen->packets;
+    if (notice->flags & (SW_NOTICE_HOLD | SW_NOTICE_RELEASE))
+        seen->held = notice->flags & SW_NOTICE_HOLD;
+    if (!notice->ledger)
+        return;
+    if (seen->ledger)
+        sw_ledger_release(seen->ledger);
+    seen->ledger = notice->ledger;
+}
+
+static void report(void *context, const SwFlowEvent *event)
+{
+    Rig *rig = context;
+
+    rig->events[event->kind]++;
+    rig->last_event = *event;
+}
+
+static void log_line(bool trouble, const char *message)
+{
+    (void)message;
+    ++*(trouble ? &rig_troubles : &rig_recoveries);
+}
+
+Rig *rig_create(SwMode mode, bool with_disk)
+{
+    Rig *rig = calloc(1, sizeof(*rig));
+
+    if (!rig)
+        abort();
+    faults_plan(FAULT_NONE, 0);
+    rig->config = sw_config_defaults();
+    rig->config.mode = mode;
+    rig->config.flow_memory = SW_MB;
+    rig->config.spool_memory = 24 * SW_MIN_BLOCK_SIZE;
+    rig->config.disk.max_size = 64 * SW_MB;
+    rig->config.disk.reserve = 0;
+    rig->now = 1000 * SW_SECOND;
+    rig->credit = INFINITY;
+    if (with_disk) {
+        scratch_create(&rig->scratch);
+        rig->config.disk.directory = rig->scratch.path;
+    }
+    return rig;
+}
+
+void rig_start(Rig *rig)
+{
+    SwError error;
+
+    rig_troubles = rig_recoveries = 0;
+    if (rig->config.disk.directory) {
+        rig->disk = sw_disk_open(&rig->config.disk, log_line, &error);
+        assert_non_null(rig->disk);
+    }
+
+    const SwGateSetup setup = {
+        .config = &rig->config,
+        .host = { rig, has_room, deliver, notify, report },
+        .disk = rig->disk,
+        .suspects = &rig->suspects,
+        .interface = "test0",
+        .gates = 1,
+        .engines = 1,
+        .offline = rig->offline,
+    };
+    rig->gate = sw_gate_create(&setup, rig->now, &error);
+    assert_non_null(rig->gate);
+}
+
+SwClass *rig_add_class(Rig *rig, const char *expression)
+{
+    SwError error;
+    SwClass *added = sw_classes_add(&rig->config.classes, expression, &error);
+
+    assert_non_null(added);
+    return added;
+}
+
+Survey rig_stop_disk(Rig *rig)
+{
+    if (rig->disk)
+        assert_true(sw_disk_close(rig->disk));
+    rig->disk = NULL;
+    return scratch_survey(&rig->scratch, NULL, NULL);
+}
+
+void rig_destroy(Rig *rig)
+{
+    if (rig->config.disk.directory) {
+        rig_stop_disk(rig);
+        scratch_remove(&rig->scratch);
+    }
+    sw_gate_destroy(rig->gate);
+    sw_classes_free(&rig->config.classes);
+    free(rig);
+}
+
+SwCounts rig_counts(const Rig *rig)
+{
+    const SwCounts n = sw_gate_stats(rig->gate).counts;
+
+    assert_int_equal(n.seen.packets, rig->sent);
+    assert_int_equal(n.inspected.packets, rig->delivered);
+    assert_int_equal(n.seen.packets, n.inspected.packets + n.discarded.packets + n.lost.packets +
+                                         n.backlog.packets);
+    assert_int_equal(n.seen.bytes,
+                     n.inspected.bytes + n.discarded.bytes + n.lost.bytes + n.backlog.bytes);
+    assert_in_range(n.backlog.packets, 0, n.seen.packets);
+    assert_in_range(n.memory_used, 0, rig->config.spool_memory);
+    return n;
+}
+
+void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload)
+{
+    SwFrame frame = packet(connection, side, flags, payload);
+
+    frame.origin.timestamp = rig->now;
+    frame.origin.number = ++rig->sent;
+    frame.origin.host_flags = fingerprint(&frame);
+    sw_gate_admit(rig->gate, &frame, rig->now, false);
+    rig_counts(rig);
+}
+
+void rig_send_data(Rig *rig, Connection *connection, unsigned packets)
+{
+    while (packets-- > 0)
+        rig_send(rig, connection, SERVER, ACK, 1000);
+}
+
+Connection rig_connect(Rig *rig, uint16_t id, uint16_t port)
+{
+    const uint64_t random = sw_rehash(rig->sent, id);
+    Connection connection = { id, port, { (uint32_t)random, (uint32_t)(random >> 32) }, false };
+
+    rig_send(rig, &connection, CLIENT, SYN, 0);
+    rig_send(rig, &connection, SERVER, SYN | ACK, 0);
+    rig_send(rig, &connection, CLIENT, ACK, 0);
+    return connection;
+}
+
+void rig_mark(Rig *rig, uint16_t id, unsigned marks)
+{
+    assert_true(rig->seen[id].packets > 0);
+    sw_gate_mark(rig->gate, rig->seen[id].slot, marks);
+}
+
+void rig_run(Rig *rig, unsigned milliseconds)
+{
+    while (milliseconds-- > 0) {
+        rig->now += SW_MS;
+        rig->credit = fmin(rig->credit, 0) + rig->speed;
+        sw_gate_tick(rig->gate, rig->now);
+        while (sw_gate_serve(rig->gate, rig->now) == SW_SERVED)
+            continue;
+        rig_counts(rig);
+    }
+}
+
+static void wait_a_little(SwTime since)
+{
+    assert_true(sw_clock_steady() - since < PATIENCE);
+    sw_clock_sleep(50);
+}
+
+void rig_await_disk(Rig *rig)
+{
+    const SwTime start = sw_clock_steady();
+
+    for (sw_gate_tick(rig->gate, rig->now); rig->gate->spool.jobs_out > 0;
+         sw_gate_tick(rig->gate, rig->now))
+        wait_a_little(start);
+}
+
+void rig_drain(Rig *rig)
+{
+    const SwTime start = sw_clock_steady();
+    SwServeResult result;
+
+    rig->credit = INFINITY;
+    while ((result = sw_gate_serve(rig->gate, rig->now)) != SW_SERVE_EMPTY) {
+        rig_counts(rig);
+        if (result == SW_SERVE_WAIT) {
+            sw_gate_unplug(rig->gate);
+            wait_a_little(start);
+        }
+    }
+    rig->now += 100 * SW_MS;
+    rig_await_disk(rig);
+    assert_int_equal(rig_counts(rig).backlog.packets, 0);
+    assert_int_equal(rig_counts(rig).memory_used, 0);
+    assert_int_equal(rig->gate->spool.blocks.used, 0);
+    for (size_t id = 0; id < SW_COUNT(rig->seen); id++) {
+        if (rig->seen[id].held)
+            fail_msg("connection %zu is still held", id);
+    }
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A gate on a simulated clock, in front of a simulated engine.
+ *
+ * Whatever the test, the rig checks the gate's promises: packets come unchanged, in order within
+ * their flow and within max-delay; the counts balance; memory stays within its limit; and no hold
+ * outlasts a drain.
+ */
+#ifndef RIG_H
+#define RIG_H
+
+#include "core/gate_private.h"
+#include "packets.h"
+#include "scratch.h"
+#include "unit.h"
+
+/* What the engine knows of a connection. */
+typedef struct {
+    uint64_t last_number;
+    uint32_t slot;
+    uint32_t packets;
+    uint32_t packets_at_cut;
+    unsigned advice; /* of the latest packet */
+    unsigned notices;
+    bool held;
+    SwLedger *ledger;
+} Seen;
+
+typedef struct {
+    SwConfig config;
+    bool offline;
+    SwGate *gate;
+    SwDisk *disk;
+    Scratch scratch;
+    SwSuspects suspects;
+    SwTime now;
+    double credit; /* the work that the engine has room for; INFINITY at first */
+    double speed;  /* work for each millisecond of rig_run() */
+    bool broken;   /* deliveries fail */
+    uint64_t sent;
+    uint64_t delivered;
+    unsigned events[SW_EVENT_COSTLY_SOURCE + 1];
+    SwFlowEvent last_event;
+    Seen seen[UINT16_MAX + 1];
+} Rig;
+
+/* Lines that the disk thread has logged since the latest rig_start(). */
+extern atomic_uint rig_troubles;
+extern atomic_uint rig_recoveries;
+
+/* Adjust the configuration between these two. */
+Rig *rig_create(SwMode mode, bool with_disk);
+void rig_start(Rig *rig);
+
+SwClass *rig_add_class(Rig *rig, const char *expression);
+
+/* Stops the disk thread, and leaves its folder to be looked at. */
+Survey rig_stop_disk(Rig *rig);
+void rig_destroy(Rig *rig);
+
+void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload);
+void rig_send_data(Rig *rig, Connection *connection, unsigned packets); /* 1000 bytes each */
+Connection rig_connect(Rig *rig, uint16_t id, uint16_t port);           /* 3 packets */
+void rig_mark(Rig *rig, uint16_t id, unsigned marks);
+
+/* Lets time pass, in which the engine works at its speed. */
+void rig_run(Rig *rig, unsigned milliseconds);
+
+/* Waits until the disk thread has no job of the gate's. */
+void rig_await_disk(Rig *rig);
+
+/* Serves all that waits. */
+void rig_drain(Rig *rig);
+
+SwCounts rig_counts(const Rig *rig);
+
+#endif
