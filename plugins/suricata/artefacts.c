@@ -14,7 +14,10 @@ static bool is_about_data(Packet *packet, const PacketAlert *alert)
 
 static bool is_about_packet(Packet *packet, const PacketAlert *alert)
 {
-    return !is_about_data(packet, alert);
+    /* Protocol detection hangs its events on whichever packet made it run. */
+    const bool detection_event = alert->s && (alert->s->mask & SIG_MASK_REQUIRE_ENGINE_EVENT);
+
+    return !detection_event && !is_about_data(packet, alert);
 }
 
 /* Whether more data could undo the match. A negation within a window is taken as settled. */

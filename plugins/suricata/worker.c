@@ -195,9 +195,12 @@ static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Ins
 {
     const SwEngineId flow = sw_engine_id(packet);
     const unsigned advice = inspection->parcel.advice.flags;
+    /* Of a fragmented datagram only the first piece is marked, which never reaches the flow. */
+    const bool after_pause =
+        (advice & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT);
 
     inspection->advised = (packet->flags & PKT_WANTS_FLOW) && !PacketIsTunnelRoot(packet);
-    if (inspection->advised && (advice & SW_ADVICE_AFTER_PAUSE) && (advice & SW_ADVICE_WAITED))
+    if (inspection->advised && after_pause && (advice & SW_ADVICE_WAITED))
         sw_hold_honour_timeout(packet);
 
     const TmEcode result = run(tv, packet, engine, inspection);
