@@ -1,0 +1,66 @@
+"""Reads what a run logged, in the terms that the tests compare."""
+
+import json
+from collections import Counter
+from datetime import datetime
+
+from spillway.sensor.result import flatten
+
+FATES = "inspected", "discarded", "lost", "backlog"
+VARYING = "spillway", "flow_id", "parent_id"
+
+
+def client_port(event):
+    return max(event.get("src_port", 0), event.get("dest_port", 0))
+
+
+def alerts(result):
+    """How often each (client port, sid) was raised."""
+    return Counter((client_port(event), event["alert"]["signature_id"]) for event in result.alerts)
+
+
+def sids(result, talk):
+    """The tests' own rules that it raised, without Suricata's event rules."""
+    raised = alerts(result).elements()
+    return sorted(sid for port, sid in raised if port == talk.port and sid < 1000)
+
+
+def anomalies(result):
+    return Counter(
+        (client_port(event), event["anomaly"].get("event")) for event in result.events("anomaly")
+    )
+
+
+def events_of(result, event_type, talk):
+    return [event for event in result.events(event_type) if client_port(event) == talk.port]
+
+
+def notices(result, name):
+    """Spillway's own events of one kind."""
+    return [event for event in result.events("spillway") if event["spillway"]["event"] == name]
+
+
+def seconds(timestamp):
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+def comparable(result):
+    """Every event about traffic, without the fields that differ between any two runs."""
+    return Counter(
+        json.dumps({k: v for k, v in event.items() if k not in VARYING}, sort_keys=True)
+        for event in result.events()
+        if event["event_type"] not in ("stats", "spillway")
+    )
+
+
+def assert_balanced(counters):
+    for unit in "packets", "bytes":
+        fates = {fate: counters[f"spillway.{unit}.{fate}"] for fate in FATES}
+        assert counters[f"spillway.{unit}.seen"] == sum(fates.values()), fates
+
+
+def assert_accounted(result):
+    """Every stats record balances, and the engine got just what the gate says it did."""
+    for record in result.events("stats"):
+        assert_balanced(flatten(record["stats"]))
+    assert result.stats["decoder.pkts"] == result.stats["spillway.packets.inspected"]

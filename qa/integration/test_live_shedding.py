@@ -1,0 +1,122 @@
+"""`discard` and `sample` on a live interface, and dry runs of every adaptive mode."""
+
+from random import Random
+
+import pytest
+from evidence import alerts, anomalies, assert_accounted, client_port, events_of, notices, sids
+from overload import QUOTA, ballast, expensive, live_setup, running, steady
+from probes import DATAGRAM, DOWNLOAD, NAME, PACKET, STREAM, URI, download, request, response
+from wire import Talk, filler, spread
+
+from spillway.traffic import messages
+
+DEEP = 600_000  # far beyond any limit that the ballast leaves
+
+
+def tls_data(size, marker=b""):
+    return messages.tls_record_header(messages.TLS_DATA, size) + filler(size, marker)
+
+
+@pytest.mark.parametrize(("mode", "runmode"), [("discard", "workers"), ("sample", "autofp")])
+def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runmode):
+    raw, body, whole, tls = Talk(), Talk(80), Talk(80), Talk(443)
+    talks = raw, body, whole, tls
+    hello, reply = messages.tls_hellos(Random(1), b"probe-name.test")
+    raw.ask(b"hello\n").answer(filler(DEEP))
+    message = response(filler(2 * DEEP + 20_000))
+    body.ask(request()).answer(message[:DEEP])
+    download(whole, DEEP)
+    tls.ask(hello).answer(reply + messages.TLS_CHANGE_CIPHER).ask(messages.TLS_CHANGE_CIPHER)
+    tls.answer(tls_data(10_000) * 60)
+    before = spread(*(talk.take() for talk in talks))
+
+    raw.answer(filler(DEEP))
+    body.answer(message[DEEP : 2 * DEEP])
+    for _ in range(20):
+        download(whole, 30_000)
+    tls.answer(tls_data(10_000) * 60)
+    during = spread(*(talk.take() for talk in talks))
+
+    raw.answer(b"probe-packet probe-stream" + filler(9000)).ask(b"probe-stream" + filler(9000))
+    body.answer(message[2 * DEEP :])
+    for talk in body, whole:
+        for _ in range(3):
+            download(talk, 3000, b"probe-download", b"/probe-uri")
+    tls.answer(tls_data(1000) * 3).ask(tls_data(1000))
+    after = spread(*(talk.close().take() for talk in talks))
+
+    setup = live_setup(
+        eve=["alert", "flow", "anomaly", "http"],
+        runmode=runmode,
+        settings={"stream.reassembly.depth": 0},  # what was skipped counts toward it
+    )
+    with running(steady(setup, mode), tmp_path) as rig:
+        rig.send(before, rate=2500)
+        load = ballast(2.5)
+        rig.overload(load[:5000] + spread(load[5000:], during))
+        rig.recover()
+        rig.send(after, rate=500)
+        result, truth = rig.stop(), rig.truth()
+
+    for talk in talks:
+        [flow] = events_of(result, "flow", talk)
+        assert flow["spillway"]["reason"] == "overload"
+        assert flow["tcp"]["state"] == "closed"
+    assert result.stats["spillway.flows.resumed"] >= len(talks)
+    assert not alerts(result) - alerts(truth)
+    assert not anomalies(result) - anomalies(truth)
+    assert sids(result, raw) == [PACKET, STREAM, STREAM]
+    assert sids(result, tls) == [NAME]
+    for talk in body, whole:
+        assert sids(result, talk) == [URI] * 3 + [DOWNLOAD] * 3
+
+
+@pytest.mark.parametrize(
+    "gains", [{}, {"sample.const": "100kb", "sample.kp": 1e6, "sample.ki": 1e5, "sample.kd": 0}]
+)
+def test_sampling_keeps_every_head_and_then_lifts_its_limit(tmp_path, gains):
+    heads = [download(Talk(80), 500, path=b"/probe-uri").close() for _ in range(50)]
+    with running(steady(live_setup(), "sample", **gains), tmp_path) as rig:
+        rig.overload(spread(ballast(2), [frame for talk in heads for frame in talk.frames]))
+        rig.drain()
+        tightest = min(status["limit"] for status in rig.statuses if status["limit"])
+        rig.until(lambda status: status["limit"] == 0 or status["limit"] > 2 * tightest)
+        result = rig.stop()
+    assert (
+        result.stats["spillway.reason.overload"] == result.stats["spillway.packets.discarded"] > 0
+    )
+    assert [sids(result, talk) for talk in heads] == [[URI]] * len(heads)
+    assert len(notices(result, "overload_start")) == len(notices(result, "overload_end")) >= 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "verdict", "counter"),
+    [
+        ("discard", "would_miss", "discarded"),
+        ("sample", "would_miss", "discarded"),
+        ("auto", "would_be_late", "deferred"),
+        ("page", "would_be_late", "deferred"),
+    ],
+)
+def test_a_dry_run_says_what_it_would_do_and_does_none_of_it(tmp_path, mode, verdict, counter):
+    early = download(Talk(80), 500, path=b"/probe-uri").close()
+    talks = [Talk(udp=True, mss=1000) for _ in range(10)]
+    for talk in talks:
+        talk.ask((expensive(16) * 24 + filler(1000, b"probe-datagram")) * 70)
+    # A dry run relieves nothing, so this ring overflows, as it would without Spillway.
+    with running(steady(live_setup(ring_size=1000), mode, dry_run=True), tmp_path) as rig:
+        rig.send(early.frames)
+        rig.sensor.throttle(QUOTA)
+        rig.offer(spread(*(talk.frames for talk in talks)))
+        rig.sensor.throttle(None)
+        result = rig.sensor.stop()
+
+    assert_accounted(result)
+    assert result.stats["spillway.packets.inspected"] == result.stats["spillway.packets.seen"]
+    assert result.stats["spillway.packets.deferred"] == 0
+    assert result.stats[f"spillway.dry_run.packets.{counter}"] > 0
+    deep = [alert for alert in result.alerts if alert["alert"]["signature_id"] == DATAGRAM]
+    assert any(alert["spillway"][verdict] for alert in deep)
+    [calm] = [alert for alert in result.alerts if client_port(alert) == early.port]
+    assert calm["spillway"] == {"would_miss": False, "would_be_late": False}
+    assert notices(result, "overload_start")[0]["spillway"]["dry_run"]

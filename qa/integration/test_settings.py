@@ -1,0 +1,93 @@
+"""What Suricata says of a configuration, under -T and at start-up."""
+
+import subprocess
+from dataclasses import replace
+
+import pytest
+from overload import live_setup, running
+from wire import Talk
+
+from spillway.sensor import Setup
+from spillway.sensor.config import prepare
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Runs `suricata -T`, and returns its status and output."""
+
+    def run(setup):
+        command = prepare(setup, tmp_path, None)
+        command = [word for word in command if not word.startswith("--af-packet")]
+        done = subprocess.run(
+            [*command, "-T"], cwd=tmp_path, capture_output=True, text=True, timeout=60
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("mode", "fast"),
+        ("dry-run", "perhaps"),
+        ("cutoff", "0"),
+        ("cutoff", "12 parsecs"),
+        ("cutoff-packets", "1.5"),
+        ("max-delay", "-1s"),
+        ("max-delay", "nan"),
+        ("sample.alpha", "2"),
+        ("spool.memory", "1kb"),
+        ("spool.memory", "4000gb"),
+        ("spool.directory", "/dev/null/spool"),
+        ("flows.tracker", "bloom"),
+        ("quarantine.low", "1s"),
+        ("classes", "port 80"),
+        ("classes.0.filter", "port eighty or"),
+        ("classes.0.priority", "top"),
+        ("cutof", "1kb"),
+        ("spool.size", "1gb"),
+        ("classes.0.limit", "1kb"),
+    ],
+)
+def test_a_bad_setting_fails_the_test_by_name(check, key, value):
+    status, output = check(Setup().with_plugin(**{key: value}))
+    assert status != 0
+    assert f"spillway.{key}" in output
+
+
+def test_the_test_leaves_a_running_sensors_folder_alone(check, tmp_path):
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    settings = {"spool.directory": spool, "spool.memory": "8mb"}
+
+    assert check(Setup().with_plugin(**settings))[0] == 0
+    assert list(spool.iterdir()) == []
+    with running(live_setup(ring_size=2000).with_plugin(**settings), tmp_path / "sensor"):
+        status, output = check(Setup().with_plugin(**settings))
+    assert status == 0, output
+
+
+def test_inline_mode_is_refused(check):
+    status, output = check(Setup(args=["--simulate-ips"]).with_plugin())
+    assert status != 0
+    assert "inline (IPS)" in output
+
+
+def test_an_unknown_key_does_not_stop_a_sensor(read):
+    result = read(Setup().with_plugin(cutof="1kb"), Talk().frames)
+    assert "spillway.cutof: unknown setting" in result.log
+
+
+@pytest.mark.parametrize(
+    "output",
+    [{"pcap-log": {"filename": "log.pcap"}}, {"file-store": {"version": 2}}],
+    ids=lambda output: next(iter(output)),
+)
+def test_outputs_behind_the_gate_are_warned_of(read, output):
+    [(name, options)] = output.items()
+    eve = {"enabled": True, "filename": "eve.json", "types": ["stats"]}
+    for enabled in True, False:
+        outputs = [{"eve-log": eve}, {name: {**options, "enabled": enabled}}]
+        result = read(replace(Setup().with_plugin(), sections={"outputs": outputs}), Talk().frames)
+        assert (f"{name} is behind the gate" in result.log) == enabled
