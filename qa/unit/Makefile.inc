@@ -3,6 +3,7 @@
 unit_support = \
 	qa/unit/faults.c qa/unit/faults.h \
 	qa/unit/packets.c qa/unit/packets.h \
+	qa/unit/plant.c qa/unit/plant.h \
 	qa/unit/rig.c qa/unit/rig.h \
 	qa/unit/scratch.c qa/unit/scratch.h \
 	qa/unit/unit.h
@@ -69,3 +70,13 @@ check_PROGRAMS += qa/unit/folder_test
 qa_unit_folder_test_CFLAGS = $(asan_cflags)
 qa_unit_folder_test_LDFLAGS = $(unit_wraps)
 qa_unit_folder_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/control_test
+qa_unit_control_test_CFLAGS = $(asan_cflags)
+qa_unit_control_test_LDFLAGS = $(unit_wraps)
+qa_unit_control_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/signals_test
+qa_unit_signals_test_CFLAGS = $(asan_cflags)
+qa_unit_signals_test_LDFLAGS = $(unit_wraps)
+qa_unit_signals_test_LDADD = $(asan_libs)
