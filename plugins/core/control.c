@@ -8,7 +8,7 @@
 /* A step is left only after this long without need of it. */
 #define STEP_HOLD (3 * SW_SECOND)
 /* New flows are postponed while the urgent lane holds more than this many target delays. */
-#define POSTPONE_DELAYS 1.6
+#define POSTPONE_DELAYS 3.0
 /* The controllers' buffer ends where discarding by worth begins. */
 #define WORTHLESS_PRESSURE 0.75
 #define LOW_CLASS_PRESSURE 0.83

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/folder.h"
 
+#include "core/clock.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +30,16 @@ bool sw_folder_check(const char *directory, SwError *error)
     return true;
 }
 
+/* `spillway spool` may have to take the lock for an instant, to see whether it is free. */
+static bool try_lock(int fd)
+{
+    for (int tries = 10; flock(fd, LOCK_EX | LOCK_NB) != 0; sw_clock_sleep(10 * SW_MS)) {
+        if (errno != EWOULDBLOCK || --tries == 0)
+            return false;
+    }
+    return true;
+}
+
 /* The lock file names the run, so that `spillway spool` can tell live files from leftovers. */
 static bool take_lock(SwFolder *folder, SwError *error)
 {
@@ -37,7 +49,7 @@ static bool take_lock(SwFolder *folder, SwError *error)
     folder->lock = openat(folder->fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (folder->lock < 0)
         return sw_fail(error, "%s/lock: %s", directory, strerror(errno));
-    if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0)
+    if (!try_lock(folder->lock))
         return errno == EWOULDBLOCK
                    ? sw_fail(error,
                              "%s is in use by another process; each sensor needs its own folder",

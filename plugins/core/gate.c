@@ -112,22 +112,31 @@ static void measure_load(SwGate *gate, SwTime span)
     gate->drop_share = 0;
 }
 
-static void model_load(SwGate *gate, SwTime span)
+/* The model runs on packet time: by the clock, an engine that falls behind is merely busy. */
+static bool model_load(SwGate *gate)
 {
+    const SwTime span = gate->latest_timestamp - gate->rehearsed_until;
+
+    if (span >= 0 && span < SW_MS)
+        return false;
+    gate->rehearsed_until = gate->latest_timestamp;
+    if (span < 0)
+        return false;
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         gate->rehearsed[fate].seconds = take_busy_time(gate, fate);
     sw_rehearsal_update(&gate->rehearsal, gate->rehearsed, sw_seconds(span), &gate->load);
     memset(gate->rehearsed, 0, sizeof(gate->rehearsed));
+    return true;
 }
 
 static void follow_load(SwGate *gate, SwTime span)
 {
     /* First, or new flows would be refused for want of room that tails are about to give up. */
     sw_gate_make_room(gate);
-    if (gate->config->dry_run)
-        model_load(gate, span);
-    else
+    if (!gate->config->dry_run)
         measure_load(gate, span);
+    else if (!model_load(gate))
+        return;
     sw_control_update(&gate->control, &gate->load, gate->now);
     if (gate->spool.config.through_disk && gate->now >= gate->next_seal) {
         sw_spool_seal(&gate->spool);
@@ -217,11 +226,8 @@ SwStats sw_gate_stats(const SwGate *gate)
     stats.counts.backlog = sw_spool_backlog(spool);
     stats.counts.memory_used = spool->buffers.used * spool->buffers.item_size;
     for (SwLane lane = 0; lane < SW_LANES; lane++) {
-        const SwBlock *front = sw_spool_front(spool, lane);
-
         stats.gauges.oldest = SW_MAX(stats.gauges.oldest, age_of(gate, lane));
-        if (front)
-            stats.gauges.watermark = SW_MIN(stats.gauges.watermark, front->first.origin.timestamp);
+        stats.gauges.watermark = SW_MIN(stats.gauges.watermark, sw_spool_earliest(spool, lane));
     }
     return stats;
 }

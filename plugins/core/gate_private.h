@@ -32,6 +32,7 @@ struct SwGate {
     double drop_share;
     SwRehearsal rehearsal;
     SwModelQueue rehearsed[SW_FATES];
+    SwTime rehearsed_until; /* a packet timestamp */
     SwTime next_seal;
 
     /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */

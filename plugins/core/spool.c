@@ -99,7 +99,9 @@ static void append(SwSpool *spool, SwBlock *block, const SwRecord *record, const
 bool sw_spool_push(SwSpool *spool, SwLane lane, bool memory_only, const SwRecord *record,
                    const SwFrame *frame)
 {
-    SwQueue *queue = &spool->lanes[lane].queue[memory_only];
+    SwSpoolLane *target = &spool->lanes[lane];
+    SwQueue *queue = &target->queue[memory_only];
+    const bool was_empty = !(spool->occupied & 1U << lane);
     SwBlock *block = TAILQ_LAST(&queue->blocks, SwBlocks);
     const size_t size = sw_record_size(record);
     SwRecord ordered = *record;
@@ -112,6 +114,9 @@ bool sw_spool_push(SwSpool *spool, SwLane lane, bool memory_only, const SwRecord
         if (!block)
             return false;
     }
+    target->unsorted =
+        !was_empty && (target->unsorted || (int32_t)(record->queued_ms - target->newest_ms) < 0);
+    target->newest_ms = record->queued_ms;
     ordered.order = spool->next_order++;
     append(spool, block, &ordered, frame);
     return true;
@@ -167,6 +172,18 @@ void sw_spool_seal(SwSpool *spool)
         for (int memory_only = 0; memory_only < 2; memory_only++)
             seal(spool, TAILQ_LAST(&spool->lanes[lane].queue[memory_only].blocks, SwBlocks));
     }
+}
+
+SwTime sw_spool_earliest(const SwSpool *spool, SwLane lane)
+{
+    const SwBlock *block = sw_spool_front(spool, lane);
+    SwTime earliest = block ? block->first.origin.timestamp : SW_NEVER;
+
+    for (int memory_only = 0; spool->lanes[lane].unsorted && memory_only < 2; memory_only++) {
+        TAILQ_FOREACH (block, &spool->lanes[lane].queue[memory_only].blocks, in_queue)
+            earliest = SW_MIN(earliest, block->earliest);
+    }
+    return earliest;
 }
 
 SwAmount sw_spool_backlog(const SwSpool *spool)

@@ -51,6 +51,8 @@ typedef struct {
     struct SwBlocks spillable; /* sealed, and in memory alone */
     SwSegment *appender;       /* the disk thread's */
     SwAmount amount;
+    uint32_t newest_ms;
+    bool unsorted; /* it has taken in an older record from another lane */
 } SwSpoolLane;
 
 typedef struct {
@@ -107,6 +109,9 @@ void sw_spool_abandon(SwSpool *spool, SwBlock *block);
 
 /* Closes the blocks being filled, so that they can be paged out. */
 void sw_spool_seal(SwSpool *spool);
+
+/* No packet in the lane is stamped earlier; SW_NEVER if it is empty. */
+SwTime sw_spool_earliest(const SwSpool *spool, SwLane lane);
 
 SwAmount sw_spool_backlog(const SwSpool *spool);
 
