@@ -244,7 +244,9 @@ static void keep(SwGate *gate, Arrival *arrival, SwLane wanted)
     if (may_go_now(gate, arrival, lane) &&
         !sw_check_quarantine(gate, arrival->flow, record, arrival->frame)) {
         sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
-    } else if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
+        return;
+    }
+    if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
         sw_amount_add(&gate->counts.deferred, 1, record->length);
     } else if (record->length > UINT16_MAX && !(arrival->flow && arrival->flow->waiting > 0)) {
         /* Too large for a block, and it overtakes nothing of its own flow. */

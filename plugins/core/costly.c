@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/costly.h"
 
+#define SLOW_TO_CONVICT    3
+#define SLOW_WINDOW_NS     INT64_C(2000000000)
 #define STRIKES_TO_SUSPECT 2
 #define SUSPICION_SECONDS  60
 
@@ -33,12 +35,22 @@ SwTime sw_stopwatch_excess(SwStopwatch *watch, const SwCostlyParams *params, int
     return spent >= params->low + (SwTime)(watch->seed % spread) ? spent : 0;
 }
 
+bool sw_stopwatch_convicts(SwStopwatch *watch, const SwCostlyParams *params, uint64_t sender,
+                           SwTime spent, int64_t now)
+{
+    SwSlowPackets *slow = &watch->slow[sw_hash_index(sender, SW_STOPWATCH_SENDERS)];
+
+    if (slow->sender != sender || now - slow->since > SLOW_WINDOW_NS)
+        *slow = (SwSlowPackets){ .sender = sender, .since = now };
+    return ++slow->count >= SLOW_TO_CONVICT || spent >= params->high;
+}
+
 /* A slot packs these, so that it is read and written whole. */
 typedef union {
     uint64_t word;
     struct {
-        uint32_t tag : 28;
-        uint32_t strikes : 4;
+        uint16_t tag;
+        uint16_t strikes;
         uint32_t second;
     };
 } Suspect;
@@ -47,7 +59,7 @@ static Suspect look_up(SwSuspects *suspects, const uint8_t *address, SwTime now,
                        _Atomic uint64_t **slot)
 {
     const uint64_t hash = sw_hash(&suspects->key, address, 16);
-    const Suspect blank = { .tag = hash & 0xfffffff, .second = (uint32_t)(now / SW_SECOND) };
+    const Suspect blank = { .tag = (uint16_t)hash, .second = (uint32_t)(now / SW_SECOND) };
 
     *slot = &suspects->slots[sw_hash_index(hash, SW_SUSPECT_SLOTS)];
     Suspect found = { .word = atomic_load_explicit(*slot, memory_order_relaxed) };

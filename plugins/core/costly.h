@@ -12,8 +12,17 @@
 #include "core/config.h"
 #include "core/hash.h"
 
+#define SW_STOPWATCH_SENDERS 64
+
+typedef struct {
+    uint64_t sender; /* a hash */
+    int64_t since;
+    unsigned count;
+} SwSlowPackets;
+
 /* One for each engine thread. Times are in nanoseconds. */
 typedef struct {
+    SwSlowPackets slow[SW_STOPWATCH_SENDERS];
     uint64_t seed;
     int64_t checked_at; /* on the steady clock */
     int64_t cpu_then;
@@ -28,6 +37,13 @@ void sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_
 /* The CPU time of the packet that ran from `start` to `end` if it was too much, otherwise 0. */
 SwTime sw_stopwatch_excess(SwStopwatch *watch, const SwCostlyParams *params, int64_t start,
                            int64_t end, SwCpuClock *cpu_clock);
+
+/*
+ * Whether such a packet makes its flow costly. Page faults slow a harmless packet now and then, so
+ * unless it passed the highest threshold, its sender must have sent others like it just before.
+ */
+bool sw_stopwatch_convicts(SwStopwatch *watch, const SwCostlyParams *params, uint64_t sender,
+                           SwTime spent, int64_t now);
 
 #define SW_SUSPECT_SLOTS 4096
 

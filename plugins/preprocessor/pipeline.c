@@ -1,24 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "preprocessor/pipeline.h"
 
+#include "core/clock.h"
 #include "preprocessor/convert.h"
 #include "suricata/flow_state.h"
 #include "suricata/plugin.h"
 #include "suricata/worker.h"
 
-/* Half of the default pool. More would only move the queue to where the gate cannot see it. */
-#define MAX_IN_FLIGHT 512
+/* Packets on their way to the workers. More would only move the queue to where the gate cannot see
+ * it. */
+#define MAX_IN_FLIGHT    512
+#define MAX_IN_FLIGHT_NS 100000000
+#define MIN_IN_FLIGHT    32
 
 extern uint32_t max_pending_packets;
 
 static bool has_room(void *context)
 {
     const SwPipeline *pipeline = context;
+    const SwOutlet *outlet = &pipeline->outlet;
 
-    if (!pipeline->outlet.remote || sw_plugin.offline)
+    if (!outlet->remote || sw_plugin.offline)
         return true;
-    return pipeline->sent - atomic_load_explicit(&pipeline->outlet.finished, memory_order_relaxed) <
-           SW_CLAMP(max_pending_packets / 2, 1, MAX_IN_FLIGHT);
+
+    const uint32_t in_flight =
+        pipeline->sent - atomic_load_explicit(&outlet->finished, memory_order_relaxed);
+    const uint64_t cost_ns = atomic_load_explicit(&outlet->cost_ns, memory_order_relaxed);
+    return in_flight < SW_CLAMP(max_pending_packets / 2, 1, MAX_IN_FLIGHT) &&
+           (in_flight < MIN_IN_FLIGHT || in_flight * cost_ns < MAX_IN_FLIGHT_NS);
 }
 
 void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
@@ -27,6 +36,14 @@ void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
     if (pipeline->delivered_flow.check == 0)
         pipeline->delivered_flow = sw_engine_id(packet);
     pipeline->output(pipeline->tv, packet);
+}
+
+static void attach(SwPipeline *pipeline, Packet *packet, SwParcel parcel)
+{
+    parcel.outlet = &pipeline->outlet;
+    if (pipeline->outlet.remote)
+        parcel.sent_ms = sw_parcel_time(sw_clock_steady());
+    sw_parcel_attach(packet, &parcel);
 }
 
 static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
@@ -50,7 +67,7 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice,
 
     if (!packet)
         return false;
-    sw_parcel_attach(packet, &(SwParcel){ .outlet = &pipeline->outlet, .advice = *advice });
+    attach(pipeline, packet, (SwParcel){ .advice = *advice });
     pipeline->delivered_flow = (SwEngineId){ 0 };
     pipeline->delivering = true;
     const bool delivered =
@@ -67,7 +84,7 @@ static void notify(void *context, const SwNotice *notice)
     SwPipeline *pipeline = context;
 
     if (!pipeline->outlet.remote) {
-        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice);
+        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice, 0);
         return;
     }
 
@@ -80,7 +97,7 @@ static void notify(void *context, const SwNotice *notice)
     PacketCopyData(packet, (const uint8_t *)notice, sizeof(*notice));
     packet->flags |= PKT_PSEUDO_STREAM_END | PKT_WANTS_FLOW;
     packet->flow_hash = notice->flow.hash;
-    sw_parcel_attach(packet, &(SwParcel){ .outlet = &pipeline->outlet, .notice = true });
+    attach(pipeline, packet, (SwParcel){ .notice = true });
     pipeline->sent++;
     pipeline->output(pipeline->tv, packet);
 }

@@ -102,6 +102,22 @@ static bool is_parser_event(Packet *packet, const PacketAlert *alert)
     return false;
 }
 
+/* After a hole, the HTTP parser takes whatever comes next for the first line of a message. */
+static bool is_misparsed(Packet *packet, const PacketAlert *alert)
+{
+    const Flow *flow = packet->flow;
+
+    if (flow->alproto != ALPROTO_HTTP1 || !(alert->flags & PACKET_ALERT_FLAG_TX) ||
+        !(alert->flags & PACKET_ALERT_FLAG_STATE_MATCH))
+        return false;
+
+    const htp_tx_t *transaction =
+        AppLayerParserGetTx(flow->proto, flow->alproto, flow->alstate, alert->tx_id);
+    return transaction && (PKT_IS_TOCLIENT(packet)
+                               ? htp_tx_response_protocol_number
+                               : htp_tx_request_protocol_number)(transaction) < HTP_PROTOCOL_V1_0;
+}
+
 static void remove_alerts(Packet *packet, AlertTest *is_artefact)
 {
     PacketAlert *alerts = packet->alerts.alerts;
@@ -146,6 +162,7 @@ void sw_artefacts_of_hole(Packet *packet, const SwFlowState *state)
         return;
     }
     remove_alerts(packet, is_parser_event);
+    remove_alerts(packet, is_misparsed);
     sw_visit_transactions(flow, clear_events);
     AppLayerDecoderEventsResetEvents(packet->app_layer_events);
     if (flow->alparser)

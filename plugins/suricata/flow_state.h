@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     /* hold.c */
     bool held;
+    bool leased; /* held only for the lag of a queue, and not by the gate */
     SCTime_t true_lastts;
 
     /* mend.c */

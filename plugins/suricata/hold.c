@@ -1,25 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/hold.h"
 
+#include "core/clock.h"
 #include "suricata/plugin.h"
 
-#define MARGIN_SECONDS 60
+#define MARGIN         (60 * SW_SECOND)
+#define NEGLIGIBLE_LAG (100 * SW_MS)
 /* A file's clock may leap by any amount while a packet waits. */
-#define OFFLINE_HOLD_END INT32_MAX
+#define OFFLINE_HOLD_END (INT32_MAX * SW_SECOND)
 
-void sw_hold(Flow *flow)
+static void hold_until(Flow *flow, SwTime end, bool leased)
 {
     SwFlowState *state = sw_flow_state_ensure(flow);
-    const time_t end = sw_plugin.offline
-                           ? OFFLINE_HOLD_END
-                           : time(NULL) + sw_plugin.config.max_delay / SW_SECOND + MARGIN_SECONDS;
 
     if (!state)
         return;
     if (!state->held)
         state->true_lastts = flow->lastts;
     state->held = true;
-    flow->lastts = sw_time_to_sc(end * SW_SECOND);
+    state->leased = leased;
+    flow->lastts = sw_time_to_sc(end);
+}
+
+void sw_hold(Flow *flow)
+{
+    hold_until(flow,
+               sw_plugin.offline ? OFFLINE_HOLD_END
+                                 : sw_clock_wall() + sw_plugin.config.max_delay + MARGIN,
+               false);
+}
+
+void sw_hold_if_lagging(Flow *flow, SwTime lag)
+{
+    const SwFlowState *state = lag > NEGLIGIBLE_LAG ? sw_flow_state_ensure(flow) : NULL;
+
+    if (state && (!state->held || state->leased))
+        hold_until(flow, sw_clock_wall() + lag, true);
 }
 
 bool sw_hold_release(Flow *flow)
@@ -33,7 +49,7 @@ bool sw_hold_release(Flow *flow)
     /* The flow manager skips a bucket until the time at which it last thought a flow could end. */
     if (flow->fb)
         SC_ATOMIC_SET(flow->fb->next_ts, 0);
-    return true;
+    return !state->leased;
 }
 
 void sw_hold_note_packet(Flow *flow, SCTime_t timestamp)

@@ -16,7 +16,13 @@ void sw_hold_register(void);
 
 void sw_hold(Flow *flow);
 
-/* Puts the true time back. Returns whether the flow was held. */
+/*
+ * For a packet that spent `lag` on its way from the gate to a worker. The next of its flow, or the
+ * notice to hold it, may be on that same way.
+ */
+void sw_hold_if_lagging(Flow *flow, SwTime lag);
+
+/* Puts the true time back. Returns whether the gate had the flow held. */
 bool sw_hold_release(Flow *flow);
 
 /* The flow had a packet at this time, whether or not the engine gets it. */

@@ -13,14 +13,17 @@
 /* A gate, as the engine threads see it. */
 typedef struct {
     SwGate *gate;
-    bool remote;               /* they are other threads than the gate's */
-    _Atomic uint32_t finished; /* parcels, counted only if remote */
+    bool remote; /* they are other threads than the gate's */
+    /* The workers keep these, if remote. */
+    _Atomic uint32_t finished; /* parcels */
+    _Atomic uint32_t cost_ns;  /* of a recent one, on average */
 } SwOutlet;
 
 typedef struct {
     SwOutlet *outlet;
     SwAdvice advice;
-    bool notice; /* the packet's data is an SwNotice */
+    uint32_t sent_ms : 31; /* on the steady clock, if remote */
+    bool notice : 1;       /* the packet's data is an SwNotice */
 } SwParcel;
 
 #define SW_PKT_PARCEL    BIT_U32(31)
@@ -35,6 +38,13 @@ _Static_assert(sizeof(DPDKPacketVars) <= SW_PARCEL_OFFSET, "no room for a parcel
 #ifdef HAVE_AF_XDP
 _Static_assert(sizeof(AFXDPPacketVars) <= SW_PARCEL_OFFSET, "no room for a parcel");
 #endif
+
+#define SW_PARCEL_TIME_MASK 0x7fffffffU
+
+static inline uint32_t sw_parcel_time(SwTime steady)
+{
+    return (uint32_t)(steady / SW_MS) & SW_PARCEL_TIME_MASK;
+}
 
 static inline void sw_parcel_attach(Packet *packet, const SwParcel *parcel)
 {

@@ -15,6 +15,7 @@ typedef struct {
     SwParcel parcel;
     bool advised; /* the advice is about this packet's flow, not about one inside it */
     bool hold;    /* after this packet */
+    SwTime lag;   /* between the gate and this thread */
     SwFlush *flush;
 } Inspection;
 
@@ -32,7 +33,9 @@ const SwAdvice *sw_worker_advice(const Packet *packet)
 
 static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
 {
-    current->hold = advice & SW_ADVICE_HOLD;
+    /* Of a fragment or an ICMP error the gate does not know the flow, nor what else of it waits. */
+    if (current->parcel.advice.slot != SW_NO_SLOT)
+        current->hold = advice & SW_ADVICE_HOLD;
     if (!sw_plugin.config.dry_run) {
         sw_mend_packet(flow, packet, advice);
         return;
@@ -57,8 +60,7 @@ static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unus
     if (!current || current->packet != packet)
         return;
     current->hold = sw_hold_release(flow);
-    if (current->hold)
-        sw_hold_note_packet(flow, packet->ts);
+    sw_hold_note_packet(flow, packet->ts);
     if (current->flush)
         sw_flush_begin(current->flush, flow, packet);
     else if (current->advised)
@@ -101,6 +103,8 @@ static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
         sw_gate_mark(current->parcel.outlet->gate, current->parcel.advice.slot, marks);
     if (current->hold)
         sw_hold(flow);
+    else
+        sw_hold_if_lagging(flow, current->lag);
     return 0;
 }
 
@@ -109,18 +113,35 @@ static int64_t thread_cpu_time(void)
     return sw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static void blame(const Inspection *inspection, int64_t now_ns)
+static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
 {
+    const SwCostlyParams *costly = &sw_plugin.config.costly;
     const SwParcel *parcel = &inspection->parcel;
-
+    const SwTime spent = sw_stopwatch_excess(&stopwatch, costly, start, end, thread_cpu_time);
     /* The address is stored as the gate stores it: IPv4 in the first 4 bytes, then zeros. */
-    if (!(sw_gate_mark(parcel->outlet->gate, parcel->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
-        sw_suspects_strike(&sw_plugin.suspects, inspection->packet->src.addr_data8, now_ns / 1000);
+    const uint8_t *sender = inspection->packet->src.addr_data8;
+
+    if (spent > 0 &&
+        sw_stopwatch_convicts(&stopwatch, costly, sw_hash(&sw_plugin.key, sender, 16), spent,
+                              end) &&
+        !(sw_gate_mark(parcel->outlet->gate, parcel->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
+        sw_suspects_strike(&sw_plugin.suspects, sender, end / 1000);
+}
+
+/* Workers may overwrite each other's update, which an average survives. */
+static void average_cost(SwOutlet *outlet, int64_t cost_ns)
+{
+    const int64_t before = atomic_load_explicit(&outlet->cost_ns, memory_order_relaxed);
+
+    atomic_store_explicit(&outlet->cost_ns,
+                          (uint32_t)((15 * before + SW_MIN(cost_ns, INT32_MAX)) / 16),
+                          memory_order_relaxed);
 }
 
 static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
 {
     const SwCostlyParams *costly = &sw_plugin.config.costly;
+    SwOutlet *outlet = inspection->parcel.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
 
     if (costly->enabled)
@@ -131,9 +152,11 @@ static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *ins
     current = NULL;
 
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
-    sw_gate_charge(inspection->parcel.outlet->gate, inspection->parcel.advice.fate, end - start);
-    if (costly->enabled && sw_stopwatch_excess(&stopwatch, costly, start, end, thread_cpu_time))
-        blame(inspection, end);
+    sw_gate_charge(outlet->gate, inspection->parcel.advice.fate, end - start);
+    if (outlet->remote)
+        average_cost(outlet, end - start);
+    if (costly->enabled)
+        check_cost(inspection, start, end);
     return result;
 }
 
@@ -164,7 +187,7 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, const SwNo
     return sw_flow_lock(notice->flow);
 }
 
-void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice)
+void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwTime lag)
 {
     const SwConfig *config = &sw_plugin.config;
     Flow *flow = sw_flow_lock(notice->flow);
@@ -188,6 +211,7 @@ void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice)
         sw_hold(flow);
     if (notice->flags & SW_NOTICE_RELEASE)
         sw_hold_release(flow);
+    sw_hold_if_lagging(flow, lag);
     FLOWLOCK_UNLOCK(flow);
 }
 
@@ -200,13 +224,14 @@ static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Ins
         (advice & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT);
 
     inspection->advised = (packet->flags & PKT_WANTS_FLOW) && !PacketIsTunnelRoot(packet);
-    if (inspection->advised && after_pause && (advice & SW_ADVICE_WAITED))
+    if (inspection->advised && after_pause && ((advice & SW_ADVICE_WAITED) || inspection->lag > 0))
         sw_hold_honour_timeout(packet);
 
     const TmEcode result = run(tv, packet, engine, inspection);
     if (inspection->advised && (advice & SW_ADVICE_LAST))
         sw_worker_notify(tv, inspection->parcel.outlet,
-                         &(SwNotice){ flow, SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT });
+                         &(SwNotice){ flow, SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT },
+                         inspection->lag);
     return result;
 }
 
@@ -219,11 +244,15 @@ static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
         return engine_inspect(tv, packet, engine);
 
     SwOutlet *outlet = inspection.parcel.outlet;
+    if (outlet->remote && !sw_plugin.offline)
+        inspection.lag = ((sw_parcel_time(sw_clock_steady()) - inspection.parcel.sent_ms) &
+                          SW_PARCEL_TIME_MASK) *
+                         SW_MS;
     if (inspection.parcel.notice) {
         SwNotice notice;
 
         memcpy(&notice, GET_PKT_DATA(packet), sizeof(notice));
-        sw_worker_notify(tv, outlet, &notice);
+        sw_worker_notify(tv, outlet, &notice, inspection.lag);
     } else {
         result = inspect_advised(tv, packet, engine, &inspection);
     }

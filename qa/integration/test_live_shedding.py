@@ -71,6 +71,29 @@ def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runm
         assert sids(result, talk) == [URI] * 3 + [DOWNLOAD] * 3
 
 
+def test_a_parser_that_resumes_inside_a_body_invents_nothing(tmp_path):
+    talk = Talk(80)
+    lookalike = request(body=b"not a request\r\nprobe-header: 1\r\n" * 200)
+    before = download(talk, DEEP).take()
+    for _ in range(20):
+        download(talk, 30_000)
+    during = talk.ask(lookalike[:5000]).take()
+    talk.ask(lookalike[5000:]).answer(response())
+    after = download(talk, 3000).close().take()
+
+    with running(
+        steady(live_setup(settings={"stream.reassembly.depth": 0}), "sample"), tmp_path
+    ) as rig:
+        rig.send(before, rate=2500)
+        load = ballast(2.5)
+        rig.overload(load[:5000] + spread(load[5000:], during))
+        rig.recover()
+        rig.send(after, rate=500)
+        result, truth = rig.stop(), rig.truth()
+    assert result.stats["spillway.flows.resumed"] > 0
+    assert not alerts(result) - alerts(truth)
+
+
 @pytest.mark.parametrize(
     "gains", [{}, {"sample.const": "100kb", "sample.kp": 1e6, "sample.ki": 1e5, "sample.kd": 0}]
 )
@@ -103,12 +126,12 @@ def test_a_dry_run_says_what_it_would_do_and_does_none_of_it(tmp_path, mode, ver
     talks = [Talk(udp=True, mss=1000) for _ in range(10)]
     for talk in talks:
         talk.ask((expensive(16) * 24 + filler(1000, b"probe-datagram")) * 70)
-    # A dry run relieves nothing, so this ring overflows, as it would without Spillway.
-    with running(steady(live_setup(ring_size=1000), mode, dry_run=True), tmp_path) as rig:
+    with running(steady(live_setup(), mode, dry_run=True), tmp_path) as rig:
         rig.send(early.frames)
         rig.sensor.throttle(QUOTA)
         rig.offer(spread(*(talk.frames for talk in talks)))
         rig.sensor.throttle(None)
+        rig.until(lambda status: status["packets.seen"] == len(rig.frames))
         result = rig.sensor.stop()
 
     assert_accounted(result)
