@@ -24,8 +24,11 @@ static bool init_tracking(SwGate *gate)
             return false;
         memory /= 4;
     }
-    return sw_flow_table_init(&gate->table, memory - memory / LEDGER_PARTS, config->idle) &&
-           sw_ledgers_init(&gate->ledgers, (uint32_t)(memory / LEDGER_PARTS / sizeof(SwLedger)));
+    if (!sw_flow_table_init(&gate->table, memory - memory / LEDGER_PARTS, config->idle))
+        return false;
+    if (!gate->setup.offline)
+        sw_prefault(gate->table.flows, sw_flow_table_capacity(&gate->table) * sizeof(SwFlow));
+    return sw_ledgers_init(&gate->ledgers, (uint32_t)(memory / LEDGER_PARTS / sizeof(SwLedger)));
 }
 
 static bool init_spool(SwGate *gate)

@@ -3,6 +3,19 @@
 
 #include <sys/mman.h>
 
+#define PAGE 4096
+
+void sw_prefault(void *memory, size_t size)
+{
+    uint8_t *bytes = memory;
+    const size_t first = -(uintptr_t)memory % PAGE;
+
+    if (size > first)
+        madvise(bytes + first, size - first, MADV_HUGEPAGE);
+    for (size_t offset = first; offset < size; offset += PAGE)
+        bytes[offset] = 0;
+}
+
 bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault)
 {
     const size_t size = item_size * count;
@@ -12,11 +25,8 @@ bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault)
     if (memory == MAP_FAILED)
         return false;
     pool->memory = memory;
-    if (prefault) {
-        madvise(memory, size, MADV_HUGEPAGE);
-        for (size_t offset = 0; offset < size; offset += 4096)
-            pool->memory[offset] = 0;
-    }
+    if (prefault)
+        sw_prefault(memory, size);
     return true;
 }
 

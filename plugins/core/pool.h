@@ -14,7 +14,9 @@ typedef struct {
     void *vacant; /* last in, first out, so that a short queue stays in the cache */
 } SwPool;
 
-/* `prefault` pays for the pages now, rather than in the middle of the first overload. */
+/* Pays for the pages of zeroed memory now, rather than in the middle of the first overload. */
+void sw_prefault(void *memory, size_t size);
+
 bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault);
 void sw_pool_free(SwPool *pool);
 void *sw_pool_get(SwPool *pool);

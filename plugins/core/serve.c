@@ -123,6 +123,11 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
     if (!record || !host->has_room(host->context))
         return SW_SERVE_WAIT;
 
+    /* A record has left the cache by its turn, so the next is fetched while this one is inspected.
+     */
+    __builtin_prefetch((const uint8_t *)record + sw_record_size(record));
+    __builtin_prefetch((const uint8_t *)record + sw_record_size(record) + 64);
+
     /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
     SwFlow *flow = leave_lane(gate, record);
     if (overdue(gate, record) && !ends_something(flow, record))

@@ -11,10 +11,12 @@ import platform
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from spillway.cli import graceful_exit, positive
@@ -40,6 +42,8 @@ class Case:
     settings: Mapping[str, object] = field(default_factory=dict)  # not for the ground truth
     ring_size: int | None = None
     measure: Callable[[Trial], Run] | None = None  # figures beyond the usual
+    disk: bool = False  # give Spillway an empty spool folder
+    costly: float = 0  # share of packets added to the workload, after capacity is measured
 
     @property
     def name(self) -> str:
@@ -117,12 +121,24 @@ def main(
     workload = replace(workload or Workload(), seed=options.seed, captures=options.traces)
     runs: dict[str, list[Run]] = {case.name: [] for case in options.cases}
 
-    with graceful_exit(), Testbed(stock, workload, options.quota, options.keep) as testbed:
+    with graceful_exit(), ExitStack() as stack:
+        testbeds = {
+            costly: stack.enter_context(
+                Testbed(
+                    stock,
+                    replace(workload, costly=costly),
+                    options.quota,
+                    options.keep and options.keep / f"costly-{costly:g}",
+                )
+            )
+            for costly in {0, *(case.costly for case in options.cases)}
+        }
+        testbed = testbeds[0]
         capacity = options.capacity or testbed.capacity(report=_say)
         _say(f"capacity: {capacity:.0f} packets a second")
         for _ in range(options.repeats):  # outermost, so that drift hits all cases alike
             for case in options.cases:
-                runs[case.name].append(_run(testbed, case, capacity, options.seconds))
+                runs[case.name].append(_run(testbeds[case.costly], case, capacity, options))
                 if options.out:
                     _save(options.out, testbed, capacity, runs)
 
@@ -133,9 +149,13 @@ def main(
             print(f"\n{format_table(['Case', *(column.title for column in columns)], rows)}")
 
 
-def _run(testbed: Testbed, case: Case, capacity: float, seconds: float) -> Run:
-    phases = [Phase(load * capacity, case.seconds or seconds) for load in case.loads]
-    trial = testbed.trial(case.setup(testbed.stock), phases)
+def _run(testbed: Testbed, case: Case, capacity: float, options: argparse.Namespace) -> Run:
+    phases = [Phase(load * capacity, case.seconds or options.seconds) for load in case.loads]
+    setup = case.setup(testbed.stock)
+    with TemporaryDirectory(prefix="spillway-", dir=options.disk) as spool:
+        if case.disk:
+            setup = replace(setup, settings={**setup.settings, "spillway.spool.directory": spool})
+        trial = testbed.trial(setup, phases)
     run = figures(trial) | (case.measure(trial) if case.measure else {})
     summary = "head {head:.2%}, all {all:.2%}, {invented} invented, drops {kernel_drops:.2%}"
     _say(f"{case.name}: {summary.format_map(run)}, busy {trial.busy:.0%}")
@@ -174,12 +194,13 @@ def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.N
     add("--traces", type=Path, help="a folder of captures to mix in")
     add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="such as '2x/*'")
     add("--repeats", type=int, default=3)
-    add("--seconds", type=positive, default=20, help="of each phase")
+    add("--seconds", type=positive, default=10, help="of each phase")
     add("--seed", type=int, default=1)
     add("--quota", type=positive, default=0.25, help="the sensor's share of a core")
     add("--capacity", type=positive, help="packets a second, to skip measuring it")
     add("--ring-size", type=int, help="af-packet frames, for all cases")
     add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE")
+    add("--disk", type=Path, default=Path("/var/tmp"), metavar="DIR", help="for the spool")
     add("--keep", type=Path, metavar="DIR", help="keep Suricata's logs here")
     add("--out", type=Path, metavar="JSON", help="write every run's figures here")
     options = parser.parse_args()

@@ -111,7 +111,7 @@ class Testbed:
             self._truths[packets] = ground_truth(self.stock, self.trace, folder, packets)
         return self._truths[packets]
 
-    def trial(self, setup: Setup, phases: Sequence[Phase], patience: float = 120) -> Trial:
+    def trial(self, setup: Setup, phases: Sequence[Phase], patience: float = 300) -> Trial:
         """Replays the start of the trace to a new sensor, which gets `patience` to catch up."""
         truth = self.truth(sum(phase.packets for phase in phases))
         statuses = []

@@ -19,6 +19,7 @@ _MEMCAP_COUNTERS = (
     "flow.memcap",
     "tcp.ssn_memcap_drop",
     "tcp.segment_memcap_drop",
+    "tcp.insert_data_normal_fail",
     "defrag.max_trackers_reached",
     "defrag.max_frags_reached",
 )

@@ -13,7 +13,8 @@ from spillway.traffic.workload import Workload
 _POOL_SIZE = 512
 _TLS_RECORD = 11 * MSS  # whole segments, just under the protocol's 16 kB
 _BULK_PORT = 9100
-_COSTLY_PAYLOAD = b"spillway-costly:" + b"a" * 20 + b"!"  # each further "a" doubles the cost
+# Each further "a" doubles the cost. The padding puts the flow's own marker past its head.
+_COSTLY_PAYLOAD = (b"spillway-costly:" + b"a" * 20 + b"!").ljust(200, b".")
 _COSTLY_PACKETS = 20
 
 Schedule = list[tuple[int, Marker]]  # markers still to plant, by depth, the nearest last
@@ -102,7 +103,7 @@ class Sessions:
         """Always ends in a marker, which shows whether the flow was inspected after all."""
         flow = self._flow(UDP, _BULK_PORT, COSTLY_HOSTS)
         yield from flow.send(flow.client, [_COSTLY_PAYLOAD] * _COSTLY_PACKETS)
-        marker = markers.RAW[UDP][0]
+        marker = markers.RAW[UDP][1]
         self._note(flow, marker, marker.text)
         yield from flow.send(flow.client, [marker.text])
 
