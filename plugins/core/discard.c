@@ -7,7 +7,8 @@
 #define HIGH 0.95
 #define LOW  0.80
 /* A backlog beyond the target is paid back over this many target delays. */
-#define PAYBACK 10.0
+#define PAYBACK     10.0
+#define LEAST_OFFER 0.75
 /* With next to nothing admitted, t says little about how much more would fit. */
 #define MAX_GROWTH 2.0
 /* A slight correction moves the limit little, even where that admits little more or less. */
@@ -15,6 +16,20 @@
 #define REACH_GROWTH 40.0
 /* One window is too short to tell chance from change, so each counts for this much. */
 #define WINDOW_WEIGHT 0.4
+/* The longer t holds still, the less a window counts, until one is this far from the average. */
+#define SURPRISE         0.4
+#define SETTLING_SECONDS 1.5
+#define LEAST_WEIGHT     0.05
+
+static void follow_demand(SwDiscardState *state)
+{
+    const double change = state->demand / state->span - state->demand_share;
+
+    state->steady =
+        state->limit == SW_NO_LIMIT || fabs(change) > SURPRISE ? 0 : state->steady + state->span;
+    state->demand_share +=
+        fmax(WINDOW_WEIGHT * exp(-state->steady / SETTLING_SECONDS), LEAST_WEIGHT) * change;
+}
 
 /* The factor by which the admitted packets should change; 1 to leave the limit alone. */
 static double correction(const SwDiscardState *state, double delay, double target)
@@ -22,7 +37,8 @@ static double correction(const SwDiscardState *state, double delay, double targe
     const double t = fmax(state->demand_share, 1e-9);
     const double cpu = state->busy_share;
     /* The time on offer, scaled so that at the target delay the band is centred on the span. */
-    const double s = fmax(1 + (target - delay) / (PAYBACK * target), 0.5) * 2 / (HIGH + LOW);
+    const double s =
+        fmax(1 + (target - delay) / (PAYBACK * target), LEAST_OFFER) * 2 / (HIGH + LOW);
     /* The queue rides out a burst, so a busy engine alone does not start the shedding. */
     const bool pressed = delay > target || (cpu > HIGH && state->limit != SW_NO_LIMIT);
 
@@ -30,7 +46,8 @@ static double correction(const SwDiscardState *state, double delay, double targe
         return fmin(HIGH * s / t, 1 - state->drop_share);
     if (state->drop_share > 0 && cpu > LOW)
         return 1 - state->drop_share;
-    if (t < LOW * s && (cpu < LOW || delay < target))
+    /* An engine that works off its queue is busy, however little arrives, so t alone decides. */
+    if (t < LOW * s)
         return fmin(LOW * s / t, MAX_GROWTH);
     return 1;
 }
@@ -46,7 +63,7 @@ uint64_t sw_discard_update(SwDiscardState *state, const SwDiscardParams *params,
     if (state->span < sw_seconds(params->window))
         return state->limit;
 
-    state->demand_share += WINDOW_WEIGHT * (state->demand / state->span - state->demand_share);
+    follow_demand(state);
     state->busy_share += WINDOW_WEIGHT * (state->busy / state->span - state->busy_share);
 
     const double factor = correction(state, load->delay, target);

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t limit;
     double demand_share; /* t / s, averaged over recent windows */
     double busy_share;
+    double steady; /* seconds since the load last changed */
     /* The window so far. */
     double span;
     double demand;

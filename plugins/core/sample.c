@@ -12,11 +12,14 @@
 #define SMOOTHING 0.06
 #define TREND     0.2
 /* A cut cannot be taken back, so once load and limit match, the buffer absorbs the noise. */
-#define LOW_GEAR  0.1
-#define GEAR_TIME 0.7
-#define SURPRISE  0.25 /* an excess this far from zero means that the load has changed */
+#define LOW_GEAR  0.05
+#define GEAR_TIME 1.2
+#define SURPRISE  0.4 /* an excess this far from zero means that the load has changed */
 #define OWED_TIME 3.0
 #define REACH     40
+/* With this much of the engine to spare, the output rises at least at this rate. */
+#define RELIEF      0.35
+#define RELIEF_RATE 2.0
 
 SwSampleState sw_sample_start(const SwSampleParams *params)
 {
@@ -115,8 +118,14 @@ uint64_t sw_sample_update(SwSampleState *state, const SwSampleParams *params, co
 
     const double error = params->target - fill - state->owed;
     shift_gear(state, error, span, params->target);
-    /* Shedding more than the floor allows leaves a long queue; work that off before relenting. */
-    const double change = fmin(next_change(state, error, span, alpha), fill > 1 ? 0 : INFINITY);
+    double change = next_change(state, error, span, alpha);
+    /* A load beyond the floor leaves a long queue. Work that off first, unless the load has gone.
+     */
+    if (state->excess < -RELIEF)
+        change = fmax(change, RELIEF_RATE * span);
+    else if (fill > 1)
+        change = fmin(change, 0);
+
     const uint64_t limit =
         sw_histogram_scale(histogram, state->limit, exp(change), REACH * state->gear);
     state->limit = SW_MAX(limit, floor);
