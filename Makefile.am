@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS) -DSPILLWAY_VERSION='"$(VERSION)"'
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 
@@ -26,9 +26,14 @@ core_sources = \
 	plugins/core/hash.h \
 	plugins/core/histogram.c plugins/core/histogram.h \
 	plugins/core/host.h \
+	plugins/core/label.h \
 	plugins/core/ledger.c plugins/core/ledger.h \
 	plugins/core/load.c plugins/core/load.h \
+	plugins/core/locality.c plugins/core/locality.h \
+	plugins/core/log.c plugins/core/log.h \
 	plugins/core/mailbox.h \
+	plugins/core/offload.c plugins/core/offload.h \
+	plugins/core/options.c plugins/core/options.h \
 	plugins/core/pace.c plugins/core/pace.h \
 	plugins/core/pager.c plugins/core/pager.h \
 	plugins/core/parse.c plugins/core/parse.h \
@@ -41,10 +46,28 @@ core_sources = \
 	plugins/core/serve.c \
 	plugins/core/spool.c plugins/core/spool.h \
 	plugins/core/stats.h \
+	plugins/core/thread.c plugins/core/thread.h \
+	plugins/core/values.c plugins/core/values.h \
 	plugins/core/witness.c plugins/core/witness.h
 
+intake_sources = \
+	plugins/intake/channel.c plugins/intake/channel.h \
+	plugins/intake/classic.c plugins/intake/classic.h \
+	plugins/intake/drop_program.c plugins/intake/drop_program.h \
+	plugins/intake/drop_table.h \
+	plugins/intake/dropper.c plugins/intake/dropper.h \
+	plugins/intake/feed.c plugins/intake/feed.h \
+	plugins/intake/intake.c plugins/intake/intake.h \
+	plugins/intake/intake_private.h \
+	plugins/intake/loop.c \
+	plugins/intake/port.c plugins/intake/port.h \
+	plugins/intake/tap.c plugins/intake/tap.h \
+	plugins/intake/taps.c plugins/intake/taps.h
+
 plugin_sources = \
-	plugins/preprocessor/convert.c plugins/preprocessor/convert.h \
+	plugins/capture/capture.c plugins/capture/capture.h \
+	plugins/capture/crew.c plugins/capture/crew.h \
+	plugins/capture/interface.c plugins/capture/interface.h \
 	plugins/preprocessor/driver.c plugins/preprocessor/driver.h \
 	plugins/preprocessor/pipeline.c plugins/preprocessor/pipeline.h \
 	plugins/preprocessor/preprocessor.c plugins/preprocessor/preprocessor.h \
@@ -54,6 +77,7 @@ plugin_sources = \
 	plugins/suricata/api.h \
 	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \
 	plugins/suricata/compat/htp/htp_rs.h \
+	plugins/suricata/convert.c plugins/suricata/convert.h \
 	plugins/suricata/counters.c plugins/suricata/counters.h \
 	plugins/suricata/events.c plugins/suricata/events.h \
 	plugins/suricata/flow_state.c plugins/suricata/flow_state.h \
@@ -64,18 +88,36 @@ plugin_sources = \
 	plugins/suricata/plugin.c plugins/suricata/plugin.h \
 	plugins/suricata/settings.c plugins/suricata/settings.h \
 	plugins/suricata/transactions.h \
-	plugins/suricata/values.c plugins/suricata/values.h \
 	plugins/suricata/worker.c plugins/suricata/worker.h \
 	plugins/suricata/worth.c plugins/suricata/worth.h
 
 plugindir = $(libdir)/suricata
 plugin_LTLIBRARIES = spillway.la
-spillway_la_SOURCES = $(core_sources) $(plugin_sources)
+spillway_la_SOURCES = $(core_sources) $(intake_sources) $(plugin_sources)
 spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) $(JANSSON_CFLAGS) \
 	-idirafter $(srcdir)/plugins/suricata/compat -DOS_LINUX \
-	-D__SCFILENAME__='"spillway"' -DSPILLWAY_VERSION='"$(VERSION)"'
+	-D__SCFILENAME__='"spillway"'
 spillway_la_LDFLAGS = -module -avoid-version -shared
 spillway_la_LIBADD = $(CORE_LIBS) $(JANSSON_LIBS) -lm
+
+bin_PROGRAMS = spillway-relay
+spillway_relay_SOURCES = $(core_sources) $(intake_sources) \
+	plugins/relay/arguments.c plugins/relay/arguments.h \
+	plugins/relay/relay.c \
+	plugins/relay/report.c plugins/relay/report.h \
+	plugins/relay/stream.c plugins/relay/stream.h
+spillway_relay_LDADD = $(CORE_LIBS) -lm
+
+# The kernel filter is compiled for eBPF, and goes into both programs as a list of bytes.
+EXTRA_DIST = plugins/intake/drop.bpf.c
+BUILT_SOURCES = drop.bpf.inc
+CLEANFILES = drop.bpf.o drop.bpf.inc
+bpf_flags = -target bpf -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/plugins $(CORE_CFLAGS) \
+	-idirafter /usr/include/$(MULTIARCH)
+
+drop.bpf.inc: $(srcdir)/plugins/intake/drop.bpf.c $(srcdir)/plugins/intake/drop_table.h
+	$(AM_V_GEN)$(CLANG) $(bpf_flags) -c $(srcdir)/plugins/intake/drop.bpf.c -o drop.bpf.o
+	$(AM_V_at)od -An -v -tu1 drop.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # Suricata loads every file in a plugin folder whose name has ".so" in it, and needs no other.
 install-data-hook:
@@ -86,7 +128,9 @@ uninstall-local:
 
 # For clang-tidy.
 print-flags:
-	@echo -std=c11 -DHAVE_CONFIG_H $(spillway_la_CPPFLAGS)
-.PHONY: print-flags
+	@echo -std=c11 -DHAVE_CONFIG_H -I$(abs_builddir) $(spillway_la_CPPFLAGS)
+print-bpf-flags:
+	@echo $(bpf_flags)
+.PHONY: print-flags print-bpf-flags
 
 include qa/unit/Makefile.inc

@@ -6,6 +6,10 @@ AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_ARG_VAR([CLANG], [the compiler for the kernel filter])
+AC_CHECK_PROG([CLANG], [clang], [clang])
+AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([the kernel filter needs clang; install it, or set CLANG])])
+AC_SUBST([MULTIARCH], [$($CC -print-multiarch 2>/dev/null)])
 AM_PROG_AR
 LT_INIT([disable-static])
 
@@ -17,7 +21,7 @@ AC_ARG_ENABLE([strict],
   [AS_HELP_STRING([--enable-strict], [make warnings errors, and insist on sanitizers in the tests])])
 
 SPILLWAY_FIND_SURICATA([$with_suricata])
-PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal])
+PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([`make check' needs cmocka])])
 

@@ -5,9 +5,8 @@
 
 #include <netinet/in.h>
 
-/* The engine's timeouts are whole seconds; these leave it some margin. */
-#define PAUSE_MS    500
-#define REMINDER_MS 250
+/* The engine's timeouts are whole seconds; this leaves it some margin. */
+#define PAUSE_MS 500
 /* In a dry run, an alert that would have waited longer than this counts as late. */
 #define LATE_SECONDS 1.0
 
@@ -15,7 +14,7 @@
 
 typedef struct {
     const SwFrame *frame;
-    SwHeaders headers;
+    const SwHeaders *headers;
     SwRecord record;
     SwFlow *flow;
     bool hurry;
@@ -36,7 +35,7 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
         if (sw_flow_time(gate->now) - flow->seen_ms >= PAUSE_MS)
             arrival->record.flags |= SW_RECORD_AFTER_PAUSE;
         if (!sw_flow_table_is_idle(table, flow, gate->now) &&
-            !sw_flow_is_succeeded_by(flow, &arrival->headers))
+            !sw_flow_is_succeeded_by(flow, arrival->headers))
             return flow;
     } else {
         flow = sw_flow_table_victim(table, hash, gate->now);
@@ -48,7 +47,7 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
     close_ledger(gate, flow);
     sw_flow_table_assign(table, flow, hash);
     /* A connection on reused ports is first believed at the server's answer. */
-    flow->client = arrival->headers.sender ^ ((arrival->headers.tcp_flags & SYN_ACK) == SYN_ACK);
+    flow->client = arrival->headers->sender ^ ((arrival->headers->tcp_flags & SYN_ACK) == SYN_ACK);
     gate->counts.flows++;
     return flow;
 }
@@ -59,9 +58,9 @@ static void classify(const SwGate *gate, const Arrival *arrival)
     const SwClasses *classes = &gate->config->classes;
     SwFlow *flow = arrival->flow;
 
-    if (classes->count == 0 || (flow->spoke >> arrival->headers.sender & 1))
+    if (classes->count == 0 || (flow->spoke >> arrival->headers->sender & 1))
         return;
-    unsigned match = sw_classes_match(classes, arrival->frame, &arrival->headers);
+    unsigned match = sw_classes_match(classes, arrival->frame, arrival->headers);
     if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class))
         flow->traffic_class = match & SW_MAX_CLASSES;
     flow->memory_only |= classes->list[match].memory_only;
@@ -75,33 +74,38 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
     classify(gate, arrival);
     flow->seen_ms = sw_flow_time(gate->now);
 
-    const SwPosition position = sw_flow_advance(flow, &arrival->headers);
+    const SwPosition position = sw_flow_advance(flow, arrival->headers);
     record->slot = sw_flow_slot(&gate->table, flow);
     record->generation = flow->generation;
     record->serial = (uint16_t)position.serial;
     record->depth = position.depth;
-    record->payload = arrival->headers.payload;
+    record->payload = arrival->headers->payload;
     if (position.stray)
         record->flags |= SW_RECORD_STRAY;
-    if (position.control && !(arrival->headers.tcp_flags & SW_TCP_SYN))
+    if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))
         record->flags |= SW_RECORD_CLOSER;
-    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, flow), &position,
-                            record->length);
+
+    const SwVerdict verdict =
+        sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, flow), &position,
+                         (SwAmount){ 1, record->length });
+    if (flow->offloaded && !verdict.discard && !verdict.spared)
+        return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
+    return verdict;
 }
 
 static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
 {
     const SwClasses *classes = &gate->config->classes;
     const SwCutoff *cutoff =
-        &classes->list[sw_classes_match(classes, arrival->frame, &arrival->headers)].cutoff;
+        &classes->list[sw_classes_match(classes, arrival->frame, arrival->headers)].cutoff;
     /* A counter holds one unit. The SYN and its answer pass before the counting starts. */
     const bool by_packets = cutoff->packets != SW_NO_LIMIT;
     const uint64_t head = by_packets ? SW_MAX(cutoff->packets, 3) - 2 : cutoff->bytes;
 
     if (head == SW_NO_LIMIT)
         return (SwVerdict){ 0 };
-    switch (sw_bloom_track(&gate->bloom, hash, &arrival->headers, head,
-                           by_packets ? 1 : arrival->headers.payload, gate->now)) {
+    switch (sw_bloom_track(&gate->bloom, hash, arrival->headers, head,
+                           by_packets ? 1 : arrival->headers->payload, gate->now)) {
     case SW_BLOOM_TAIL:
         return (SwVerdict){ .discard = true, .reason = SW_REASON_CUTOFF };
     case SW_BLOOM_CONTROL:
@@ -115,17 +119,15 @@ static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
     }
 }
 
-static SwVerdict judge(SwGate *gate, Arrival *arrival)
+static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
 {
-    if (!sw_parse(arrival->frame, &gate->config->parse, &arrival->headers)) {
+    if (!label->parsed) {
         gate->counts.unparsed++;
         return (SwVerdict){ 0 };
     }
-
-    const uint64_t hash = sw_hash(&gate->setup.key, &arrival->headers.tuple, sizeof(SwTuple));
-    if (gate->bloom.cells && arrival->headers.tuple.protocol == IPPROTO_TCP)
-        return judge_by_bloom(gate, arrival, hash);
-    arrival->flow = find_flow(gate, arrival, hash);
+    if (gate->bloom.cells && arrival->headers->tuple.protocol == IPPROTO_TCP)
+        return judge_by_bloom(gate, arrival, label->hash);
+    arrival->flow = find_flow(gate, arrival, label->hash);
     if (arrival->flow)
         return judge_flow(gate, arrival);
     gate->counts.untracked++;
@@ -180,19 +182,6 @@ static void notify_in_order(SwGate *gate, const Arrival *arrival, uint16_t flags
         defer(gate, arrival->flow, lane, &notice, NULL);
 }
 
-static void keep_alive(SwGate *gate, const Arrival *arrival)
-{
-    SwFlow *flow = arrival->flow;
-    SwLedger *ledger = &gate->ledgers.entries[flow->ledger];
-
-    if (flow->ledger != 0 && flow->seen_ms - ledger->reminded_ms < REMINDER_MS)
-        return;
-    ledger->reminded_ms = flow->seen_ms;
-    sw_notify(
-        gate, flow,
-        (SwNotice){ .flags = SW_NOTICE_ALIVE, .timestamp = arrival->record.origin.timestamp });
-}
-
 static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
 {
     SwFlow *flow = arrival->flow;
@@ -208,10 +197,11 @@ static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
             notify_in_order(gate, arrival, SW_NOTICE_FLUSH | SW_NOTICE_CUT);
     }
     if (!flow->refused)
-        keep_alive(gate, arrival);
+        sw_keep_alive(gate, flow, arrival->record.origin.timestamp);
     else if (!gate->config->dry_run)
-        sw_witness_refused(&gate->witness, flow, arrival->frame, &arrival->headers, reason,
+        sw_witness_refused(&gate->witness, flow, arrival->frame, arrival->headers, reason,
                            gate->now);
+    sw_offer_offload(gate, flow, reason);
 }
 
 static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *verdict)
@@ -280,10 +270,12 @@ static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verd
     sw_hand_over(gate, arrival->flow, record, arrival->frame, advice);
 }
 
-void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
+void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
+                            bool hurry)
 {
     Arrival arrival = {
         .frame = frame,
+        .headers = &label->headers,
         .hurry = hurry,
         .record = {
             .length = sw_frame_length(frame),
@@ -297,7 +289,7 @@ void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
     gate->latest_timestamp = frame->origin.timestamp;
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
-    const SwVerdict verdict = judge(gate, &arrival);
+    const SwVerdict verdict = judge(gate, &arrival, label);
     if (verdict.discard)
         shed(gate, &arrival, verdict.reason);
     else
@@ -306,4 +298,12 @@ void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
         rehearse(gate, &arrival, &verdict);
     else if (!verdict.discard)
         keep(gate, &arrival, verdict.lane);
+}
+
+void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
+{
+    SwLabel label;
+
+    sw_label(frame, &gate->config->parse, &gate->setup.key, &label);
+    sw_gate_admit_labelled(gate, frame, &label, now, hurry);
 }

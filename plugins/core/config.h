@@ -26,6 +26,15 @@ typedef struct {
     SwTime high;
 } SwCostlyParams;
 
+#define SW_MAX_CAPTURE_THREADS 16
+
+/* For the front ends that capture by themselves. */
+typedef struct {
+    uint64_t threads;
+    bool kernel_filter;
+    SwTime locality; /* how long packets are collected for grouping; 0 for not at all */
+} SwCaptureParams;
+
 typedef struct {
     SwMode mode;
     bool dry_run;
@@ -38,6 +47,8 @@ typedef struct {
     SwDiscardParams discard;
     SwSampleParams sample;
     SwCostlyParams costly;
+    SwCaptureParams capture;
+    uint64_t capture_buffer; /* of the preprocessor's capture method; 0 to work it out */
 
     SwTracker tracker;
     SwParseOptions parse;

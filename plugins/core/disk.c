@@ -3,11 +3,10 @@
 
 #include "core/clock.h"
 #include "core/record.h"
+#include "core/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +31,7 @@ struct SwDisk {
 
     /* The thread's own. */
     SwFolder folder;
-    SwDiskLog *log;
+    SwLog *log;
     LIST_HEAD(, SwSegment) segments;
     uint64_t segments_created;
     uint64_t stamp;
@@ -245,21 +244,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* The host's signals are for its own threads; that includes the SIGXFSZ of a size limit. */
-static int start_thread(SwDisk *disk)
-{
-    sigset_t all;
-    sigset_t before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&disk->thread, NULL, run, disk);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!error)
-        pthread_setname_np(disk->thread, "SpillwayDisk");
-    return error;
-}
-
 static void destroy(SwDisk *disk)
 {
     sw_folder_close(&disk->folder);
@@ -268,7 +252,7 @@ static void destroy(SwDisk *disk)
     free(disk);
 }
 
-SwDisk *sw_disk_open(const SwDiskConfig *config, SwDiskLog *log, SwError *error)
+SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
 {
     SwDisk *disk = calloc(1, sizeof(*disk));
 
@@ -286,9 +270,7 @@ SwDisk *sw_disk_open(const SwDiskConfig *config, SwDiskLog *log, SwError *error)
     pthread_mutex_init(&disk->stats_lock, NULL);
     publish(disk);
 
-    int failure = start_thread(disk);
-    if (failure) {
-        sw_fail(error, "cannot start the disk thread: %s", strerror(failure));
+    if (!sw_thread_start(&disk->thread, "SpillwayDisk", run, disk, config->confinement, error)) {
         destroy(disk);
         return NULL;
     }

@@ -8,6 +8,7 @@
 #ifndef SW_DISK_H
 #define SW_DISK_H
 
+#include "core/log.h"
 #include "core/mailbox.h"
 #include "core/segment.h"
 
@@ -40,10 +41,8 @@ typedef struct {
     bool failing;
 } SwDiskStats;
 
-/* Called on the disk thread, once when trouble starts and once when it has passed. */
-typedef void SwDiskLog(bool trouble, const char *message);
-
-SwDisk *sw_disk_open(const SwDiskConfig *config, SwDiskLog *log, SwError *error);
+/* It logs once when trouble starts, and once when it has passed. */
+SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error);
 
 /* Finishes the jobs in hand. False if the disk hangs: nothing that they use may then be freed. */
 bool sw_disk_close(SwDisk *disk);

@@ -126,3 +126,19 @@ SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers)
     }
     return position;
 }
+
+void sw_flow_skip(SwFlow *flow, unsigned sides, uint32_t packets, uint64_t payload,
+                  const uint32_t next_seq[2])
+{
+    flow->packets += packets;
+    if (!flow->tcp)
+        flow->depth += payload;
+    for (unsigned side = 0; side < 2; side++) {
+        const int32_t skipped = distance(flow->next_seq[side], next_seq[side]);
+
+        if (flow->tcp && (sides >> side & 1) && skipped > 0) {
+            flow->next_seq[side] = next_seq[side];
+            flow->depth += (uint32_t)skipped;
+        }
+    }
+}

@@ -55,6 +55,7 @@ typedef struct {
     bool quarantined : 1;
     bool memory_only : 1;
     bool ledger_sent : 1;
+    bool offloaded : 1; /* the host discards its packets */
     /* Telling apart the successive users of an entry. */
     unsigned generation : 7;
 } SwFlow;
@@ -82,5 +83,9 @@ bool sw_flow_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers);
 void sw_flow_restart(SwFlow *flow, uint64_t hash);
 
 SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers);
+
+/* Moves the flow past packets of which only the sums, and where the `sides` stopped, are known. */
+void sw_flow_skip(SwFlow *flow, unsigned sides, uint32_t packets, uint64_t payload,
+                  const uint32_t next_seq[2]);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t reserve;    /* free space to leave on the filesystem */
     uint64_t write_rate; /* bytes a second, or SW_NO_LIMIT */
     SwTime retention;
+    const char *const *confinement; /* the disk thread's `folders`, as for sw_thread_start() */
 } SwDiskConfig;
 
 typedef struct {

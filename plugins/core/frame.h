@@ -16,13 +16,23 @@ enum {
     SW_LINK_SLL2 = 276,
 };
 
+/* SwOrigin.host_flags; docs/spool-format.md lists them. */
+enum {
+    SW_FRAME_IGNORE_CHECKSUM = 1 << 0,
+    SW_FRAME_IP_CHECKSUM_BAD = 1 << 1, /* as the card reported */
+    SW_FRAME_L4_CHECKSUM_BAD = 1 << 2,
+    SW_FRAME_TRUNCATED = 1 << 3,
+    SW_FRAME_NULL_VLAN = 1 << 4, /* capture took out a tag that was all zero */
+    SW_FRAME_PORT_SHIFT = 8,     /* the high byte says which of a gate's interfaces it came by */
+};
+
 /* Stored with a waiting frame and handed back unchanged. Part of the spool format. */
 typedef struct {
     SwTime timestamp; /* since the epoch */
     uint64_t number;  /* position in a capture file, or 0 */
     uint32_t tenant;
     uint16_t link_type;
-    uint16_t host_flags; /* checksum status and the like; the host defines the bits */
+    uint16_t host_flags;
 } SwOrigin;
 
 typedef struct {

@@ -105,7 +105,8 @@ static void measure_load(SwGate *gate, SwTime span)
     interval->span = span;
     interval->busy = (SwTime)(take_busy_time(gate, SW_FATE_URGENT) * SW_SECOND);
     interval->urgent = spool->lanes[SW_LANE_URGENT].amount;
-    interval->urgent_age = age_of(gate, SW_LANE_URGENT);
+    interval->urgent_age = gate->engine_absent ? 0 : age_of(gate, SW_LANE_URGENT);
+    interval->saturated &= !gate->engine_absent;
     sw_load_measure(&gate->speed, interval, spool->config.memory, load);
     load->drop_share = gate->drop_share;
     load->memory_fill = sw_spool_fill(spool);
@@ -179,6 +180,11 @@ void sw_gate_note_silence(SwGate *gate, SwTime timestamp)
     gate->latest_timestamp = SW_MAX(gate->latest_timestamp, timestamp);
 }
 
+void sw_gate_note_engine(SwGate *gate, bool present)
+{
+    gate->engine_absent = !present;
+}
+
 bool sw_gate_is_crowded(const SwGate *gate)
 {
     /* A few megabytes keep the disk busy, and are soon drained at the end of the file. */
@@ -209,6 +215,19 @@ bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
     return true;
 }
 
+void sw_gate_log_leftovers(const SwGate *gate, const SwCounts *before, SwLog *log)
+{
+    const SwCounts after = sw_gate_stats(gate).counts;
+
+    if (before->backlog.packets > 0)
+        sw_log(log, true,
+               "stopping with %" PRIu64 " packets not inspected: %" PRIu64
+               " saved in the spool, %" PRIu64 " lost%s",
+               before->backlog.packets, after.backlog.packets,
+               after.lost.packets - before->lost.packets,
+               gate->setup.disk ? "" : " for want of a spool.directory");
+}
+
 SwStats sw_gate_stats(const SwGate *gate)
 {
     const SwConfig *config = gate->config;
@@ -233,6 +252,11 @@ SwStats sw_gate_stats(const SwGate *gate)
         stats.gauges.watermark = SW_MIN(stats.gauges.watermark, sw_spool_earliest(spool, lane));
     }
     return stats;
+}
+
+uint32_t sw_gate_slots(const SwGate *gate)
+{
+    return sw_flow_table_capacity(&gate->table);
 }
 
 unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks)

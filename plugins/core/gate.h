@@ -15,6 +15,7 @@
 #include "core/costly.h"
 #include "core/disk.h"
 #include "core/host.h"
+#include "core/label.h"
 #include "core/rehearsal.h"
 #include "core/stats.h"
 
@@ -40,6 +41,10 @@ void sw_gate_destroy(SwGate *gate);
 /* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
 
+/* The same for a host that has labelled the frame, with the gate's key and options. */
+void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
+                            bool hurry);
+
 typedef enum {
     SW_SERVED,
     SW_SERVE_EMPTY,
@@ -58,6 +63,9 @@ void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops);
 /* Capture has nothing older than `timestamp` left to give. */
 void sw_gate_note_silence(SwGate *gate, SwTime timestamp);
 
+/* The wait for an engine that has yet to start is no load, so only a full spool sheds then. */
+void sw_gate_note_engine(SwGate *gate, bool present);
+
 /* For a host that reads a file: serve until this is false, and no packet will lack room. */
 bool sw_gate_is_crowded(const SwGate *gate);
 
@@ -67,7 +75,13 @@ void sw_gate_unplug(SwGate *gate);
 /* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */
 bool sw_gate_save(SwGate *gate, SwTime now, bool give_up);
 
+/* Says what became of the backlog, given the counts from before the saving. */
+void sw_gate_log_leftovers(const SwGate *gate, const SwCounts *before, SwLog *log);
+
 SwStats sw_gate_stats(const SwGate *gate);
+
+/* Every slot in advice or a notice is below this. */
+uint32_t sw_gate_slots(const SwGate *gate);
 
 /* These two are for engine threads. The first returns the flow's earlier SW_MARK_* bits. */
 unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks);

@@ -9,6 +9,12 @@
 #include "core/witness.h"
 
 struct SwGate {
+    /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
+    _Alignas(64) union {
+        _Atomic int64_t busy_ns[SW_FATES];
+        uint8_t shared_line[64];
+    };
+
     SwGateSetup setup;
     const SwConfig *config;
     SwTime now;
@@ -35,14 +41,16 @@ struct SwGate {
     SwTime rehearsed_until; /* a packet timestamp */
     SwTime next_seal;
 
-    /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
-    _Alignas(64) _Atomic int64_t busy_ns[SW_FATES];
+    bool engine_absent;
 };
 
 static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 {
     return (sw_flow_time(gate->now) - queued_ms) * SW_MS;
 }
+
+/* offload.c: asks the host to discard the rest of a cut flow, if it can. */
+void sw_offer_offload(SwGate *gate, SwFlow *flow, SwReason reason);
 
 /* serve.c: discards what has waited too long, and the tails whose room is needed for heads. */
 void sw_gate_make_room(SwGate *gate);

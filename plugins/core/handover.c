@@ -3,6 +3,8 @@
 
 /* A flow that is still one-sided after this many packets is classed by that side alone. */
 #define UNANSWERED_PACKETS 16
+/* Well within the engine's shortest timeout, which is a second. */
+#define REMINDER_MS 250
 
 void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
 {
@@ -86,17 +88,34 @@ bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
     return true;
 }
 
-void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
+void sw_enter_loss(SwGate *gate, SwFlow *flow, uint64_t depth, SwAmount amount, uint64_t payload,
+                   SwReason reason)
 {
-    sw_amount_add(gate->config->dry_run ? &gate->counts.would_discard : &gate->counts.discarded, 1,
-                  record->length);
-    gate->counts.discarded_for[reason]++;
-    if (!sw_is_current(flow, record))
+    sw_amount_add(gate->config->dry_run ? &gate->counts.would_discard : &gate->counts.discarded,
+                  amount.packets, amount.bytes);
+    gate->counts.discarded_for[reason] += amount.packets;
+    if (!flow)
         return;
     if (flow->ledger == 0)
-        flow->ledger = sw_ledger_open(&gate->ledgers, record->depth, reason);
+        flow->ledger = sw_ledger_open(&gate->ledgers, depth, reason);
     if (flow->ledger != 0)
-        sw_ledger_enter(&gate->ledgers.entries[flow->ledger], record->length, record->payload);
+        sw_ledger_enter(&gate->ledgers.entries[flow->ledger], amount, payload);
+}
+
+void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
+{
+    sw_enter_loss(gate, sw_is_current(flow, record) ? flow : NULL, record->depth,
+                  (SwAmount){ 1, record->length }, record->payload, reason);
+}
+
+void sw_keep_alive(SwGate *gate, SwFlow *flow, SwTime timestamp)
+{
+    SwLedger *ledger = &gate->ledgers.entries[flow->ledger];
+
+    if (flow->ledger != 0 && flow->seen_ms - ledger->reminded_ms < REMINDER_MS)
+        return;
+    ledger->reminded_ms = flow->seen_ms;
+    sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_ALIVE, .timestamp = timestamp });
 }
 
 bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame)

@@ -17,7 +17,13 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
 bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
                 const SwFrame *frame);
 
+/* Counts packets as discarded: one that has a record, or several from `depth` onward. */
 void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason);
+void sw_enter_loss(SwGate *gate, SwFlow *flow, uint64_t depth, SwAmount amount, uint64_t payload,
+                   SwReason reason);
+
+/* Tells the engine, now and then, that a flow which it no longer sees still sends. */
+void sw_keep_alive(SwGate *gate, SwFlow *flow, SwTime timestamp);
 
 /* Sends a notice at once, along with the flow's ledger if the engine lacks that. */
 void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice);

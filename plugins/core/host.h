@@ -58,6 +58,8 @@ typedef struct {
     uint64_t suppressed; /* events of this kind that the rate limit held back before this one */
 } SwFlowEvent;
 
+struct SwOffload;
+
 /* All are called on the gate's thread, and must not call back into the gate. */
 typedef struct {
     void *context;
@@ -67,6 +69,8 @@ typedef struct {
     bool (*deliver)(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow);
     void (*notify)(void *context, const SwNotice *notice);
     void (*report)(void *context, const SwFlowEvent *event);
+    /* Optional: asks the host to discard the flow of the packet being admitted. See offload.h. */
+    bool (*offload)(void *context, const struct SwOffload *request);
 } SwHost;
 
 #endif

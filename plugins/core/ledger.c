@@ -55,10 +55,10 @@ static void add(_Atomic uint64_t *total, uint64_t amount)
                           memory_order_relaxed);
 }
 
-void sw_ledger_enter(SwLedger *ledger, uint32_t bytes, uint32_t payload)
+void sw_ledger_enter(SwLedger *ledger, SwAmount amount, uint64_t payload)
 {
-    add(&ledger->packets, 1);
-    add(&ledger->bytes, bytes);
+    add(&ledger->packets, amount.packets);
+    add(&ledger->bytes, amount.bytes);
     add(&ledger->payload, payload);
 }
 

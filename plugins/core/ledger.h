@@ -51,7 +51,7 @@ void sw_ledgers_free(SwLedgers *ledgers);
 
 /* Returns the index of a ledger with one reference, or 0 if all are in use. */
 uint32_t sw_ledger_open(SwLedgers *ledgers, uint64_t offset, SwReason reason);
-void sw_ledger_enter(SwLedger *ledger, uint32_t bytes, uint32_t payload);
+void sw_ledger_enter(SwLedger *ledger, SwAmount amount, uint64_t payload);
 SwLedger *sw_ledger_share(SwLedger *ledger);
 void sw_ledger_release(SwLedger *ledger);
 

@@ -251,7 +251,7 @@ static Layer parse_ipv4(Parser *parser)
     if (parser->left < 20 || header[0] >> 4 != 4 || (header[0] & 15) < 5)
         return LAYER_UNKNOWN;
     bool fragment = be16(header + 6) & 0x3fff;
-    if (fragment || !enter_ip(parser, be16(header + 2), 12, 4) ||
+    if (!enter_ip(parser, be16(header + 2), 12, 4) || fragment ||
         !take(parser, 4U * (header[0] & 15)))
         return LAYER_UNKNOWN;
     return parse_transport(parser, header[9]);
@@ -355,10 +355,10 @@ bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *he
     Layer layer = parse_link(&parser, frame->origin.link_type);
     for (int depth = 0; depth < MAX_LAYERS && layer > LAYER_FOUND; depth++)
         layer = parse_layer(&parser, layer);
-    if (layer != LAYER_FOUND)
-        return false;
-
-    headers->payload = parser.left;
+    if (layer == LAYER_FOUND)
+        headers->payload = parser.left;
+    else
+        headers->tuple.protocol = 0;
     order_endpoints(headers);
-    return true;
+    return layer == LAYER_FOUND;
 }

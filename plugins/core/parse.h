@@ -38,6 +38,7 @@ typedef struct {
     bool ignore_vlans;
 } SwParseOptions;
 
+/* On failure the tuple holds the innermost addresses that were found, and nothing else. */
 bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers);
 
 #endif

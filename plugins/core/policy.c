@@ -5,6 +5,8 @@
 
 /* A flow resumes only when the limit is far beyond it, or it would be cut again at once. */
 #define RESUME_MARGIN 4
+/* A new flow costs the engine about this many packets. Left out, each cut would fall short. */
+#define START_PACKETS 15
 
 typedef struct {
     const SwControl *control;
@@ -112,7 +114,7 @@ static SwVerdict choose_lane(const Case *packet)
 }
 
 SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned marks,
-                           const SwPosition *position, uint32_t length)
+                           const SwPosition *position, SwAmount amount)
 {
     const SwConfig *config = control->config;
     Case packet = {
@@ -122,12 +124,15 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
         .marks = marks,
         .luck = sw_rehash(flow->hash, flow->generation),
     };
-    float weight = (float)sw_work((SwAmount){ 1, length });
 
+    if (position->serial == 0)
+        sw_amount_add(&amount, START_PACKETS, START_PACKETS * SW_KB);
+
+    float weight = (float)sw_work(amount);
     packet.depth = packet.bytes = blur(position->depth, packet.luck);
     if (config->mode == SW_MODE_DISCARD) {
         packet.depth = packet.bytes < config->min_head ? 0 : blur(position->serial, packet.luck);
-        weight = 1;
+        weight = (float)amount.packets;
     }
     sw_histogram_add(&control->histogram, packet.depth, weight);
     if (packet.depth < control->now.limit) {

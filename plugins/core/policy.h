@@ -13,8 +13,8 @@ typedef struct {
     SwReason reason;
 } SwVerdict;
 
-/* `marks` are the flow's SW_MARK_* bits. Also enters the packet in the histogram. */
+/* `marks` are the flow's SW_MARK_* bits. Also enters the amount in the histogram. */
 SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned marks,
-                           const SwPosition *position, uint32_t length);
+                           const SwPosition *position, SwAmount amount);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct {
     SwAmount lost;
     SwAmount backlog;
     SwAmount deferred;
+    SwAmount offloaded; /* the part of `discarded` that never reached the gate */
     SwAmount would_discard;
     SwAmount would_defer;
     uint64_t discarded_for[SW_REASONS]; /* packets; in a dry run, those that would have been */

@@ -50,6 +50,11 @@ void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *f
     }
 }
 
+bool sw_witness_is_watching(const SwWitness *witness, const SwFlow *flow)
+{
+    return witness->watched[flow->hash % SW_WITNESS_SLOTS].hash == flow->hash;
+}
+
 void sw_witness_quarantined(SwWitness *witness, SwFlowEvent *event, SwTime now)
 {
     if (allow(&witness->quarantines, QUARANTINE_BURST, event, now))

@@ -32,6 +32,8 @@ typedef struct {
 void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
                         const SwHeaders *headers, SwReason reason, SwTime now);
 
+bool sw_witness_is_watching(const SwWitness *witness, const SwFlow *flow);
+
 void sw_witness_quarantined(SwWitness *witness, SwFlowEvent *event, SwTime now);
 
 /* Reports the watched flows whose time has come; all of them for SW_NEVER. */

@@ -2,7 +2,7 @@
 #include "preprocessor/driver.h"
 
 #include "core/clock.h"
-#include "preprocessor/convert.h"
+#include "suricata/convert.h"
 #include "suricata/plugin.h"
 
 /* While the disk or the workers are busy. Far shorter than any ring takes to fill. */
@@ -63,8 +63,9 @@ static void meet_device(SwDriver *driver, LiveDevice *device)
     }
 
     const SwRingSize ring = sw_ring_size(driver->interface, driver->pipeline.outlet.remote);
+    const uint64_t stated = sw_plugin.config.capture_buffer;
     driver->ring_slot = ring.slot;
-    sw_pace_init(&driver->pace, sw_plugin.capture_buffer ? sw_plugin.capture_buffer : ring.bytes);
+    sw_pace_init(&driver->pace, stated > 0 ? stated : ring.bytes);
 }
 
 static void post_figures(SwDriver *driver, bool final)
@@ -192,14 +193,7 @@ static void save_backlog(SwDriver *driver)
 
     while (!sw_gate_save(driver->gate, driver->now, sw_clock_steady() > deadline))
         sw_clock_sleep(NAP);
-
-    const SwCounts after = sw_gate_stats(driver->gate).counts;
-    if (before.backlog.packets > 0)
-        SCLogWarning("spillway: stopping with %" PRIu64 " packets not inspected: %" PRIu64
-                     " saved in the spool, %" PRIu64 " lost%s",
-                     before.backlog.packets, after.backlog.packets,
-                     after.lost.packets - before.lost.packets,
-                     sw_plugin.disk ? "" : " for want of a spool.directory");
+    sw_gate_log_leftovers(driver->gate, &before, sw_plugin_log);
 }
 
 void sw_driver_finish(SwDriver *driver)

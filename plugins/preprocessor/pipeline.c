@@ -2,7 +2,7 @@
 #include "preprocessor/pipeline.h"
 
 #include "core/clock.h"
-#include "preprocessor/convert.h"
+#include "suricata/convert.h"
 #include "suricata/flow_state.h"
 #include "suricata/plugin.h"
 #include "suricata/worker.h"
@@ -111,5 +111,5 @@ static void report(void *context, const SwFlowEvent *event)
 
 SwHost sw_pipeline_host(SwPipeline *pipeline)
 {
-    return (SwHost){ pipeline, has_room, deliver, notify, report };
+    return (SwHost){ pipeline, has_room, deliver, notify, report, .offload = NULL };
 }

@@ -2,6 +2,8 @@
 #include "preprocessor/waker.h"
 
 #include "core/clock.h"
+#include "core/thread.h"
+#include "suricata/plugin.h"
 
 #define INTERVAL (50 * SW_MS)
 
@@ -26,9 +28,12 @@ static void *run(void *unused)
 
 void sw_waker_start(void)
 {
+    SwError error;
+
     running = SCRunmodeGet() == RUNMODE_PCAP_DEV;
-    if (running && pthread_create(&thread, NULL, run, NULL) != 0)
-        FatalError("spillway: cannot start a thread");
+    if (running && !sw_thread_start(&thread, "SpillwayWaker", run, NULL,
+                                    sw_plugin.config.disk.confinement, &error))
+        FatalError("spillway: %s", error.text);
 }
 
 void sw_waker_stop(void)

@@ -40,12 +40,16 @@
 #include <tm-threads.h>
 #include <tmqh-packetpool.h>
 #include <unix-manager.h>
+#include <util-checksum.h>
 #include <util-conf.h>
+#include <util-cpu.h>
 #include <util-debug.h>
 #include <util-device.h>
+#include <util-ioctl.h>
 #include <util-misc.h>
 #include <util-print.h>
 #include <util-proto-name.h>
+#include <util-runmodes.h>
 #include <util-time.h>
 /* clang-format on */
 

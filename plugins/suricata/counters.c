@@ -18,6 +18,7 @@ typedef struct {
     X(lost_packets,      "packets.lost",              counts.lost.packets) \
     X(backlog_packets,   "packets.backlog",           counts.backlog.packets) \
     X(deferred_packets,  "packets.deferred",          counts.deferred.packets) \
+    X(kernel_packets,    "packets.discarded_in_kernel", counts.offloaded.packets) \
     X(unparsed,          "packets.unparsed",          counts.unparsed) \
     X(untracked,         "packets.untracked",         counts.untracked) \
     X(seen_bytes,        "bytes.seen",                counts.seen.bytes) \
@@ -26,6 +27,7 @@ typedef struct {
     X(lost_bytes,        "bytes.lost",                counts.lost.bytes) \
     X(backlog_bytes,     "bytes.backlog",             counts.backlog.bytes) \
     X(deferred_bytes,    "bytes.deferred",            counts.deferred.bytes) \
+    X(kernel_bytes,      "bytes.discarded_in_kernel", counts.offloaded.bytes) \
     X(for_cutoff,        "reason.cutoff",             counts.discarded_for[SW_REASON_CUTOFF]) \
     X(for_overload,      "reason.overload",           counts.discarded_for[SW_REASON_OVERLOAD]) \
     X(for_spool_full,    "reason.spool_full",         counts.discarded_for[SW_REASON_SPOOL_FULL]) \

@@ -14,6 +14,8 @@
 typedef struct {
     SwGate *gate;
     bool remote; /* they are other threads than the gate's */
+    /* The engine's flow for each slot, where the gate's thread cannot learn that; or NULL. */
+    SwEngineId *flows;
     /* The workers keep these, if remote. */
     _Atomic uint32_t finished; /* parcels */
     _Atomic uint32_t cost_ns;  /* of a recent one, on average */

@@ -2,6 +2,7 @@
 /* The entry point, and the order in which the parts start and stop. */
 #include "suricata/plugin.h"
 
+#include "capture/capture.h"
 #include "preprocessor/preprocessor.h"
 #include "suricata/annotate.h"
 #include "suricata/counters.h"
@@ -16,7 +17,7 @@
 
 SwPlugin sw_plugin = { .board = SW_BOARD_INITIALIZER };
 
-static void log_disk(bool trouble, const char *message)
+void sw_plugin_log(bool trouble, const char *message)
 {
     if (trouble)
         SCLogWarning("spillway: %s", message);
@@ -35,7 +36,7 @@ static void open_disk(bool testing)
             FatalError("spillway.spool.directory: %s", error.text);
         return;
     }
-    sw_plugin.disk = sw_disk_open(config, log_disk, &error);
+    sw_plugin.disk = sw_disk_open(config, sw_plugin_log, &error);
     if (!sw_plugin.disk) {
         SCLogError("spillway.spool.directory: %s; spooling to memory only", error.text);
         return;
@@ -68,18 +69,37 @@ static void warn_of_outputs_behind_the_gate(void)
 
 static TmEcode stop(void)
 {
+    sw_capture_stop();
     /* A disk that hangs may yet write to the gates' memory. */
     if (sw_plugin.disk && !sw_disk_close(sw_plugin.disk))
         return TM_ECODE_OK;
-    sw_preprocessor_free();
+    if (sw_capture_is_chosen())
+        sw_capture_free();
+    else
+        sw_preprocessor_free();
     sw_board_free(&sw_plugin.board);
     sw_classes_free(&sw_plugin.config.classes);
     return TM_ECODE_OK;
 }
 
+/* Suricata applies Landlock after our threads have started, so they need to be told of it. */
+static const char *const *confinement(void)
+{
+    static const char *folders[3];
+    int enabled = 0;
+
+    if (!SCConfGetBool("security.landlock.enabled", &enabled) || !enabled)
+        return NULL;
+    folders[0] = SCConfigGetLogDirectory(); /* which they reopen at a rotation */
+    folders[1] = sw_plugin.config.disk.directory;
+    return folders;
+}
+
 /* Runs after Suricata has registered its modules, forked and dropped its privileges. */
 static void start(void *unused)
 {
+    sw_capture_resume();
+
     const SCRunMode mode = SCRunmodeGet();
     SwConfig *config = &sw_plugin.config;
 
@@ -89,6 +109,7 @@ static void start(void *unused)
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
     config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
+    config->disk.confinement = confinement();
     sw_settings_follow_engine(config);
     if (sw_config_uses_disk(config))
         open_disk(mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
@@ -98,12 +119,15 @@ static void start(void *unused)
 
     sw_counters_register();
     sw_worker_hook();
-    sw_preprocessor_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
     SCLogNotice("spillway: mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
                 sw_plugin.disk ? "spooling to " : "no disk",
                 sw_plugin.disk ? config->disk.directory : "");
+    if (sw_capture_is_chosen())
+        sw_capture_start(config->disk.confinement);
+    else
+        sw_preprocessor_hook();
 }
 
 static void init(void)
@@ -117,7 +141,8 @@ static void init(void)
     randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
     sw_plugin.suspects.key = sw_plugin.key;
 
-    sw_settings_load(&sw_plugin);
+    sw_settings_load(&sw_plugin.config);
+    sw_capture_register();
     sw_flow_state_register();
     sw_hold_register();
     sw_worker_register();

@@ -10,7 +10,6 @@
 
 typedef struct {
     SwConfig config;
-    uint64_t capture_buffer; /* 0 to work it out from the capture settings */
     bool offline;
     SwHashKey key;
     SwDisk *disk; /* or NULL */
@@ -20,5 +19,8 @@ typedef struct {
 } SwPlugin;
 
 extern SwPlugin sw_plugin;
+
+/* It is an SwLog. */
+void sw_plugin_log(bool trouble, const char *message);
 
 #endif

@@ -6,7 +6,7 @@
 #include "suricata/plugin.h"
 
 /* A bad value is fatal. So is an unknown key, but only in a configuration test. */
-void sw_settings_load(SwPlugin *plugin);
+void sw_settings_load(SwConfig *config);
 
 /* Takes over the settings of Suricata's own that say what a flow is. */
 void sw_settings_follow_engine(SwConfig *config);

@@ -10,6 +10,8 @@
 #include "suricata/plugin.h"
 #include "suricata/worth.h"
 
+#define LONG_LAG (250 * SW_MS)
+
 typedef struct {
     const Packet *packet;
     SwParcel parcel;
@@ -219,17 +221,21 @@ static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Ins
 {
     const SwEngineId flow = sw_engine_id(packet);
     const unsigned advice = inspection->parcel.advice.flags;
+    const uint32_t slot = inspection->parcel.advice.slot;
+    SwOutlet *outlet = inspection->parcel.outlet;
     /* Of a fragmented datagram only the first piece is marked, which never reaches the flow. */
     const bool after_pause =
         (advice & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT);
 
     inspection->advised = (packet->flags & PKT_WANTS_FLOW) && !PacketIsTunnelRoot(packet);
+    if (inspection->advised && outlet->flows && slot != SW_NO_SLOT)
+        outlet->flows[slot] = flow;
     if (inspection->advised && after_pause && ((advice & SW_ADVICE_WAITED) || inspection->lag > 0))
         sw_hold_honour_timeout(packet);
 
     const TmEcode result = run(tv, packet, engine, inspection);
     if (inspection->advised && (advice & SW_ADVICE_LAST))
-        sw_worker_notify(tv, inspection->parcel.outlet,
+        sw_worker_notify(tv, outlet,
                          &(SwNotice){ flow, SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT },
                          inspection->lag);
     return result;
@@ -248,6 +254,11 @@ static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
         inspection.lag = ((sw_parcel_time(sw_clock_steady()) - inspection.parcel.sent_ms) &
                           SW_PARCEL_TIME_MASK) *
                          SW_MS;
+    /* What was on its way to a worker that stalled has waited too. */
+    if (inspection.lag > LONG_LAG && !sw_plugin.config.dry_run) {
+        inspection.parcel.advice.flags |= SW_ADVICE_WAITED;
+        inspection.parcel.advice.waited_ms += (uint32_t)(inspection.lag / SW_MS);
+    }
     if (inspection.parcel.notice) {
         SwNotice notice;
 

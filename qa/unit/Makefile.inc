@@ -18,9 +18,9 @@ asan_libs = qa/unit/libasan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
 tsan_libs = qa/unit/libtsan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
 
 check_LIBRARIES = qa/unit/libasan_core.a qa/unit/libtsan_core.a
-qa_unit_libasan_core_a_SOURCES = $(core_sources) $(unit_support)
+qa_unit_libasan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_support)
 qa_unit_libasan_core_a_CFLAGS = $(asan_cflags)
-qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(unit_support)
+qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_support)
 qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
 
 check_PROGRAMS =
@@ -80,3 +80,18 @@ check_PROGRAMS += qa/unit/signals_test
 qa_unit_signals_test_CFLAGS = $(asan_cflags)
 qa_unit_signals_test_LDFLAGS = $(unit_wraps)
 qa_unit_signals_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/offload_test
+qa_unit_offload_test_CFLAGS = $(asan_cflags)
+qa_unit_offload_test_LDFLAGS = $(unit_wraps)
+qa_unit_offload_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/locality_test
+qa_unit_locality_test_CFLAGS = $(asan_cflags)
+qa_unit_locality_test_LDFLAGS = $(unit_wraps)
+qa_unit_locality_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/channel_test
+qa_unit_channel_test_CFLAGS = $(tsan_cflags)
+qa_unit_channel_test_LDFLAGS = $(unit_wraps)
+qa_unit_channel_test_LDADD = $(tsan_libs)

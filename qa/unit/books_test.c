@@ -44,7 +44,7 @@ TEST(a_ledger_lasts_until_its_last_reference)
     assert_int_equal(sw_ledger_open(&ledgers, 5, SW_REASON_CUTOFF), 1);
 
     SwLedger *ledger = sw_ledger_share(&ledgers.entries[1]);
-    sw_ledger_enter(ledger, 100, 40);
+    sw_ledger_enter(ledger, (SwAmount){ 1, 100 }, 40);
     sw_ledger_release(ledger);
     assert_int_equal(sw_ledger_open(&ledgers, 0, SW_REASON_CUTOFF), 0);
     assert_int_equal(ledger->payload, 40);
@@ -83,7 +83,7 @@ TEST(a_ledger_is_not_reused_under_a_reader)
         while ((index = sw_ledger_open(&ledgers, i, SW_REASON_OVERLOAD)) == 0)
             sched_yield();
         handed[i] = sw_ledger_share(&ledgers.entries[index]);
-        sw_ledger_enter(&ledgers.entries[index], 1, 1);
+        sw_ledger_enter(&ledgers.entries[index], (SwAmount){ 1, 1 }, 1);
         sw_ledger_release(&ledgers.entries[index]);
     }
     pthread_join(reader, NULL);

@@ -13,6 +13,7 @@ static const PlantParams workloads[] = {
     { 1000, 4e7, 0.75, 10, 30000, 0.03 }, /* heavy-tailed */
     { 1000, 1e9, 0.6, 10, 30000, 0.03 },  /* mostly elephants */
     { 5e4, 2e5, 1.0, 10, 30000, 0.03 },   /* all of a size */
+    { 1000, 4e7, 0.75, 16, 30000, 0.08 }, /* costly heads, on a noisy machine */
 };
 
 typedef struct {
@@ -142,7 +143,8 @@ TEST(each_flow_has_a_limit_of_its_own)
         for (size_t at = 0; at < SW_COUNT(depths); at++) {
             const SwPosition position = { .depth = depths[at], .serial = 9, .advances = true };
 
-            cut[at] += sw_policy_decide(&control, &flow, 0, &position, 100).discard;
+            cut[at] +=
+                sw_policy_decide(&control, &flow, 0, &position, (SwAmount){ 1, 100 }).discard;
         }
     }
     assert_int_equal(cut[0], 0);

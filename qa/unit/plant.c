@@ -77,7 +77,9 @@ static double arrive(Plant *plant, double load, SwAmount *admitted)
         PlantPacket packet;
         SwFlow *flow = next_packet(plant, &position, &packet);
 
-        flow->cut = sw_policy_decide(&plant->control, flow, 0, &position, packet.length).discard;
+        flow->cut =
+            sw_policy_decide(&plant->control, flow, 0, &position, (SwAmount){ 1, packet.length })
+                .discard;
         if (flow->cut) {
             plant->discarded++;
             plant->least_cut = SW_MIN(plant->least_cut, position.depth);

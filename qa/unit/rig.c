@@ -79,6 +79,15 @@ static void report(void *context, const SwFlowEvent *event)
     rig->last_event = *event;
 }
 
+static bool offload(void *context, const SwOffload *request)
+{
+    Rig *rig = context;
+
+    rig->offloads_asked++;
+    rig->offload = *request;
+    return true;
+}
+
 static void log_line(bool trouble, const char *message)
 {
     (void)message;
@@ -119,7 +128,7 @@ void rig_start(Rig *rig)
 
     const SwGateSetup setup = {
         .config = &rig->config,
-        .host = { rig, has_room, deliver, notify, report },
+        .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL },
         .disk = rig->disk,
         .suspects = &rig->suspects,
         .interface = "test0",

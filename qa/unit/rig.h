@@ -10,6 +10,7 @@
 #define RIG_H
 
 #include "core/gate_private.h"
+#include "core/offload.h"
 #include "packets.h"
 #include "scratch.h"
 #include "unit.h"
@@ -36,7 +37,10 @@ typedef struct {
     SwTime now;
     double credit; /* the work that the engine has room for; INFINITY at first */
     double speed;  /* work for each millisecond of rig_run() */
-    bool broken;   /* deliveries fail */
+    bool offloads; /* the host agrees to discard cut flows */
+    unsigned offloads_asked;
+    SwOffload offload; /* the latest */
+    bool broken;       /* deliveries fail */
     uint64_t sent;
     uint64_t delivered;
     unsigned events[SW_EVENT_COSTLY_SOURCE + 1];

@@ -48,5 +48,6 @@ load_build() {
 # The lab makes network namespaces and a cgroup, which takes root.
 with_lab_rights() {
     as_root env CI="${CI:-}" SURICATA="$SURICATA" SURICATA_YAML="$SURICATA_YAML" \
-        SPILLWAY_PLUGIN="$SPILLWAY_PLUGIN" SPILLWAY="$SPILLWAY" PYTHONDONTWRITEBYTECODE=1 "$@"
+        SPILLWAY_PLUGIN="$SPILLWAY_PLUGIN" SPILLWAY_RELAY="$SPILLWAY_RELAY" SPILLWAY="$SPILLWAY" \
+        PYTHONDONTWRITEBYTECODE=1 "$@"
 }

@@ -4,11 +4,11 @@
 PACKAGES=(
     autoconf automake build-essential ca-certificates curl debian-archive-keyring libtool pkg-config
     libcap-ng-dev libjansson-dev liblz4-dev libmagic-dev libpcap-dev libpcre2-dev libyaml-dev
-    zlib1g-dev libsodium-dev libisal-dev libcmocka-dev
+    zlib1g-dev libsodium-dev libisal-dev libcmocka-dev libbpf-dev clang
     ethtool iproute2 python3-venv xz-utils
 )
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
-TEST_PACKAGES=(tshark)
+TEST_PACKAGES=(tshark tcpdump)
 export LINT_PACKAGES TEST_PACKAGES
 
 install_packages() {

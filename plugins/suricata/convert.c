@@ -1,14 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "preprocessor/convert.h"
-
-/* SwOrigin.host_flags; docs/spool-format.md lists them. */
-enum {
-    IGNORE_CHECKSUM = 1 << 0,
-    IP_CHECKSUM_BAD = 1 << 1, /* as the card reported */
-    L4_CHECKSUM_BAD = 1 << 2,
-    TRUNCATED = 1 << 3,
-    NULL_VLAN = 1 << 4, /* capture took out a tag that was all zero */
-};
+#include "suricata/convert.h"
 
 /* Suricata keeps libpcap's in-memory number for raw IP, which differs from the one in files. */
 static uint16_t link_type_of(int datalink)
@@ -29,10 +20,12 @@ SwFrame sw_frame_of_packet(const Packet *packet)
 {
     const uint16_t tag = stripped_tag(packet);
     const unsigned flags =
-        (packet->flags & PKT_IGNORE_CHECKSUM ? IGNORE_CHECKSUM : 0) |
-        (packet->l3.csum_set ? IP_CHECKSUM_BAD : 0) | (packet->l4.csum_set ? L4_CHECKSUM_BAD : 0) |
-        (packet->events.cnt > 0 && packet->events.events[0] == AFP_TRUNC_PKT ? TRUNCATED : 0) |
-        (packet->vlan_idx > 0 && tag == 0 ? NULL_VLAN : 0);
+        (packet->flags & PKT_IGNORE_CHECKSUM ? SW_FRAME_IGNORE_CHECKSUM : 0) |
+        (packet->l3.csum_set ? SW_FRAME_IP_CHECKSUM_BAD : 0) |
+        (packet->l4.csum_set ? SW_FRAME_L4_CHECKSUM_BAD : 0) |
+        (packet->events.cnt > 0 && packet->events.events[0] == AFP_TRUNC_PKT ? SW_FRAME_TRUNCATED
+                                                                             : 0) |
+        (packet->vlan_idx > 0 && tag == 0 ? SW_FRAME_NULL_VLAN : 0);
 
     return (SwFrame){
         .data = GET_PKT_DATA(packet),
@@ -50,13 +43,13 @@ SwFrame sw_frame_of_packet(const Packet *packet)
 
 static void restore_flags(Packet *packet, unsigned flags)
 {
-    if (flags & IGNORE_CHECKSUM)
+    if (flags & SW_FRAME_IGNORE_CHECKSUM)
         packet->flags |= PKT_IGNORE_CHECKSUM;
-    packet->l3.csum_set = flags & IP_CHECKSUM_BAD;
-    packet->l4.csum_set = flags & L4_CHECKSUM_BAD;
-    if (flags & TRUNCATED)
+    packet->l3.csum_set = flags & SW_FRAME_IP_CHECKSUM_BAD;
+    packet->l4.csum_set = flags & SW_FRAME_L4_CHECKSUM_BAD;
+    if (flags & SW_FRAME_TRUNCATED)
         ENGINE_SET_INVALID_EVENT(packet, AFP_TRUNC_PKT);
-    packet->vlan_idx = flags & NULL_VLAN ? 1 : 0;
+    packet->vlan_idx = flags & SW_FRAME_NULL_VLAN ? 1 : 0;
 }
 
 /* Any other VLAN tag is back inside the frame, where the decoder finds it. */

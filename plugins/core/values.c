@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "suricata/api.h"
-
-#include "suricata/values.h"
+#include "core/values.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 /* Whatever is larger is a mistake, and could overflow on its way to an integer. */
 #define LARGEST 1e15
@@ -62,6 +64,13 @@ static bool read_bounded(const SwValueType *type, const char *text, const Unit *
     return *value <= high || fail_bound(error, "at most", high, units);
 }
 
+void sw_list_append(char *list, size_t size, const char *word)
+{
+    const size_t used = strlen(list);
+
+    (void)snprintf(list + used, size - used, "%s%s", used > 0 ? ", " : "", word);
+}
+
 static bool read_choice(const char *const *choices, const char *text, unsigned *value,
                         SwError *error)
 {
@@ -72,10 +81,21 @@ static bool read_choice(const char *const *choices, const char *text, unsigned *
             *value = i;
             return true;
         }
-        strlcat(list, i == 0 ? "" : ", ", sizeof(list));
-        strlcat(list, choices[i], sizeof(list));
+        sw_list_append(list, sizeof(list), choices[i]);
     }
     return sw_fail(error, "must be one of: %s", list);
+}
+
+static bool read_flag(const char *text, bool *value, SwError *error)
+{
+    static const char *const spellings[] = { "no", "yes", "false", "true", "off",
+                                             "on", "0",   "1",     NULL };
+    unsigned index = 0;
+
+    if (!read_choice(spellings, text, &index, error))
+        return sw_fail(error, "must be yes or no");
+    *value = index % 2;
+    return true;
 }
 
 static bool read_integer(const SwValueType *type, const char *text, uint64_t *value, SwError *error)
@@ -100,8 +120,7 @@ bool sw_value_read(const SwValueType *type, const char *text, void *value, SwErr
 
     switch (type->kind) {
     case SW_VALUE_FLAG:
-        *(bool *)value = SCConfValIsTrue(text);
-        return *(bool *)value || SCConfValIsFalse(text) || sw_fail(error, "must be yes or no");
+        return read_flag(text, value, error);
     case SW_VALUE_CHOICE:
         return read_choice(type->choices, text, value, error);
     case SW_VALUE_DURATION:

@@ -25,4 +25,7 @@ typedef struct {
 
 bool sw_value_read(const SwValueType *type, const char *text, void *value, SwError *error);
 
+/* For an error that lists what is allowed. */
+void sw_list_append(char *list, size_t size, const char *word);
+
 #endif

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A worker's side of the capture module: it turns messages into packets, notices and events. */
+#include "capture/crew.h"
+
+#include "core/clock.h"
+#include "suricata/convert.h"
+#include "suricata/events.h"
+#include "suricata/worker.h"
+
+#define BATCH        64
+#define IDLE_TIMEOUT (100 * SW_MS)
+
+/* What comes from one capture thread. */
+typedef struct {
+    SwFeed *feed;
+    SwOutlet outlet;
+} Inlet;
+
+typedef struct {
+    SwCrew *crew;
+    ThreadVars *tv;
+    TmSlot *decode;
+    SwEventWriter events;
+    Inlet inlets[SW_MAX_CAPTURE_THREADS];
+    SwChannel *channels[SW_MAX_CAPTURE_THREADS];
+} Worker;
+
+static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message, SwTime sent)
+{
+    const SwFrame frame = sw_message_frame(message);
+    SwInterface *interface =
+        worker->crew->interfaces[frame.origin.host_flags >> SW_FRAME_PORT_SHIFT];
+    Packet *packet = sw_packet_of_frame(&frame, interface->device, true);
+
+    if (!packet) {
+        interface->port.errors++;
+        return true;
+    }
+    if (message->advice.slot != SW_NO_SLOT)
+        inlet->outlet.flows[message->advice.slot] = (SwEngineId){ 0 };
+    sw_interface_stamp(interface, packet);
+    sw_parcel_attach(packet, &(SwParcel){ .outlet = &inlet->outlet,
+                                          .advice = message->advice,
+                                          .sent_ms = sw_parcel_time(sent) });
+    return TmThreadsSlotProcessPkt(worker->tv, worker->decode, packet) == TM_ECODE_OK;
+}
+
+static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)
+{
+    const SwEpisodeMessage *episode = sw_message_body(message);
+    SwNotice notice;
+
+    switch (message->kind) {
+    case SW_MESSAGE_PACKET:
+        return inspect(worker, inlet, sw_message_body(message), message->sent);
+    case SW_MESSAGE_NOTICE:
+        memcpy(&notice, sw_message_body(message), sizeof(notice));
+        notice.flow = inlet->outlet.flows[notice.slot];
+        sw_worker_notify(worker->tv, &inlet->outlet, &notice, sw_clock_steady() - message->sent);
+        return true;
+    case SW_MESSAGE_FLOW_EVENT:
+        sw_events_flow(&worker->events, sw_message_body(message));
+        return true;
+    default:
+        sw_events_episode(&worker->events, &episode->episode, episode->news);
+        return true;
+    }
+}
+
+/* Returns how many messages it dealt with, or -1 if the engine failed. */
+static int take_turn(Worker *worker)
+{
+    int handled = 0;
+
+    for (Inlet *inlet = worker->inlets; inlet < worker->inlets + worker->crew->threads; inlet++) {
+        SwChannel *channel = &inlet->feed->channel;
+        const SwMessage *message;
+
+        for (unsigned i = 0; i < BATCH && (message = sw_channel_next(channel)); i++, handled++) {
+            if (!handle(worker, inlet, message))
+                return -1;
+            sw_channel_finish(channel, message,
+                              atomic_load_explicit(&inlet->outlet.cost_ns, memory_order_relaxed));
+        }
+    }
+    return handled;
+}
+
+/* The capture threads have the last word, as they know when the backlog is done with. */
+static bool has_ended(const Worker *worker)
+{
+    bool ended = true;
+
+    if (!suricata_ctl_flags && !TmThreadsCheckFlag(worker->tv, THV_KILL | THV_REQ_FLOW_LOOP))
+        return false;
+    for (unsigned i = 0; i < worker->crew->threads; i++) {
+        sw_intake_stop(worker->crew->intakes[i]);
+        ended &= sw_channel_has_ended(worker->channels[i]);
+    }
+    return ended;
+}
+
+static void attend(const Worker *worker, bool attended)
+{
+    for (unsigned i = 0; i < worker->crew->threads; i++)
+        worker->inlets[i].feed->attended = attended;
+}
+
+static TmEcode receive_loop(ThreadVars *tv, void *data, void *slot)
+{
+    Worker *worker = data;
+    const SwCrew *crew = worker->crew;
+    int handled = 0;
+
+    worker->decode = ((TmSlot *)slot)->slot_next;
+    sw_events_open(&worker->events, tv, crew->interface_count == 1 ? crew->ports[0]->name : "");
+    attend(worker, true);
+    TmThreadsSetFlag(tv, THV_RUNNING);
+    while (!has_ended(worker) && (handled = take_turn(worker)) >= 0) {
+        if (handled == 0) {
+            TmThreadsCaptureHandleTimeout(tv, NULL);
+            sw_channels_wait(worker->channels, crew->threads, IDLE_TIMEOUT);
+        }
+        StatsSyncCountersIfSignalled(tv);
+    }
+    attend(worker, false);
+    sw_events_close(&worker->events);
+    return handled < 0 ? TM_ECODE_FAILED : TM_ECODE_OK;
+}
+
+static TmEcode receive_deinit(ThreadVars *tv, void *data)
+{
+    Worker *worker = data;
+
+    (void)tv;
+    for (unsigned i = 0; i < worker->crew->threads; i++)
+        free(worker->inlets[i].outlet.flows);
+    free(worker);
+    return TM_ECODE_OK;
+}
+
+static TmEcode receive_init(ThreadVars *tv, const void *argument, void **data)
+{
+    SwCrew *crew = (SwCrew *)argument;
+    const unsigned index = crew->hired++;
+    Worker *worker = calloc(1, sizeof(*worker));
+
+    if (!worker)
+        return TM_ECODE_FAILED;
+    *worker = (Worker){ .crew = crew, .tv = tv };
+    for (unsigned i = 0; i < crew->threads; i++) {
+        Inlet *inlet = &worker->inlets[i];
+
+        inlet->feed = sw_intake_feed(crew->intakes[i], index);
+        inlet->outlet.gate = inlet->feed->gate;
+        inlet->outlet.remote = true;
+        inlet->outlet.flows = calloc(sw_gate_slots(inlet->feed->gate), sizeof(SwEngineId));
+        worker->channels[i] = &inlet->feed->channel;
+        if (!inlet->outlet.flows) {
+            receive_deinit(tv, worker);
+            return TM_ECODE_FAILED;
+        }
+    }
+    *data = worker;
+    return TM_ECODE_OK;
+}
+
+static TmEcode decode(ThreadVars *tv, Packet *packet, void *data)
+{
+    DecodeUpdatePacketCounters(tv, data, packet);
+    DecodeLinkLayer(tv, data, packet->datalink, packet, GET_PKT_DATA(packet), GET_PKT_LEN(packet));
+    PacketDecodeFinalize(tv, data, packet);
+    return TM_ECODE_OK;
+}
+
+static TmEcode decode_init(ThreadVars *tv, const void *unused, void **data)
+{
+    (void)unused;
+    *data = DecodeThreadVarsAlloc(tv);
+    if (!*data)
+        return TM_ECODE_FAILED;
+    DecodeRegisterPerfCounters(*data, tv);
+    return TM_ECODE_OK;
+}
+
+static TmEcode decode_deinit(ThreadVars *tv, void *data)
+{
+    DecodeThreadVarsFree(tv, data);
+    return TM_ECODE_OK;
+}
+
+void sw_crew_register_modules(TmModule *receive, TmModule *decoder)
+{
+    *receive = (TmModule){
+        .name = "ReceiveSpillway",
+        .ThreadInit = receive_init,
+        .PktAcqLoop = receive_loop,
+        .ThreadDeinit = receive_deinit,
+        .flags = TM_FLAG_RECEIVE_TM,
+    };
+    *decoder = (TmModule){
+        .name = "DecodeSpillway",
+        .ThreadInit = decode_init,
+        .Func = decode,
+        .ThreadDeinit = decode_deinit,
+        .flags = TM_FLAG_DECODE_TM,
+    };
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Lets a host discard a cut flow's packets before they reach the gate, and keeps the gate's books
+ * and the engine's picture of the flow true meanwhile. All calls are for the gate's thread.
+ *
+ * While a flow is offloaded, none of its packets can resume it: later ones may be gone already.
+ */
+#ifndef SW_OFFLOAD_H
+#define SW_OFFLOAD_H
+
+#include "core/gate.h"
+
+/* Stays safe to use after the gate has forgotten the flow. */
+typedef struct {
+    uint64_t hash;
+    uint32_t slot;
+    uint8_t generation;
+    uint8_t reason; /* an SwReason */
+    uint8_t sides;  /* a bit for each sender whose packets may be discarded */
+} SwFlowHandle;
+
+typedef struct SwOffload {
+    SwFlowHandle flow;
+    uint32_t next_seq[2];
+} SwOffload;
+
+/* What the host has discarded since it last said. */
+typedef struct {
+    SwAmount amount;
+    uint64_t payload;
+    uint32_t next_seq[2];
+    SwTime timestamp; /* of the latest packet */
+} SwOffloaded;
+
+/* Returns false if the flow should no longer be discarded. */
+bool sw_offload_report(SwGate *gate, const SwFlowHandle *handle, const SwOffloaded *dropped);
+
+void sw_offload_end(SwGate *gate, const SwFlowHandle *handle);
+
+#endif

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a capture thread does, from its first frame to its last. */
+#include "intake/intake_private.h"
+
+#include "core/clock.h"
+
+#include <sys/resource.h>
+
+#define READ_BATCH   256
+#define TICK         (20 * SW_MS)
+#define COUNT_PERIOD (100 * SW_MS)
+#define CHECK_PERIOD (200 * SW_MS)
+#define SAVE_TIMEOUT (10 * SW_SECOND)
+/* An engine that is late loses nothing, and a ring that is late does. */
+#define NICENESS (-10)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
+#define FOR_EACH_FEED(feed, intake)                                                                \
+    for (SwFeed *feed = (intake)->feeds; feed < (intake)->feeds + (intake)->setup.engines; feed++)
+#define FOR_EACH_TAP(tap, intake)                                                                  \
+    for (SwTap *tap = (intake)->taps.list; tap < (intake)->taps.list + (intake)->taps.count; tap++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The flow table takes its bucket from the same hash, which must not decide both. */
+static SwFeed *feed_of(const SwIntake *intake, const SwLabel *label)
+{
+    return &intake->feeds[sw_hash_index(sw_rehash(label->hash, UINT32_MAX), intake->setup.engines)];
+}
+
+void sw_intake_admit(void *context, const SwFrame *frame, const SwLabel *label)
+{
+    SwIntake *intake = context;
+    SwPort *port = intake->setup.ports[frame->origin.host_flags >> SW_FRAME_PORT_SHIFT];
+
+    sw_feed_admit(feed_of(intake, label), port, frame, label, intake->now);
+}
+
+/* Returns whether there may be more to read at once. */
+static bool read_frames(SwIntake *intake)
+{
+    const SwConfig *config = intake->setup.config;
+    SwFrame frame;
+    SwLabel label;
+
+    for (unsigned i = 0; i < READ_BATCH; i++) {
+        SwTap *tap = sw_taps_peek(&intake->taps, intake->now + intake->wall_offset, &frame);
+
+        if (!tap)
+            return false;
+        sw_label(&frame, &config->parse, &intake->setup.key, &label);
+        /* A dry run has no spool, so the ring takes up the slack, as it would without us. */
+        if (config->dry_run && !sw_feed_has_room(feed_of(intake, &label)))
+            return false;
+        if (intake->locality)
+            sw_locality_add(intake->locality, &frame, &label, intake->now);
+        else
+            sw_intake_admit(intake, &frame, &label);
+        sw_tap_pop(tap);
+    }
+    return true;
+}
+
+static void count_kernel(SwIntake *intake)
+{
+    uint64_t packets = 0;
+    uint64_t drops = 0;
+
+    FOR_EACH_TAP (tap, intake) {
+        sw_tap_count(tap);
+        drops += tap->port->drops;
+        packets += tap->port->packets;
+    }
+    FOR_EACH_FEED (feed, intake)
+        sw_gate_note_drops(feed->gate, packets, drops);
+}
+
+static bool is_due(SwTime *next, SwTime now, SwTime period)
+{
+    if (now < *next)
+        return false;
+    *next = now + period;
+    return true;
+}
+
+static void keep_house(SwIntake *intake)
+{
+    const SwTime wall = sw_clock_wall();
+    const SwTime horizon =
+        sw_taps_horizon(&intake->taps, wall) - intake->setup.config->capture.locality;
+
+    intake->dropper.wall_offset = intake->wall_offset = wall - sw_clock_steady();
+    sw_dropper_sweep(&intake->dropper);
+    FOR_EACH_FEED (feed, intake)
+        sw_gate_note_silence(feed->gate, horizon);
+    if (is_due(&intake->next_count, intake->now, COUNT_PERIOD))
+        count_kernel(intake);
+    if (!intake->stopping && is_due(&intake->next_check, intake->now, CHECK_PERIOD)) {
+        FOR_EACH_TAP (tap, intake)
+            sw_tap_check(tap);
+    }
+}
+
+/* One round of work. Returns how long the thread may sleep; SW_NEVER if nothing waits. */
+static SwTime work(SwIntake *intake)
+{
+    SwTime rest = SW_NEVER;
+
+    intake->dropper.now = intake->now = sw_clock_steady();
+    if (is_due(&intake->next_tick, intake->now, TICK))
+        keep_house(intake);
+    if (read_frames(intake))
+        rest = 0;
+    if (intake->locality && sw_locality_due(intake->locality) <= intake->now)
+        sw_locality_flush(intake->locality);
+    if (intake->locality && sw_locality_due(intake->locality) != SW_NEVER)
+        rest = SW_MIN(rest, sw_locality_due(intake->locality) - intake->now);
+
+    FOR_EACH_FEED (feed, intake) {
+        if (sw_gate_tick(feed->gate, intake->now))
+            sw_feed_post(feed, intake->now + intake->wall_offset, false);
+
+        const SwTime wanted = sw_feed_serve(feed, intake->now);
+        rest = SW_MIN(rest, wanted);
+    }
+    return rest;
+}
+
+static void doze(SwIntake *intake, SwTime rest)
+{
+    if (rest > 0)
+        sw_taps_wait(&intake->taps, SW_MIN(rest, TICK));
+}
+
+static bool any_attended(SwIntake *intake)
+{
+    bool attended = false;
+
+    FOR_EACH_FEED (feed, intake)
+        attended |= feed->attended;
+    return attended;
+}
+
+/* With no spool to hold it, what came before the engines would only count as drops. */
+static void await_engines(SwIntake *intake)
+{
+    FOR_EACH_TAP (tap, intake)
+        sw_tap_close(tap);
+    while (!any_attended(intake) && !intake->stopping)
+        sw_clock_sleep(SW_MS);
+}
+
+static void stop_capture(SwIntake *intake)
+{
+    SwFrame frame;
+
+    FOR_EACH_TAP (tap, intake)
+        sw_tap_shut(tap);
+
+    /* The kernel hands over its last block only at the timeout. */
+    const SwTime quiet = sw_clock_steady() + intake->taps.latency;
+    do
+        doze(intake, work(intake));
+    while (intake->now < quiet ||
+           (sw_taps_peek(&intake->taps, SW_NEVER, &frame) && intake->now < quiet + SW_SECOND));
+    if (intake->locality)
+        sw_locality_flush(intake->locality);
+    sw_dropper_finish(&intake->dropper, intake->feeds[0].gate, intake->setup.ports[0]);
+    count_kernel(intake);
+    FOR_EACH_TAP (tap, intake)
+        sw_tap_close(tap);
+}
+
+static void drain(SwIntake *intake)
+{
+    const SwTime deadline = intake->now + intake->setup.config->drain_timeout;
+    SwTime rest;
+
+    FOR_EACH_FEED (feed, intake)
+        sw_gate_unplug(feed->gate);
+    while (intake->now < deadline && any_attended(intake) && (rest = work(intake)) != SW_NEVER)
+        doze(intake, rest);
+}
+
+static void save(SwIntake *intake, SwFeed *feed, SwTime deadline)
+{
+    const SwCounts before = sw_gate_stats(feed->gate).counts;
+
+    while (!sw_gate_save(feed->gate, intake->now, sw_clock_steady() > deadline))
+        sw_clock_sleep(SW_MS);
+    sw_gate_log_leftovers(feed->gate, &before, intake->setup.log);
+}
+
+void *sw_intake_run(void *argument)
+{
+    SwIntake *intake = argument;
+
+    /* On Linux this is for the calling thread alone. Without the right, it stays as it is. */
+    if (getpriority(PRIO_PROCESS, 0) > NICENESS)
+        setpriority(PRIO_PROCESS, 0, NICENESS);
+    if (intake->setup.config->dry_run)
+        await_engines(intake);
+    while (!atomic_load_explicit(&intake->stopping, memory_order_relaxed))
+        doze(intake, work(intake));
+    stop_capture(intake);
+    drain(intake);
+
+    const SwTime deadline = sw_clock_steady() + SAVE_TIMEOUT;
+    FOR_EACH_FEED (feed, intake) {
+        save(intake, feed, deadline);
+        sw_feed_post(feed, sw_clock_wall(), true);
+        sw_channel_close(&feed->channel);
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The relay's command line. */
+#ifndef SW_ARGUMENTS_H
+#define SW_ARGUMENTS_H
+
+#include "core/config.h"
+#include "intake/taps.h"
+
+typedef struct {
+    SwConfig config;
+    SwPort ports[SW_MAX_PORTS];
+    unsigned port_count;
+    const char *output; /* NULL for standard output */
+    uint64_t given;     /* a bit for each of sw_options */
+} SwArguments;
+
+/* Exits after --help or --version. */
+bool sw_arguments_read(SwArguments *arguments, int count, char **words, SwError *error);
+
+#endif

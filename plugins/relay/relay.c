@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * spillway-relay: a capture thread and one gate, with a pipe for an engine. The time that a write
+ * blocks is the engine's busy time, so the pipe's back-pressure drives the controllers.
+ */
+#include "core/clock.h"
+#include "intake/intake.h"
+#include "relay/report.h"
+#include "relay/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sodium/core.h>
+#include <sodium/randombytes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+/* A timer interrupts every blocking call, so that no reader can keep us from a signal. */
+#define PULSE (100 * SW_MS)
+/* Once the gate has finished, a reader that takes nothing for this long is given up. */
+#define LAST_PATIENCE (2 * SW_SECOND)
+#define EXIT_USAGE    2
+
+typedef struct {
+    SwArguments arguments;
+    SwPort *ports[SW_MAX_PORTS];
+    SwBoard board;
+    SwSuspects suspects;
+    SwBell bell;
+    SwDisk *disk;
+    SwIntake *intake;
+    SwFeed *feed;
+    SwStream stream;
+    SwAmount unwritten;
+    uint32_t cost_ns; /* of a packet, on average */
+    int status;
+} Relay;
+
+static volatile sig_atomic_t stop_wanted;
+static volatile sig_atomic_t counters_wanted;
+
+static void on_signal(int number)
+{
+    if (number == SIGUSR1)
+        counters_wanted = 1;
+    else if (number != SIGALRM)
+        stop_wanted = 1;
+}
+
+static void catch_signals(void)
+{
+    static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGALRM };
+    const struct itimerval pulse = { { 0, PULSE }, { 0, PULSE } };
+
+    for (size_t i = 0; i < SW_COUNT(caught); i++)
+        sigaction(caught[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
+    sigaction(SIGPIPE, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
+    setitimer(ITIMER_REAL, &pulse, NULL);
+}
+
+static void obey_signals(Relay *relay)
+{
+    if (stop_wanted)
+        sw_intake_stop(relay->intake);
+    if (counters_wanted) {
+        counters_wanted = 0;
+        sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
+    }
+}
+
+static bool start(Relay *relay, SwError *error)
+{
+    const SwConfig *config = &relay->arguments.config;
+    SwIntakeSetup setup = {
+        .config = config,
+        .log = sw_report,
+        .ports = relay->ports,
+        .port_count = relay->arguments.port_count,
+        .bells = &relay->bell,
+        .engines = 1,
+        .threads = 1,
+        .board = &relay->board,
+        .gates = 1,
+        .suspects = &relay->suspects,
+    };
+    SwError cause;
+
+    if (sodium_init() < 0)
+        return sw_fail(error, "there is no source of randomness for the flow hash");
+    randombytes_buf(&setup.key, sizeof(setup.key));
+    for (unsigned i = 0; i < setup.port_count; i++)
+        relay->ports[i] = &relay->arguments.ports[i];
+    if (sw_config_uses_disk(config) &&
+        !(relay->disk = sw_disk_open(&config->disk, sw_report, &cause)))
+        return sw_fail(error, "spool.directory: %s", cause.text);
+    if (!sw_bell_init(&relay->bell) || !(relay->intake = sw_intake_create(&setup)))
+        return sw_fail(error, "cannot start: %s", strerror(errno));
+    if (config->capture.kernel_filter && !sw_intake_load_filter(relay->intake, &cause))
+        sw_log(sw_report, true, "no kernel filter (%s); discarding in user space", cause.text);
+    return sw_intake_start(relay->intake, relay->disk, "capture", NULL, error);
+}
+
+/* Deals with the messages at hand. Without a stream, their packets are lost. */
+static void take_messages(Relay *relay, SwStream *stream)
+{
+    SwChannel *channel = &relay->feed->channel;
+    const SwMessage *message;
+
+    while (!(stream && sw_stream_is_full(stream)) && (message = sw_channel_next(channel))) {
+        const SwPacketMessage *packet = sw_message_body(message);
+        const SwNotice *notice = sw_message_body(message);
+
+        if (message->kind == SW_MESSAGE_PACKET && stream) {
+            const SwFrame frame = sw_message_frame(packet);
+
+            sw_stream_add(stream, &frame);
+        } else if (message->kind == SW_MESSAGE_PACKET) {
+            sw_amount_add(&relay->unwritten, 1, packet->length);
+        } else if (message->kind == SW_MESSAGE_NOTICE && notice->ledger) {
+            sw_ledger_release(notice->ledger);
+        } else if (message->kind == SW_MESSAGE_EPISODE) {
+            sw_report_episode(sw_message_body(message));
+        }
+        sw_channel_finish(channel, message, relay->cost_ns);
+    }
+}
+
+/* False if the reader has gone or been given up, with errno set. */
+static bool flush(Relay *relay)
+{
+    SwStream *stream = &relay->stream;
+    const int64_t packets = SW_MAX(stream->packets, 1);
+    const int64_t start_ns = sw_clock_ns(CLOCK_MONOTONIC);
+    int64_t now_ns = start_ns;
+    int64_t progress_ns = start_ns;
+
+    while (stream->length > 0) {
+        const uint32_t written = stream->written;
+        const int64_t before_ns = now_ns;
+
+        if (!sw_stream_write(stream))
+            return false;
+        now_ns = sw_clock_ns(CLOCK_MONOTONIC);
+        sw_gate_charge(relay->feed->gate, SW_FATE_URGENT, now_ns - before_ns);
+        obey_signals(relay);
+        if (stream->length == 0 || stream->written != written)
+            progress_ns = now_ns;
+        if (relay->feed->channel.closed && (now_ns - progress_ns) / 1000 > LAST_PATIENCE) {
+            errno = ETIMEDOUT;
+            return false;
+        }
+    }
+    relay->cost_ns = (uint32_t)((3 * (int64_t)relay->cost_ns +
+                                 SW_MIN((now_ns - start_ns) / packets, INT32_MAX)) /
+                                4);
+    return true;
+}
+
+/* Returns true at the end of the packets, and false as flush() does. */
+static bool serve_reader(Relay *relay, int fd)
+{
+    SwChannel *channel = &relay->feed->channel;
+
+    sw_stream_begin(&relay->stream, fd, relay->ports[0]->link_type);
+    relay->feed->attended = true;
+    while (flush(relay)) {
+        if (sw_channel_has_ended(channel))
+            return true;
+        if (!sw_channel_next(channel))
+            sw_channels_wait(&channel, 1, PULSE);
+        obey_signals(relay);
+        take_messages(relay, &relay->stream);
+    }
+    relay->feed->attended = false;
+
+    const SwAmount unwritten = sw_stream_abandon(&relay->stream);
+    sw_amount_add(&relay->unwritten, unwritten.packets, unwritten.bytes);
+    return false;
+}
+
+/* Opening a FIFO waits for its reader, and packets are spooled meanwhile. */
+static int open_output(Relay *relay, const char *path)
+{
+    int fd;
+
+    do {
+        obey_signals(relay);
+        fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    } while (fd < 0 && errno == EINTR && !stop_wanted);
+    return fd;
+}
+
+/* Returns whether to look for another reader. */
+static bool write_output(Relay *relay)
+{
+    const char *path = relay->arguments.output;
+    const int fd = path ? open_output(relay, path) : STDOUT_FILENO;
+    const int failure = fd >= 0 && serve_reader(relay, fd) ? 0 : errno;
+
+    if (path && fd >= 0)
+        close(fd);
+    if (failure == EPIPE) {
+        sw_report(true, path ? "the reader has gone; waiting for another" : "the reader has gone");
+        return path && !stop_wanted;
+    }
+    if (failure != 0 && failure != EINTR) {
+        sw_log(sw_report, true, "cannot write to %s: %s", path ? path : "standard output",
+               strerror(failure));
+        relay->status = EXIT_FAILURE;
+    }
+    return false;
+}
+
+static void stop(Relay *relay)
+{
+    sw_intake_join(relay->intake);
+    take_messages(relay, NULL);
+    sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
+    if (relay->disk)
+        sw_disk_close(relay->disk);
+}
+
+static int refuse(const SwError *error, int status)
+{
+    (void)fprintf(stderr, "spillway-relay: error: %s\n", error->text);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    static Relay relay = { .board = SW_BOARD_INITIALIZER };
+    SwError error;
+
+    if (!sw_arguments_read(&relay.arguments, count, words, &error))
+        return refuse(&error, EXIT_USAGE);
+    if (!relay.arguments.output && isatty(STDOUT_FILENO))
+        return refuse(
+            &(SwError){ "standard output is a terminal; pipe it to a reader, or give -w" },
+            EXIT_USAGE);
+    catch_signals();
+    if (!start(&relay, &error))
+        return refuse(&error, EXIT_FAILURE);
+    relay.feed = sw_intake_feed(relay.intake, 0);
+    sw_report(false, "capturing");
+    while (write_output(&relay))
+        continue;
+    stop(&relay);
+    return relay.status;
+}

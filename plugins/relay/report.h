@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the relay says, all of it on standard error. */
+#ifndef SW_REPORT_H
+#define SW_REPORT_H
+
+#include "intake/channel.h"
+#include "relay/arguments.h"
+
+/* It is an SwLog. */
+void sw_report(bool trouble, const char *message);
+
+void sw_report_episode(const SwEpisodeMessage *message);
+
+/* One line of JSON, with the names of Suricata's counters. `unwritten` left the gate in vain. */
+void sw_report_counters(SwStats stats, SwAmount unwritten, const SwArguments *arguments);
+
+#endif
