@@ -44,10 +44,15 @@ def seconds(timestamp):
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def comparable(result):
+def comparable(result, without=()):
     """Every event about traffic, without the fields that differ between any two runs."""
+
+    def strip(tree, names):
+        kept = {key: value for key, value in tree.items() if key not in names}
+        return {k: strip(v, without) if type(v) is dict else v for k, v in kept.items()}
+
     return Counter(
-        json.dumps({k: v for k, v in event.items() if k not in VARYING}, sort_keys=True)
+        json.dumps(strip(event, (*VARYING, *without)), sort_keys=True)
         for event in result.events()
         if event["event_type"] not in ("stats", "spillway")
     )

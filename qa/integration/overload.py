@@ -1,5 +1,7 @@
 """Overloads a live sensor on any machine: a CPU quota, and packets that a rule finds expensive."""
 
+import ctypes
+import os
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -46,6 +48,25 @@ def steady(setup, mode=None, **settings):
     return setup.with_plugin(mode, **{**defaults, **settings})
 
 
+def capturing(mode=None, *, ours=(), **options):
+    """The same with the capture module. `ours` are Spillway's settings."""
+    return steady(live_setup(capture="spillway", **options), mode, **dict(ours))
+
+
+@contextmanager
+def frozen(thread):
+    """Stops one thread of a sensor, as a debugger would, and leaves the others running."""
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None, use_errno=True).ptrace
+    for request in seize, interrupt:
+        assert ptrace(request, thread, None, None) == 0, os.strerror(ctypes.get_errno())
+    os.waitpid(thread, any_thread)
+    try:
+        yield
+    finally:
+        ptrace(detach, thread, None, None)
+
+
 class Rig:
     """A running sensor, and all that it has been sent."""
 
@@ -53,7 +74,7 @@ class Rig:
         self.sensor = sensor
         self.frames = []
         self.statuses = []  # taken while sending and waiting
-        self._lab = lab
+        self.lab = lab
         self._files = (sensor.folder / f"sent-{number}.pcap" for number in count())
 
     def status(self):
@@ -70,10 +91,14 @@ class Rig:
             time.sleep(0.05)
         return status
 
+    def wait(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda _: time.monotonic() > end)
+
     def offer(self, frames, rate=RATE):
         self.frames += frames
         pcap = write_pcap(next(self._files), frames)
-        self._lab.send(pcap, [(rate, len(frames) / rate + 1)], poll=self.status)
+        self.lab.send(pcap, [(rate, len(frames) / rate + 1)], poll=self.status)
         pcap.unlink()
 
     def send(self, frames, rate=RATE):
@@ -112,5 +137,5 @@ class Rig:
 
 @contextmanager
 def running(setup, folder):
-    with Lab() as lab, Sensor(setup, lab, folder) as sensor:
+    with Lab(setup.links) as lab, Sensor(setup, lab, folder) as sensor:
         yield Rig(lab, sensor)

@@ -1,4 +1,4 @@
-"""Two network namespaces, joined by a veth and by nothing else.
+"""Two network namespaces, joined by one or two veths and by nothing else.
 
 The namespaces have no names. Each is held by a process that ends when we do, so any number of
 labs can coexist and none outlives its owner.
@@ -17,7 +17,13 @@ from typing import Self
 from spillway.addresses import HOME, LAB_V4, LAB_V6, MTU, SENDER_HOST, SENSOR_HOST
 from spillway.cleanup import DIE_WITH_PARENT
 from spillway.errors import SpillwayError
-from spillway.lab.schedule import SENDER_INTERFACE, SENSOR_INTERFACE, Phase, Sent
+from spillway.lab.schedule import (
+    SENDER_INTERFACES,
+    SENSOR_INTERFACE,
+    SENSOR_INTERFACES,
+    Phase,
+    Sent,
+)
 
 _TOOLS = ("ethtool", "ip", "nsenter", "setpriv", "unshare")
 _POLL_INTERVAL = 0.1
@@ -58,6 +64,9 @@ class Lab:
 
     interface = SENSOR_INTERFACE
 
+    def __init__(self, links: int = 1) -> None:
+        self._links = links
+
     def __enter__(self) -> Self:
         if os.geteuid():
             raise SpillwayError("the lab needs root, to make network namespaces")
@@ -65,17 +74,19 @@ class Lab:
             raise SpillwayError(f"the lab needs these programs: {', '.join(missing)}")
         with ExitStack() as stack:
             self.sender, self.sensor = Namespace(stack), Namespace(stack)
-            self.sender.run(
-                f"ip link add {SENDER_INTERFACE} type veth "
-                f"peer name {SENSOR_INTERFACE} netns {self.sensor.pid}"
-            )
-            _bring_up(self.sender, SENDER_INTERFACE, SENDER_HOST)
-            _bring_up(self.sensor, SENSOR_INTERFACE, SENSOR_HOST)
+            for number in range(self._links):
+                self.add_link(number)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def add_link(self, number: int) -> None:
+        near, far = SENDER_INTERFACES[number], SENSOR_INTERFACES[number]
+        self.sender.run(f"ip link add {near} type veth peer name {far} netns {self.sensor.pid}")
+        _bring_up(self.sender, near, SENDER_HOST)
+        _bring_up(self.sensor, far, SENSOR_HOST)
 
     def send(
         self,
@@ -83,15 +94,17 @@ class Lab:
         phases: Sequence[tuple[float, float]],
         *,
         first: int = 0,
+        split: bool = False,
         poll: Callable[[], object] | None = None,
     ) -> list[Sent]:
         """Replays the file from packet `first`, until the phases or the packets run out.
 
         Each phase is (packets a second, seconds). Meanwhile `poll` is called ten times a second.
+        With `split`, each direction takes a link of its own.
         """
         if not all(Phase(*phase).bounded for phase in phases):
             raise ValueError("every phase needs a finite rate and a finite, positive length")
-        request = json.dumps({"pcap": str(pcap), "first": first, "phases": phases})
+        request = json.dumps({"pcap": str(pcap), "first": first, "split": split, "phases": phases})
         command = [sys.executable, "-m", "spillway.lab.sender", request]
         with subprocess.Popen(
             [*self.sender.enter, *DIE_WITH_PARENT, *command],

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 SENDER_INTERFACE = "spillway-tx"
 SENSOR_INTERFACE = "spillway-rx"
+# The second link is for the other half of a tap.
+SENDER_INTERFACES = SENDER_INTERFACE, "spillway-tx2"
+SENSOR_INTERFACES = SENSOR_INTERFACE, "spillway-rx2"
 
 
 class Phase(NamedTuple):

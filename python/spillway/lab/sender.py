@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from spillway.addresses import LAB_V4, LAB_V6, MTU
 from spillway.errors import SpillwayError
-from spillway.lab.schedule import SENDER_INTERFACE, Phase, Sent
+from spillway.lab.schedule import SENDER_INTERFACES, Phase, Sent
+from spillway.traffic.layers import after_ethernet, ip_layers
 from spillway.traffic.pcap import PcapFile
 
 _BATCH = 128
@@ -69,8 +70,16 @@ def misfits(pcap: PcapFile, first: int = 0) -> NDArray[np.intp]:
     return first + np.flatnonzero(~fits | (lengths > MTU + 14))
 
 
+def _open(interface: str) -> socket.socket:
+    """The names are fixed, and exist only in a lab's namespace."""
+    link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+    link.setsockopt(_SOL_PACKET, _PACKET_QDISC_BYPASS, 1)
+    link.bind((interface, 0))
+    return link
+
+
 class Sender:
-    def __init__(self, pcap: PcapFile, first: int) -> None:
+    def __init__(self, pcap: PcapFile, first: int, split: bool = False) -> None:
         if len(bad := misfits(pcap, first)):
             raise SpillwayError(
                 f"packet {bad[0] + 1} is not IP within {LAB_V4} or {LAB_V6}, "
@@ -88,10 +97,7 @@ class Sender:
         headers["iov_length"] = 1
         self._vector = ctypes.c_void_p(self._messages.ctypes.data)
         self._sendmmsg = ctypes.CDLL(None, use_errno=True).sendmmsg
-        # The name is fixed, and exists only in a lab's namespace.
-        self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-        self._socket.setsockopt(_SOL_PACKET, _PACKET_QDISC_BYPASS, 1)
-        self._socket.bind((SENDER_INTERFACE, 0))
+        self._sockets = [_open(name) for name in SENDER_INTERFACES[: 2 if split else 1]]
 
     def play(self, phase: Phase) -> Sent:
         """Sends all of the phase's packets, late if need be, or up to the end of the file."""
@@ -112,9 +118,18 @@ class Sender:
         size = int(self._pcap.lengths[first : self._next].sum())
         return Sent(wall, wall + time.monotonic() - start, self._next - first, size)
 
+    def _direction(self) -> int:
+        start = int(self._pcap.offsets[self._next])
+        frame = bytes(self._pcap.data[start : start + int(self._pcap.lengths[self._next])])
+        source, destination = ip_layers(frame, after_ethernet(frame))[-1].endpoints(frame)
+        return source > destination
+
     def _send(self, count: int) -> None:
+        link = self._sockets[0]
+        if len(self._sockets) > 1:
+            count, link = 1, self._sockets[self._direction()]
         self._batch[:count] = self._frames[self._next : self._next + count]
-        sent = self._sendmmsg(self._socket.fileno(), self._vector, count, 0)
+        sent = self._sendmmsg(link.fileno(), self._vector, count, 0)
         if sent >= 0:
             self._next += sent
         elif (code := ctypes.get_errno()) not in (errno.ENOBUFS, errno.EINTR):
@@ -127,7 +142,9 @@ def main() -> None:
     phases = [Phase(*phase) for phase in request["phases"]]
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     try:
-        sender = Sender(PcapFile(path, first + sum(phase.packets for phase in phases)), first)
+        sender = Sender(
+            PcapFile(path, first + sum(phase.packets for phase in phases)), first, request["split"]
+        )
         print(json.dumps([sender.play(phase) for phase in phases]))
     except (SpillwayError, OSError) as error:
         sys.exit(f"cannot replay {path}: {error}")

@@ -29,6 +29,10 @@ class Trial:
     busy: float  # CPU used over CPU allowed, while sending
     pace: float  # rate achieved over rate asked for, in the worst phase
     caught_up: bool
+    # Wall times.
+    capturing: float
+    engine_started: float
+    finished: float
 
     @property
     def packets(self) -> int:
@@ -111,21 +115,35 @@ class Testbed:
             self._truths[packets] = ground_truth(self.stock, self.trace, folder, packets)
         return self._truths[packets]
 
-    def trial(self, setup: Setup, phases: Sequence[Phase], patience: float = 300) -> Trial:
-        """Replays the start of the trace to a new sensor, which gets `patience` to catch up."""
+    def trial(
+        self, setup: Setup, phases: Sequence[Phase], patience: float = 300, *, early: bool = False
+    ) -> Trial:
+        """Replays the start of the trace to a new sensor, which gets `patience` to catch up.
+
+        With `early`, all of it is sent while the sensor still loads its rules.
+        """
         truth = self.truth(sum(phase.packets for phase in phases))
         statuses = []
-        with Sensor(setup, self.lab, self._folder("plugin" if setup.plugin else "stock")) as sensor:
+        folder = self._folder("plugin" if setup.plugin else "stock")
+        with Sensor(setup, self.lab, folder, early=early) as sensor:
+            capturing = engine_started = time.time()
+            watched = setup.plugin and not early
 
             def poll() -> None:
                 status = sensor.status()
                 statuses.append((time.time(), status))
 
-            if setup.plugin and "spillway-status" not in sensor.command("command-list")["commands"]:
+            if watched and "spillway-status" not in sensor.command("command-list")["commands"]:
                 raise SpillwayError("Suricata started, but did not load the plugin")
             sensor.throttle(self.quota)
-            sent = self.lab.send(self.trace.path, phases, poll=poll if setup.plugin else None)
+            sent = self.lab.send(self.trace.path, phases, poll=poll if watched else None)
+            if early:
+                if "Engine started" in sensor.console:
+                    raise SpillwayError("the rules loaded before the traffic ended; give more")
+                sensor.await_engine()
+                engine_started = time.time()
             caught_up = sensor.catch_up(patience)
+            finished = time.time()
             sensor.throttle(None)
             result = sensor.stop()
 
@@ -143,6 +161,9 @@ class Testbed:
                 if phase.packets
             ),
             caught_up=caught_up,
+            capturing=capturing,
+            engine_started=engine_started,
+            finished=finished,
         )
 
     def _folder(self, name: str) -> Path:

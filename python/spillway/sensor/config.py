@@ -13,9 +13,10 @@ from typing import Any, Literal, Self
 
 from spillway import paths, rules
 from spillway.addresses import HOME
-from spillway.lab.schedule import SENSOR_INTERFACE
+from spillway.lab.schedule import SENSOR_INTERFACES
 
 SOCKET_NAME = "command.socket"
+PID_FILE = "suricata.pid"
 
 DEFAULTS: dict[str, object] = {
     "vars.address-groups.HOME_NET": HOME,
@@ -45,9 +46,14 @@ class Setup:
     eve: Sequence[str | Mapping[str, Any]] = ("alert",)  # stats are always logged
     runmode: Literal["workers", "autofp", "single"] | None = None  # workers live, single for files
     workers: int = 1
-    capture: Literal["af-packet", "pcap"] = "af-packet"
+    capture: Literal["af-packet", "pcap", "spillway"] = "af-packet"
+    links: int = 1  # of the lab
+    interface: Mapping[str, object] = field(default_factory=dict)  # more af-packet keys
     ring_size: int | None = None  # af-packet frames; None leaves Suricata's default
     sections: Mapping[str, Any] = field(default_factory=dict)  # whole top-level YAML sections
+    thread_stats: bool = False
+    daemon: bool = False
+    launcher: Sequence[str] = ()  # a command that runs Suricata
     args: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -73,36 +79,47 @@ def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
         "threading.detect-thread-ratio": (setup.workers + 0.5) / (os.cpu_count() or 1),
         **setup.settings,
     }
-    command: list[object] = [paths.from_environment("SURICATA")]
+    command: list[object] = [*setup.launcher, paths.from_environment("SURICATA")]
     command += ["-c", paths.from_environment("SURICATA_YAML"), "--include", overlay]
     command += ["-l", folder, "--data-dir", folder, "--runmode", runmode]
-    command += ["-r", pcap.absolute()] if pcap else [f"--{setup.capture}={SENSOR_INTERFACE}"]
+    command += ["-r", pcap.absolute()] if pcap else _capture_options(setup)
+    if setup.daemon:
+        command += ["-D", "--pidfile", folder / PID_FILE, "--set", f"daemon-directory={folder}"]
     for key, value in settings.items():
         command += ["--set", f"{key}={str(value).lower() if isinstance(value, bool) else value}"]
     return [*map(str, command), *setup.args]
 
 
+def _capture_options(setup: Setup) -> list[str]:
+    if setup.capture == "spillway":
+        return ["--capture-plugin=spillway"]
+    return [f"--{setup.capture}={name}" for name in SENSOR_INTERFACES[: setup.links]]
+
+
 def _sections(setup: Setup, folder: Path, runmode: str) -> dict[str, Any]:
-    interface = {
-        "interface": SENSOR_INTERFACE,
-        "threads": setup.workers if runmode == "workers" else 1,
-    }
-    af_packet = {
-        **interface,
-        "cluster-id": 99,
-        "cluster-type": "cluster_flow",
-        "defrag": False,  # the engine must get the same packets as from the file
-        "tpacket-v3": True,
-    }
-    if setup.ring_size:
-        af_packet["ring-size"] = setup.ring_size
-    types = [*setup.eve, {"stats": {"totals": True}}]
+    threads = setup.workers if runmode == "workers" else 1
+    interfaces = [
+        {"interface": name, "threads": threads} for name in SENSOR_INTERFACES[: setup.links]
+    ]
+    af_packet = [
+        {
+            **interface,
+            "cluster-id": 99 - number,
+            "cluster-type": "cluster_flow",
+            "defrag": False,  # the engine must get the same packets as from the file
+            "tpacket-v3": True,
+            **({"ring-size": setup.ring_size} if setup.ring_size else {}),
+            **setup.interface,
+        }
+        for number, interface in enumerate(interfaces)
+    ]
+    types = [*setup.eve, {"stats": {"totals": True, "threads": setup.thread_stats}}]
     log = {"enabled": True, "level": "info", "filename": "suricata.log"}
     return {
         "plugins": [str(paths.from_environment("SPILLWAY_PLUGIN"))] if setup.plugin else [],
         "rule-files": [str(_plain_rules(path, folder)) for path in setup.rules],
-        "af-packet": [af_packet],
-        "pcap": [interface],
+        "af-packet": af_packet,
+        "pcap": interfaces,
         "outputs": [{"eve-log": {"enabled": True, "filename": "eve.json", "types": types}}],
         "logging": {
             "default-log-level": "info",

@@ -1,6 +1,7 @@
 """Starts, steers and stops Suricata."""
 
 import os
+import select
 import signal
 import subprocess
 import time
@@ -13,7 +14,7 @@ from spillway.cleanup import DIE_WITH_PARENT
 from spillway.errors import SpillwayError
 from spillway.lab import CpuQuota, Lab
 from spillway.sensor import monitor
-from spillway.sensor.config import SOCKET_NAME, Setup, prepare
+from spillway.sensor.config import PID_FILE, SOCKET_NAME, Setup, prepare
 from spillway.sensor.control import CommandRefusedError, Control
 from spillway.sensor.result import Result, flatten
 
@@ -43,32 +44,55 @@ class _Process:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        self._monitor = monitor.Monitor(self.child.pid, folder / "eve.json")
+        self._daemon = setup.daemon
+        self.pid = self._follow_fork() if setup.daemon else self.child.pid
+        # Unlike a number, this can never come to name another process.
+        self._handle: int | None = os.pidfd_open(self.pid)
+        self._monitor = monitor.Monitor(self.pid, folder / "eve.json")
         self._monitor.start()
 
     @property
     def console(self) -> str:
-        return (self.folder / "console.log").read_text(errors="replace")
+        log = self.folder / "suricata.log"
+        shown = log if self._daemon and log.exists() else self.folder / "console.log"
+        return shown.read_text(errors="replace")
+
+    def has_ended(self, within: float | None = 0) -> bool:
+        return self._handle is None or bool(select.select([self._handle], [], [], within)[0])
+
+    def send_signal(self, number: int) -> None:
+        if self._handle is not None:
+            with suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._handle, number)
 
     def failure(self, what: str) -> SpillwayError:
         return SpillwayError("\n".join([f"Suricata {what}:", *self.console.splitlines()[-15:]]))
 
     def wait(self, timeout: float | None, check: bool) -> Result:
         try:
-            status = self.child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            raise self.failure(f"did not end in {timeout} s") from None
+            if not self.has_ended(timeout):
+                raise self.failure(f"did not end in {timeout} s")
         finally:
             self.close()
+        status = self.child.returncode
         if check and status:
             raise self.failure(f"ended with status {status}")
         watched = self._monitor
         return Result(self.folder, status, watched.peak_rss, watched.cpu, watched.eve_sizes)
 
     def close(self) -> None:
-        self.child.kill()
+        self.send_signal(signal.SIGKILL)
+        self.has_ended(None)
         self.child.wait()
         self._monitor.stop()
+        if self._handle is not None:
+            os.close(self._handle)
+            self._handle = None
+
+    def _follow_fork(self) -> int:
+        if self.child.wait(_START_TIMEOUT):
+            raise self.failure("did not start")
+        return int((self.folder / PID_FILE).read_text())
 
 
 def run_offline(
@@ -79,9 +103,13 @@ def run_offline(
 
 
 class Sensor:
-    """A context manager for Suricata listening in the lab. It is capturing once entered."""
+    """A context manager for Suricata listening in the lab. It is capturing once entered.
 
-    def __init__(self, setup: Setup, lab: Lab, folder: Path) -> None:
+    With `early`, which needs the capture module, the rules may still be loading then.
+    """
+
+    def __init__(self, setup: Setup, lab: Lab, folder: Path, *, early: bool = False) -> None:
+        self._early = early
         self.setup = setup
         self.folder = folder
         self._lab = lab
@@ -91,11 +119,7 @@ class Sensor:
         with ExitStack() as stack:
             self._process = process = _Process(self.setup, self.folder, self._lab)
             stack.callback(process.close)
-            deadline = time.monotonic() + _START_TIMEOUT
-            while "Engine started" not in process.console:
-                if process.child.poll() is not None or time.monotonic() > deadline:
-                    raise process.failure("did not start")
-                time.sleep(0.02)
+            self._await("spillway: capturing" if self._early else "Engine started")
             stack.pop_all()
         return self
 
@@ -105,7 +129,26 @@ class Sensor:
 
     @property
     def pid(self) -> int:
-        return self._process.child.pid
+        return self._process.pid
+
+    @property
+    def console(self) -> str:
+        return self._process.console
+
+    def await_engine(self) -> None:
+        self._await("Engine started")
+
+    def thread(self, prefix: str) -> int:
+        """The id of the one thread whose name begins so."""
+        names = Path(f"/proc/{self.pid}/task").glob("*/comm")
+        [found] = (name for name in names if name.read_text().startswith(prefix))
+        return int(found.parent.name)
+
+    def _await(self, line: str) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT
+        while line not in self.console:
+            if self._process.has_ended(0.01) or time.monotonic() > deadline:
+                raise self._process.failure("did not start")
 
     @cached_property
     def _quota(self) -> CpuQuota:
@@ -152,7 +195,7 @@ class Sensor:
         return monitor.cpu_seconds(self.pid)
 
     def send_signal(self, number: int) -> None:
-        self._process.child.send_signal(number)
+        self._process.send_signal(number)
 
     def catch_up(self, timeout: float = 60) -> bool:
         """Waits until no packet is left in the ring or the backlog. False if time ran out.

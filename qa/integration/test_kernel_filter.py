@@ -1,0 +1,103 @@
+"""Cut flows are dropped in the kernel, and nobody can tell but by the CPU."""
+
+from dataclasses import replace
+
+import pytest
+from evidence import alerts, events_of, sids
+from overload import capturing, running
+from probes import DOWNLOAD, URI, download
+from tunnels import mirrored
+from wire import IPV6, Talk, filler, tagged
+
+from spillway.sensor import Sensor
+
+WRAPPINGS = {
+    "plain": lambda frames: frames,
+    "vlan": lambda frames: tagged(frames, 5),
+    "qinq": lambda frames: tagged(tagged(frames, 5), 6),
+    **{
+        tunnel: lambda frames, tunnel=tunnel: mirrored(frames, tunnel)
+        for tunnel in ("vxlan", "erspan1", "erspan2")
+    },
+}
+
+
+def cutting(**options):
+    return capturing("cutoff", eve=["alert", "flow"], ours={"cutoff": "8kb"}, **options)
+
+
+def send_in_two_parts(rig, talk, wrap=lambda frames: frames):
+    """Once the gate has seen the cut, all the rest is the kernel's. Returns how much that was."""
+    rig.send(wrap(talk.answer(filler(100)).ask(filler(20_000)).take()))
+    before = rig.status()["packets.discarded_in_kernel"]
+    rest = wrap(talk.ask(filler(100_000)).answer(filler(100_000)).take())
+    return len(rest), rig.send(rest)["packets.discarded_in_kernel"] - before
+
+
+def test_tails_stay_in_the_kernel_and_reach_the_flow_record(tmp_path):
+    talks = []
+    with running(cutting(workers=2), tmp_path) as rig:
+        for name, wrap in WRAPPINGS.items():
+            for options in {}, IPV6, {"udp": True}:
+                talk, first = Talk(**options), len(rig.frames)
+                sent, dropped = send_in_two_parts(rig, talk, wrap)
+                assert dropped == sent, (name, options)
+                if "udp" not in options:
+                    rig.send(wrap(talk.close().take()))
+                talks.append((talk, len(rig.frames) - first))
+        result = rig.stop()
+
+    assert not alerts(result)
+    assert result.stats["capture.kernel_packets"] == len(rig.frames)
+    assert result.stats["spillway.bytes.seen"] == sum(map(len, rig.frames))
+    for talk, packets in talks:
+        [record] = [r for r in events_of(result, "flow", talk) if "spillway" in r]
+        flow, missed = record["flow"], record["spillway"]
+        assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == packets
+        assert missed["offset"] + missed["payload_bytes"] == 220_100
+        assert record["proto"] == "UDP" or flow["state"] == "closed"
+
+
+def test_reused_ports_get_a_new_head_at_once(tmp_path):
+    first = Talk(80)
+    second = download(
+        Talk(80, port=first.port, isn=1 << 30), 3000, b"probe-download", b"/probe-uri"
+    )
+    with running(cutting(), tmp_path) as rig:
+        rig.send(download(first, 50_000).take())
+        rig.send(download(first, 50_000).close().take() + second.close().frames, rate=100_000)
+        result = rig.stop()
+    assert result.stats["spillway.packets.discarded_in_kernel"] > 0
+    assert sids(result, second) == [URI, DOWNLOAD]
+
+
+def test_another_tool_on_the_interface_sees_everything(tmp_path):
+    setup = cutting()
+    stock = replace(setup, plugin=False, capture="af-packet")
+    with running(setup, tmp_path) as rig, Sensor(stock, rig.lab, tmp_path / "stock") as beside:
+        sent, dropped = send_in_two_parts(rig, Talk())
+        assert dropped == sent
+        assert beside.catch_up()
+        assert beside.stop().stats["decoder.pkts"] == len(rig.frames)
+
+
+def test_an_entry_expires_when_its_flow_falls_silent(tmp_path):
+    talk = Talk()
+    with running(cutting(), tmp_path) as rig:
+        send_in_two_parts(rig, talk)
+        before = rig.status()
+        rig.wait(2.5)
+        after = rig.send(talk.ask(filler(10), acked=False).take())
+    assert after["packets.discarded"] == before["packets.discarded"] + 1
+    assert after["packets.discarded_in_kernel"] == before["packets.discarded_in_kernel"]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_without_ebpf_one_line_says_so_and_user_space_does_the_work(tmp_path, workers):
+    setup = cutting(workers=workers, launcher=["setpriv", "--bounding-set=-bpf,-sys_admin"])
+    with running(setup, tmp_path) as rig:
+        sent, dropped = send_in_two_parts(rig, Talk())
+        result = rig.stop()
+    assert dropped == 0
+    assert result.stats["spillway.packets.discarded"] > sent
+    assert result.log.count("no kernel filter") == 1
