@@ -43,6 +43,8 @@ class Case:
     ring_size: int | None = None
     measure: Callable[[Trial], Run] | None = None  # figures beyond the usual
     disk: bool = False  # give Spillway an empty spool folder
+    options: Mapping[str, Any] = field(default_factory=dict)  # other fields of the Setup
+    early: bool = False  # send while the rules load
     costly: float = 0  # share of packets added to the workload, after capacity is measured
 
     @property
@@ -54,6 +56,7 @@ class Case:
             stock,
             settings={**stock.settings, **self.settings},
             ring_size=self.ring_size or stock.ring_size,
+            **self.options,
         )
         return setup if self.mode == STOCK else setup.with_plugin(self.mode)
 
@@ -155,7 +158,7 @@ def _run(testbed: Testbed, case: Case, capacity: float, options: argparse.Namesp
     with TemporaryDirectory(prefix="spillway-", dir=options.disk) as spool:
         if case.disk:
             setup = replace(setup, settings={**setup.settings, "spillway.spool.directory": spool})
-        trial = testbed.trial(setup, phases)
+        trial = testbed.trial(setup, phases, early=case.early)
     run = figures(trial) | (case.measure(trial) if case.measure else {})
     summary = "head {head:.2%}, all {all:.2%}, {invented} invented, drops {kernel_drops:.2%}"
     _say(f"{case.name}: {summary.format_map(run)}, busy {trial.busy:.0%}")
