@@ -24,6 +24,7 @@ core_sources = \
 	plugins/core/gate_private.h \
 	plugins/core/handover.c plugins/core/handover.h \
 	plugins/core/hash.h \
+	plugins/core/heavy.c plugins/core/heavy.h \
 	plugins/core/histogram.c plugins/core/histogram.h \
 	plugins/core/host.h \
 	plugins/core/label.h \
@@ -34,6 +35,7 @@ core_sources = \
 	plugins/core/mailbox.h \
 	plugins/core/offload.c plugins/core/offload.h \
 	plugins/core/options.c plugins/core/options.h \
+	plugins/core/orders.h \
 	plugins/core/pace.c plugins/core/pace.h \
 	plugins/core/pager.c plugins/core/pager.h \
 	plugins/core/parse.c plugins/core/parse.h \
@@ -76,6 +78,7 @@ plugin_sources = \
 	plugins/suricata/annotate.c plugins/suricata/annotate.h \
 	plugins/suricata/api.h \
 	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \
+	plugins/suricata/commands.c plugins/suricata/commands.h \
 	plugins/suricata/compat/htp/htp_rs.h \
 	plugins/suricata/convert.c plugins/suricata/convert.h \
 	plugins/suricata/counters.c plugins/suricata/counters.h \

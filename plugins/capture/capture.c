@@ -89,6 +89,7 @@ static TmEcode prepare(void)
         .threads = (unsigned)sw_plugin.config.capture.threads,
         .board = &sw_plugin.board,
         .suspects = &sw_plugin.suspects,
+        .orders = &sw_plugin.orders,
     };
 
     for (int i = 0; i < LiveGetDeviceCount(); i++) {

@@ -90,7 +90,7 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
                          (SwAmount){ 1, record->length });
     if (flow->offloaded && !verdict.discard && !verdict.spared)
         return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
-    return verdict;
+    return gate->passing && !flow->offloaded && !verdict.spared ? (SwVerdict){ 0 } : verdict;
 }
 
 static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
@@ -102,7 +102,7 @@ static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
     const bool by_packets = cutoff->packets != SW_NO_LIMIT;
     const uint64_t head = by_packets ? SW_MAX(cutoff->packets, 3) - 2 : cutoff->bytes;
 
-    if (head == SW_NO_LIMIT)
+    if (head == SW_NO_LIMIT || gate->passing)
         return (SwVerdict){ 0 };
     switch (sw_bloom_track(&gate->bloom, hash, arrival->headers, head,
                            by_packets ? 1 : arrival->headers->payload, gate->now)) {
@@ -125,6 +125,7 @@ static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
         gate->counts.unparsed++;
         return (SwVerdict){ 0 };
     }
+    sw_heavy_note(&gate->heavy, arrival->headers, label->hash, arrival->record.length);
     if (gate->bloom.cells && arrival->headers->tuple.protocol == IPPROTO_TCP)
         return judge_by_bloom(gate, arrival, label->hash);
     arrival->flow = find_flow(gate, arrival, label->hash);
@@ -140,10 +141,11 @@ static bool may_go_now(const SwGate *gate, const Arrival *arrival, SwLane lane)
 
     if (gate->config->dry_run)
         return true;
-    return lane == SW_LANE_URGENT && !arrival->hurry &&
-           !(gate->spool.occupied & 1U << SW_LANE_URGENT) &&
-           !(arrival->flow && arrival->flow->waiting > 0) &&
-           gate->config->forced_defer != SW_DEFER_ALL && host->has_room(host->context);
+    if (!gate->passing && (arrival->hurry || (gate->spool.occupied & 1U << SW_LANE_URGENT) ||
+                           gate->config->forced_defer == SW_DEFER_ALL))
+        return false;
+    return lane == SW_LANE_URGENT && !(arrival->flow && arrival->flow->waiting > 0) &&
+           host->has_room(host->context);
 }
 
 static SwLane lane_in_order(const SwFlow *flow, SwLane wanted)

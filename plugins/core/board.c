@@ -43,6 +43,8 @@ static void add(SwStats *total, const SwStats *gate)
         .oldest = SW_MAX(total->gauges.oldest, gate->gauges.oldest),
         .watermark = SW_MIN(total->gauges.watermark, gate->gauges.watermark),
     };
+    for (size_t i = 0; i < SW_HEAVY_FLOWS; i++)
+        sw_heaviest_offer(&total->heaviest, &gate->heaviest.list[i]);
 }
 
 static SwEpisodeNews follow_episode(SwBoard *board, SwTime now)

@@ -62,7 +62,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         memset(gate, 0, sizeof(*gate));
         gate->setup = *setup;
         gate->config = setup->config;
-        gate->now = gate->interval_start = now;
+        gate->now = gate->interval_start = gate->heavy.since = now;
         gate->witness.host = &gate->setup.host;
         sw_control_init(&gate->control, gate->config);
         if (init_tracking(gate) && init_spool(gate))
@@ -92,8 +92,10 @@ static SwTime age_of(const SwGate *gate, SwLane lane)
 /* Seconds of one engine's time. */
 static double take_busy_time(SwGate *gate, SwFate fate)
 {
-    return (double)atomic_exchange_explicit(&gate->busy_ns[fate], 0, memory_order_relaxed) / 1e9 /
-           gate->setup.engines;
+    const int64_t busy_ns = atomic_exchange_explicit(&gate->busy_ns[fate], 0, memory_order_relaxed);
+
+    gate->counts.engine_ns += (uint64_t)busy_ns;
+    return (double)busy_ns / 1e9 / gate->setup.engines;
 }
 
 static void measure_load(SwGate *gate, SwTime span)
@@ -157,8 +159,13 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     if (span < INTERVAL)
         return false;
     gate->interval_start = now;
+    if (gate->setup.orders && !gate->config->dry_run) {
+        gate->passing = gate->setup.orders->pass;
+        gate->drop_until = gate->setup.orders->drop_until;
+    }
     if (!gate->setup.offline)
         follow_load(gate, span);
+    sw_heavy_tick(&gate->heavy, now);
     sw_witness_flush(&gate->witness, now);
     sw_gate_settle_losses(gate);
     return true;
@@ -183,6 +190,11 @@ void sw_gate_note_silence(SwGate *gate, SwTime timestamp)
 void sw_gate_note_engine(SwGate *gate, bool present)
 {
     gate->engine_absent = !present;
+}
+
+bool sw_gate_is_passing(const SwGate *gate)
+{
+    return gate->passing;
 }
 
 bool sw_gate_is_crowded(const SwGate *gate)
@@ -234,6 +246,7 @@ SwStats sw_gate_stats(const SwGate *gate)
     const SwSpool *spool = &gate->spool;
     SwStats stats = {
         .counts = gate->counts,
+        .heaviest = gate->heavy.latest,
         .gauges = {
             .step = gate->control.step,
             .limit = config->mode == SW_MODE_CUTOFF ? config->classes.list[0].cutoff.bytes
@@ -245,6 +258,8 @@ SwStats sw_gate_stats(const SwGate *gate)
     };
 
     sw_amount_add(&stats.counts.lost, spool->lost.packets, spool->lost.bytes);
+    for (SwFate fate = 0; fate < SW_FATES; fate++)
+        stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
     stats.counts.backlog = sw_spool_backlog(spool);
     stats.counts.memory_used = spool->buffers.used * spool->buffers.item_size;
     for (SwLane lane = 0; lane < SW_LANES; lane++) {

@@ -16,6 +16,7 @@
 #include "core/disk.h"
 #include "core/host.h"
 #include "core/label.h"
+#include "core/orders.h"
 #include "core/rehearsal.h"
 #include "core/stats.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     SwHashKey key;
     SwDisk *disk; /* or NULL */
     SwSuspects *suspects;
+    const SwOrders *orders; /* or NULL */
     const char *interface;
     unsigned gates; /* that share the configured memory */
     double engines; /* engine threads for each gate */
@@ -65,6 +67,9 @@ void sw_gate_note_silence(SwGate *gate, SwTime timestamp);
 
 /* The wait for an engine that has yet to start is no load, so only a full spool sheds then. */
 void sw_gate_note_engine(SwGate *gate, bool present);
+
+/* If so, the host should let capture wait for the engine, as it would without a gate. */
+bool sw_gate_is_passing(const SwGate *gate);
 
 /* For a host that reads a file: serve until this is false, and no packet will lack room. */
 bool sw_gate_is_crowded(const SwGate *gate);

@@ -24,7 +24,11 @@ struct SwGate {
     SwSpool spool;
     SwControl control;
     SwWitness witness;
+    SwHeavy heavy;
     SwCounts counts;
+    /* The orders, as of the latest tick. */
+    bool passing;
+    SwTime drop_until;
     SwTime latest_timestamp;
     uint64_t losses_settled;
 

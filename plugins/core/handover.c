@@ -122,8 +122,10 @@ bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, con
 {
     SwHeaders headers;
 
-    if (!flow || flow->quarantined)
-        return flow != NULL;
+    if (!flow || (gate->passing && !flow->quarantined))
+        return false;
+    if (flow->quarantined)
+        return true;
 
     const bool costly = sw_flow_marks(&gate->table, flow) & SW_MARK_COSTLY;
     /* Up to its first payload, a flow may yet turn out to come from a suspect. */

@@ -18,6 +18,7 @@ typedef enum {
     SW_REASON_SPOOL_FULL,
     SW_REASON_MAX_DELAY,
     SW_REASON_DISK_FAULT,
+    SW_REASON_COMMAND,
     SW_REASONS,
 } SwReason;
 

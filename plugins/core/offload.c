@@ -51,8 +51,8 @@ bool sw_offload_report(SwGate *gate, const SwFlowHandle *handle, const SwOffload
     flow->seen_ms = sw_flow_time(gate->now);
     if (!flow->refused)
         sw_keep_alive(gate, flow, dropped->timestamp);
-    /* The flow's next packet offloads it anew, with both sides. */
-    if (known_sides(flow) != handle->sides)
+    /* With a new side, the flow's next packet offloads it anew. */
+    if (known_sides(flow) != handle->sides || gate->passing)
         return false;
 
     /* The controllers must still see this traffic, or they would think that nothing lay beyond. */

@@ -51,7 +51,8 @@ static void drop(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason re
 {
     if (!(record->flags & SW_RECORD_NOTICE)) {
         sw_write_off(gate, flow, record, reason);
-        sw_control_overflow(&gate->control, reason, gate->now);
+        if (reason != SW_REASON_COMMAND)
+            sw_control_overflow(&gate->control, reason, gate->now);
     }
     if (!flow)
         return;
@@ -95,11 +96,24 @@ static bool ends_something(const SwFlow *flow, const SwRecord *record)
     return flow && (record->flags & (SW_RECORD_NOTICE | SW_RECORD_CLOSER));
 }
 
+/* What has waited this long was in the backlog when the operator dropped it. */
+static SwTime dropped_age(const SwGate *gate)
+{
+    return gate->drop_until != 0 ? gate->now - gate->drop_until : SW_NEVER;
+}
+
+static void drop_for_age(SwGate *gate, SwFlow *flow, const SwRecord *record)
+{
+    const bool ordered = sw_gate_waited(gate, record->queued_ms) >= dropped_age(gate);
+
+    drop(gate, flow, record, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
+}
+
 /* Expiry sees only the front of a lane, and a record that was moved is behind younger ones. */
 static bool overdue(const SwGate *gate, const SwRecord *record)
 {
-    return !gate->setup.offline &&
-           sw_gate_waited(gate, record->queued_ms) > gate->config->max_delay;
+    return !gate->setup.offline && sw_gate_waited(gate, record->queued_ms) >
+                                       SW_MIN(gate->config->max_delay, dropped_age(gate));
 }
 
 SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
@@ -131,7 +145,7 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
     /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
     SwFlow *flow = leave_lane(gate, record);
     if (overdue(gate, record) && !ends_something(flow, record))
-        drop(gate, flow, record, SW_REASON_MAX_DELAY);
+        drop_for_age(gate, flow, record);
     else if (lane != SW_LANE_QUARANTINE && belongs_in_quarantine(gate, flow, record))
         move(gate, flow, record, SW_LANE_QUARANTINE, front->queue->memory_only);
     else
@@ -148,7 +162,7 @@ static void expire_record(SwGate *gate, const SwBlock *front, const SwRecord *re
 
     if (!ends_something(flow, record) || !sw_engine_knows(flow) || flow->quarantined ||
         !host->has_room(host->context))
-        drop(gate, flow, record, SW_REASON_MAX_DELAY);
+        drop_for_age(gate, flow, record);
     else if (lane == SW_LANE_TAILS && flow->promoted && flow->waiting > 0)
         /* Earlier records of the flow may be there, where expiry has not reached them yet. */
         move(gate, flow, record, SW_LANE_POSTPONED, front->queue->memory_only);
@@ -160,7 +174,7 @@ static void expire_record(SwGate *gate, const SwBlock *front, const SwRecord *re
 static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
 {
     const SwTime max_delay = gate->config->max_delay;
-    const SwTime due = max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8);
+    const SwTime due = SW_MIN(max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8), dropped_age(gate));
     SwBlock *front;
 
     while ((front = sw_spool_front(&gate->spool, lane)) &&

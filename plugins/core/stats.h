@@ -4,6 +4,7 @@
 #define SW_STATS_H
 
 #include "core/control.h"
+#include "core/heavy.h"
 
 /* These add up over gates, as an array of integers. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t flows_refused;
     uint64_t flows_quarantined;
     uint64_t memory_used;
+    uint64_t engine_ns; /* spent on inspection */
 } SwCounts;
 
 /* Over several gates, the worst value stands. */
@@ -40,6 +42,7 @@ typedef struct {
 typedef struct {
     SwCounts counts;
     SwGauges gauges;
+    SwHeaviest heaviest;
 } SwStats;
 
 #endif

@@ -94,6 +94,7 @@ static bool create_feeds(SwIntake *intake, SwDisk *disk, SwError *error)
         .key = setup->key,
         .disk = disk,
         .suspects = setup->suspects,
+        .orders = setup->orders,
         .interface = intake->interfaces,
         .gates = setup->gates,
         .engines = 1.0 / setup->threads,

@@ -2,8 +2,8 @@
 /*
  * A capture thread: it reads some interfaces, and feeds some engines through a gate for each.
  *
- * It never waits for an engine, except in a dry run. Each flow goes to one engine, chosen by the
- * innermost tuple, whichever interface or capture thread it came by. It knows no Suricata.
+ * It never waits for an engine, except in a dry run or a pass. Each flow goes to one engine, chosen
+ * by the innermost tuple, whichever interface or capture thread it came by. It knows no Suricata.
  */
 #ifndef SW_INTAKE_H
 #define SW_INTAKE_H
@@ -27,6 +27,7 @@ typedef struct {
     unsigned first_gate; /* on the board */
     unsigned gates;      /* in the whole process */
     SwSuspects *suspects;
+    const SwOrders *orders; /* or NULL */
 } SwIntakeSetup;
 
 /* NULL if out of memory. */

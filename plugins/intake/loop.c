@@ -39,6 +39,7 @@ void sw_intake_admit(void *context, const SwFrame *frame, const SwLabel *label)
 static bool read_frames(SwIntake *intake)
 {
     const SwConfig *config = intake->setup.config;
+    const bool unbuffered = config->dry_run || sw_gate_is_passing(intake->feeds[0].gate);
     SwFrame frame;
     SwLabel label;
 
@@ -48,8 +49,8 @@ static bool read_frames(SwIntake *intake)
         if (!tap)
             return false;
         sw_label(&frame, &config->parse, &intake->setup.key, &label);
-        /* A dry run has no spool, so the ring takes up the slack, as it would without us. */
-        if (config->dry_run && !sw_feed_has_room(feed_of(intake, &label)))
+        /* Then the ring takes up the slack, as it would without us. */
+        if (unbuffered && !sw_feed_has_room(feed_of(intake, &label)))
             return false;
         if (intake->locality)
             sw_locality_add(intake->locality, &frame, &label, intake->now);

@@ -34,6 +34,7 @@ void sw_driver_start(SwDriver *driver, unsigned index)
         .key = sw_plugin.key,
         .disk = sw_plugin.disk,
         .suspects = &sw_plugin.suspects,
+        .orders = &sw_plugin.orders,
         .interface = driver->interface,
         .gates = gates,
         .engines = (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,

@@ -20,7 +20,8 @@ static bool has_room(void *context)
     const SwPipeline *pipeline = context;
     const SwOutlet *outlet = &pipeline->outlet;
 
-    if (!outlet->remote || sw_plugin.offline)
+    if (!outlet->remote || sw_plugin.offline ||
+        (pipeline->arrival && sw_gate_is_passing(outlet->gate)))
         return true;
 
     const uint32_t in_flight =

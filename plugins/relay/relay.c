@@ -164,10 +164,11 @@ static bool flush(Relay *relay)
 /* Returns true at the end of the packets, and false as flush() does. */
 static bool serve_reader(Relay *relay, int fd)
 {
-    SwChannel *channel = &relay->feed->channel;
+    SwFeed *feed = relay->feed;
+    SwChannel *channel = &feed->channel;
 
     sw_stream_begin(&relay->stream, fd, relay->ports[0]->link_type);
-    relay->feed->attended = true;
+    feed->attended = true;
     while (flush(relay)) {
         if (sw_channel_has_ended(channel))
             return true;
@@ -176,7 +177,7 @@ static bool serve_reader(Relay *relay, int fd)
         obey_signals(relay);
         take_messages(relay, &relay->stream);
     }
-    relay->feed->attended = false;
+    feed->attended = false;
 
     const SwAmount unwritten = sw_stream_abandon(&relay->stream);
     sw_amount_add(&relay->unwritten, unwritten.packets, unwritten.bytes);

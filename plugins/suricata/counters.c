@@ -32,6 +32,7 @@ typedef struct {
     X(for_overload,      "reason.overload",           counts.discarded_for[SW_REASON_OVERLOAD]) \
     X(for_spool_full,    "reason.spool_full",         counts.discarded_for[SW_REASON_SPOOL_FULL]) \
     X(for_max_delay,     "reason.max_delay",          counts.discarded_for[SW_REASON_MAX_DELAY]) \
+    X(for_command,       "reason.command",            counts.discarded_for[SW_REASON_COMMAND]) \
     X(dry_discarded,     "dry_run.packets.discarded", counts.would_discard.packets) \
     X(dry_deferred,      "dry_run.packets.deferred",  counts.would_defer.packets) \
     X(dry_discarded_b,   "dry_run.bytes.discarded",   counts.would_discard.bytes) \
@@ -43,6 +44,7 @@ typedef struct {
     X(flows_refused,     "flows.refused",             counts.flows_refused) \
     X(flows_quarantined, "flows.quarantined",         counts.flows_quarantined) \
     X(held_evicted,      "flows.held_evicted",        held_evicted) \
+    X(engine_time,       "engine_time_us",            counts.engine_ns / 1000) \
     X(step,              "step",                      gauges.step) \
     X(limit,             "limit",                     gauges.limit) \
     X(delay,             "delay_us",                  gauges.delay) \
@@ -106,21 +108,10 @@ static void set_nested(json_t *object, const char *name, uint64_t value)
     json_object_set_new(object, name, json_integer((json_int_t)value));
 }
 
-static TmEcode answer_status(json_t *arguments, json_t *answer, void *unused)
+void sw_counters_add_to(json_t *object)
 {
     const Reading reading = take_reading();
-    json_t *status = json_pack("{s:s}", "mode", sw_mode_names[sw_plugin.config.mode]);
 
-    (void)arguments;
-    (void)unused;
-#define SET(id, name, field) set_nested(status, name, (uint64_t)reading.field);
+#define SET(id, name, field) set_nested(object, name, (uint64_t)reading.field);
     FOR_EACH_COUNTER(SET)
-    json_object_set_new(answer, "message", status);
-    return TM_ECODE_OK;
-}
-
-void sw_counters_register_command(void)
-{
-    if (DetectEngineEnabled() && ConfUnixSocketIsEnable())
-        UnixManagerRegisterCommand("spillway-status", answer_status, NULL, 0);
 }

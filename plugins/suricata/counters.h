@@ -3,9 +3,11 @@
 #ifndef SW_COUNTERS_H
 #define SW_COUNTERS_H
 
+#include <jansson.h>
+
 void sw_counters_register(void);
 
-/* Call once the command socket exists. Counters are refreshed only now and then; this is live. */
-void sw_counters_register_command(void);
+/* Adds their values at this instant, nested as in EVE. */
+void sw_counters_add_to(json_t *object);
 
 #endif

@@ -15,6 +15,8 @@ typedef struct {
     SwDisk *disk; /* or NULL */
     SwBoard board;
     SwSuspects suspects;
+    SwOrders orders;
+    bool unknown_keys;
     _Atomic uint64_t held_flows_evicted;
 } SwPlugin;
 

@@ -45,6 +45,7 @@ static void reject_key(const Section *section, const char *key)
                section->settings == sw_options ? ", classes" : "");
     if (SCRunmodeGet() == RUNMODE_CONF_TEST)
         exit(EXIT_FAILURE);
+    sw_plugin.unknown_keys = true;
 }
 
 static void read_setting(const Section *section, const char *key, const SCConfNode *node)

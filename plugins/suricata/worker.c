@@ -3,7 +3,7 @@
 
 #include "core/clock.h"
 #include "suricata/artefacts.h"
-#include "suricata/counters.h"
+#include "suricata/commands.h"
 #include "suricata/flush.h"
 #include "suricata/hold.h"
 #include "suricata/mend.h"
@@ -277,7 +277,7 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     /* The first moment at which the command socket is sure to have been set up. */
-    pthread_once(&once, sw_counters_register_command);
+    pthread_once(&once, sw_commands_register);
     stopwatch.seed = sw_hash(&sw_plugin.key, &tv->id, sizeof(tv->id));
     return engine_thread_init(tv, arguments, engine);
 }

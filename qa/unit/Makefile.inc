@@ -95,3 +95,8 @@ check_PROGRAMS += qa/unit/channel_test
 qa_unit_channel_test_CFLAGS = $(tsan_cflags)
 qa_unit_channel_test_LDFLAGS = $(unit_wraps)
 qa_unit_channel_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/orders_test
+qa_unit_orders_test_CFLAGS = $(asan_cflags)
+qa_unit_orders_test_LDFLAGS = $(unit_wraps)
+qa_unit_orders_test_LDADD = $(asan_libs)

@@ -131,6 +131,7 @@ void rig_start(Rig *rig)
         .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL },
         .disk = rig->disk,
         .suspects = &rig->suspects,
+        .orders = &rig->orders,
         .interface = "test0",
         .gates = 1,
         .engines = 1,

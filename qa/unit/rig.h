@@ -34,6 +34,7 @@ typedef struct {
     SwDisk *disk;
     Scratch scratch;
     SwSuspects suspects;
+    SwOrders orders;
     SwTime now;
     double credit; /* the work that the engine has room for; INFINITY at first */
     double speed;  /* work for each millisecond of rig_run() */
