@@ -45,7 +45,7 @@ def ring_savings(trial: Trial) -> Run:
     stats, sent = trial.result.stats, sum(phase.bytes for phase in trial.sent)
     implied = sent - stats["spillway.bytes.inspected"]
     saved = stats["spillway.bytes.discarded_in_kernel"]
-    return {"implied": implied / sent, "saved": saved / sent, **effort(trial)}
+    return {"implied": implied / sent, "saved": saved / sent}
 
 
 def start_up(trial: Trial) -> Run:
@@ -60,10 +60,9 @@ def module(scenario: str, mode: str, load: float, seconds: float, **settings: ob
 
 
 CASES = [
-    *paging.cases("6x", [STOCK], 6, 20),
-    module("6x", "auto", 6, 20),
+    *paging.cases("6x", [STOCK], 6, 10),
+    module("6x", "auto", 6, 10),
     replace(module("filter", "cutoff", 1.5, 10), measure=ring_savings),
-    replace(module("no-filter", "cutoff", 1.5, 10, kernel_filter=False), measure=ring_savings),
     replace(module("start-up", "auto", 0.5, 10), early=True, measure=start_up),
     *(
         replace(case, options={**case.options, "eve": PROTOCOLS}, measure=event_parity)
@@ -71,7 +70,7 @@ CASES = [
     ),
     *(
         replace(module(f"locality-{delay}", "page", 2, 10, locality=delay), measure=effort)
-        for delay in ("0ms", "50ms")
+        for delay in ("0ms", "10ms", "50ms")
     ),
 ]
 
