@@ -19,7 +19,7 @@ SwConfig sw_config_defaults(void)
         /* The gains are the paper's. They apply once the operator sets any one of them. */
         .sample = { .constant = 1100000, .kp = 3333335, .ki = 0.00093, .kd = 1500, .target = 0.25 },
         .costly = { .enabled = true, .low = SW_MS / 2, .high = 5 * SW_MS },
-        .capture = { .threads = 1, .kernel_filter = true },
+        .capture = { .threads = 1, .kernel_filter = true, .locality = 10 * SW_MS },
         .idle = { .tcp = 600 * SW_SECOND, .other = 30 * SW_SECOND },
         .flow_memory = 64 * SW_MB,
         .spool_memory = 256 * SW_MB,

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     uint64_t threads;
     bool kernel_filter;
-    SwTime locality; /* how long packets are collected for grouping; 0 for not at all */
+    SwTime locality; /* how long an overload's packets are collected for grouping, or 0 */
 } SwCaptureParams;
 
 typedef struct {

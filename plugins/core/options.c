@@ -81,6 +81,9 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
     sw_options_settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
     config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
                             is_given(source, "sample.ki") || is_given(source, "sample.kd");
+    /* It promises arrival order. */
+    if (config->mode == SW_MODE_PAGE && !is_given(source, "capture.locality"))
+        config->capture.locality = 0;
     if (config->spool_memory + config->flow_memory > installed)
         return sw_fail(
             error,

@@ -113,6 +113,7 @@ void sw_feed_post(SwFeed *feed, SwTime wall_now, bool final)
     const SwStats stats = sw_gate_stats(feed->gate);
     SwEpisodeMessage message;
 
+    feed->overloaded = stats.gauges.step > SW_STEP_CALM;
     message.news =
         sw_board_post(feed->board, feed->index, &stats, wall_now, final, &message.episode);
     if (message.news != SW_EPISODE_NO_NEWS)

@@ -35,14 +35,27 @@ void sw_intake_admit(void *context, const SwFrame *frame, const SwLabel *label)
     sw_feed_admit(feed_of(intake, label), port, frame, label, intake->now);
 }
 
+/* Grouping saves the engine a fifth of its time, but reorders flows, so it waits for the need. */
+static bool should_group(const SwIntake *intake)
+{
+    bool overloaded = false;
+
+    FOR_EACH_FEED (feed, intake)
+        overloaded |= feed->overloaded;
+    return overloaded && intake->locality;
+}
+
 /* Returns whether there may be more to read at once. */
 static bool read_frames(SwIntake *intake)
 {
     const SwConfig *config = intake->setup.config;
     const bool unbuffered = config->dry_run || sw_gate_is_passing(intake->feeds[0].gate);
+    const bool grouping = !unbuffered && should_group(intake);
     SwFrame frame;
     SwLabel label;
 
+    if (!grouping && intake->locality)
+        sw_locality_flush(intake->locality);
     for (unsigned i = 0; i < READ_BATCH; i++) {
         SwTap *tap = sw_taps_peek(&intake->taps, intake->now + intake->wall_offset, &frame);
 
@@ -52,7 +65,7 @@ static bool read_frames(SwIntake *intake)
         /* Then the ring takes up the slack, as it would without us. */
         if (unbuffered && !sw_feed_has_room(feed_of(intake, &label)))
             return false;
-        if (intake->locality)
+        if (grouping)
             sw_locality_add(intake->locality, &frame, &label, intake->now);
         else
             sw_intake_admit(intake, &frame, &label);

@@ -141,6 +141,7 @@ bool sw_arguments_read(SwArguments *arguments, int count, char **words, SwError 
     SwConfig *config = &arguments->config;
 
     *config = sw_config_defaults();
+    config->capture.locality = 0; /* its gain is known only for Suricata */
     for (int letter;
          (letter = getopt_long(count, words, "i:w:f:m:s:B:phV", long_options, NULL)) >= 0;) {
         if (!read_option(arguments, &every, letter, error))

@@ -11,10 +11,10 @@ from probes import DATAGRAM, DOWNLOAD, URI, download
 from tunnels import mirrored
 from wire import IPV6, Talk, interleave, tagged, write_pcap
 
+from spillway.control import flatten
 from spillway.errors import SpillwayError
 from spillway.lab import Lab
 from spillway.sensor import Sensor
-from spillway.sensor.result import flatten
 
 TIMES = "timestamp", "start", "end", "age"
 
@@ -34,7 +34,6 @@ def mixture():
     [
         *((mode, {}) for mode in ("auto", "page", "sample", "discard", "cutoff")),
         ("auto", {"capture.threads": 2}),
-        ("auto", {"capture.locality": "20ms"}),
         ("auto", {"dry_run": True}),
     ],
     ids=str,
