@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 # A command prefix. The signal follows the starting thread, so start from one that lasts.
@@ -28,11 +28,15 @@ def afterwards(*command: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def work_folder(parent: Path | None) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="spillway-", dir=parent)).absolute()
+    with afterwards("rm", "-rf", folder):
+        yield folder
+
+
+def scratch_folder() -> AbstractContextManager[Path]:
     """A temporary folder, in memory if possible so that no replay waits for a disk."""
     memory = Path("/dev/shm")
     # Containers often get a /dev/shm of 64 MB.
     roomy = memory.is_dir() and shutil.disk_usage(memory).free > 4 << 30
-    folder = Path(tempfile.mkdtemp(prefix="spillway-", dir=memory if roomy else None))
-    with afterwards("rm", "-rf", folder):
-        yield folder
+    return work_folder(memory if roomy else None)

@@ -1,23 +1,18 @@
 """The `spillway` command."""
 
 import argparse
-import math
 import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from spillway import __version__
+from spillway.arguments import MODES, later, positive
+from spillway.compare import options as compare_options
 from spillway.errors import SpillwayError
+from spillway.live import options as live_options
 from spillway.spool import options as spool_options
-
-MODES = ("auto", "cutoff", "discard", "sample", "page")
-
-
-def positive(text: str) -> float:
-    if not 0 < (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
-    return number
+from spillway.tune import options as tune_options
 
 
 @contextmanager
@@ -35,31 +30,28 @@ def graceful_exit() -> Iterator[None]:
         sys.exit(128 + signal.SIGINT)
 
 
-def _demo(mode: str | None, load: float, seconds: float, seed: int) -> None:
-    # The lab needs numpy and scapy, which take far longer to load than `spool` takes to run.
-    from spillway import demo
-
-    demo.run(mode, load, seconds, seed)
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="spillway",
-        description="Measure what Suricata detects under overload, and manage the spool.",
+        description="Measure what Suricata detects under overload, and look after a sensor.",
     )
     parser.add_argument("--version", action="version", version=f"spillway {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    summary = "overload Suricata in a private lab, with and without Spillway (needs root)"
-    command = commands.add_parser("demo", help=summary, description=summary)
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    compare_options.add_to(add("compare", "count the alerts kept with and without Spillway"))
+    tune_options.add_to(add("tune", "show what each cutoff would save and lose; size the spool"))
+    live_options.add_commands(add)
+    spool_options.add_to(add("spool", "list, export or remove the packets in a spool folder"))
+
+    command = add("demo", "overload Suricata in a private lab, with and without Spillway (as root)")
     command.add_argument("--mode", choices=MODES, help="default: the plugin's own")
     command.add_argument("--load", type=positive, default=2, help="times capacity (default: 2)")
     command.add_argument("--seconds", type=positive, default=10, help="of each run (default: 10)")
     command.add_argument("--seed", type=int, default=1, help="of the traffic (default: 1)")
-    command.set_defaults(run=_demo)
-
-    summary = "list, export or remove the packets in a spool folder"
-    spool_options.add_to(commands.add_parser("spool", help=summary, description=summary))
+    command.set_defaults(run=later("spillway.demo"))
 
     arguments = vars(parser.parse_args(argv))
     with graceful_exit():

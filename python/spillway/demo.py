@@ -1,5 +1,6 @@
 """`spillway demo`: the same overload, with and without the plugin."""
 
+import argparse
 import sys
 
 from spillway import paths
@@ -14,7 +15,8 @@ _QUOTA = 0.1
 _HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed")
 
 
-def run(mode: str | None, load: float, seconds: float, seed: int) -> None:
+def run(options: argparse.Namespace) -> None:
+    mode, load, seconds = options.mode, options.load, options.seconds
     paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
     stock = Setup()
     contenders = {
@@ -22,7 +24,7 @@ def run(mode: str | None, load: float, seconds: float, seed: int) -> None:
         f"With Spillway ({mode})" if mode else "With Spillway": stock.with_plugin(mode),
     }
     rows = []
-    with Testbed(stock, Workload(seed=seed), _QUOTA) as testbed:
+    with Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed:
         _say(f"Measuring what Suricata can inspect with {_QUOTA:.0%} of a core")
         capacity = testbed.capacity(seconds=2, samples=2)
         phase = Phase(load * capacity, seconds)

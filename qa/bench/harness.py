@@ -19,7 +19,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from spillway.cli import graceful_exit, positive
+from spillway.arguments import positive, setting
+from spillway.cli import graceful_exit
 from spillway.lab import Phase
 from spillway.measure import Testbed, Trial
 from spillway.sensor import Setup
@@ -44,6 +45,7 @@ class Case:
     measure: Callable[[Trial], Run] | None = None  # figures beyond the usual
     disk: bool = False  # give Spillway an empty spool folder
     options: Mapping[str, Any] = field(default_factory=dict)  # other fields of the Setup
+    throttled_drain: float = math.inf  # seconds after the traffic that the quota stays
     early: bool = False  # send while the rules load
     costly: float = 0  # share of packets added to the workload, after capacity is measured
 
@@ -158,7 +160,7 @@ def _run(testbed: Testbed, case: Case, capacity: float, options: argparse.Namesp
     with TemporaryDirectory(prefix="spillway-", dir=options.disk) as spool:
         if case.disk:
             setup = replace(setup, settings={**setup.settings, "spillway.spool.directory": spool})
-        trial = testbed.trial(setup, phases, early=case.early)
+        trial = testbed.trial(setup, phases, early=case.early, throttled_drain=case.throttled_drain)
     run = figures(trial) | (case.measure(trial) if case.measure else {})
     summary = "head {head:.2%}, all {all:.2%}, {invented} invented, drops {kernel_drops:.2%}"
     _say(f"{case.name}: {summary.format_map(run)}, busy {trial.busy:.0%}")
@@ -186,10 +188,6 @@ def _save(path: Path, testbed: Testbed, capacity: float, runs: Mapping[str, list
 
 
 def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.Namespace:
-    def setting(text: str) -> tuple[str, str]:
-        key, value = text.split("=", 1)
-        return key, value
-
     names = " ".join(case.name for case in cases)
     parser = argparse.ArgumentParser(description=description, epilog=f"cases: {names}")
     add = parser.add_argument

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from datetime import datetime
 
-from spillway.sensor.result import flatten
+from spillway.control import flatten
 
 FATES = "inspected", "discarded", "lost", "backlog"
 VARYING = "spillway", "flow_id", "parent_id"

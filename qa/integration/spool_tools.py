@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
+import command
 from scapy.utils import RawPcapReader
 
-COMMAND = [sys.executable, "-c", "from spillway.cli import main; main()", "spool"]
+COMMAND = [*command.COMMAND, "spool"]
 
 # Written by the plugin as a sensor in the lab stopped. Never regenerate it; add another.
 VERSION_1 = Path(__file__).with_name("spool_v1")
@@ -37,8 +37,8 @@ def exported(directory, *options, status=0):
 
 
 def tshark(capture, field):
-    command = ["tshark", "-n", "-r", capture, "-T", "fields", "-e", field]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    words = ["tshark", "-n", "-r", capture, "-T", "fields", "-e", field]
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
 
 
 def is_subsequence(part, whole):

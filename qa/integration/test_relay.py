@@ -18,8 +18,8 @@ from wire import IPV6, Talk, filler, interleave, tagged, write_pcap
 
 from spillway import paths
 from spillway.cleanup import DIE_WITH_PARENT
+from spillway.control import flatten
 from spillway.lab import Lab
-from spillway.sensor.result import flatten
 
 
 class Relay:

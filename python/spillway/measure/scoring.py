@@ -11,6 +11,7 @@ from spillway.measure.alerts import Alert, Key
 @dataclass
 class Tally:
     delays: list[float] = field(default_factory=list)  # seconds, for each alert kept
+    found: list[Alert] = field(default_factory=list)
     missed: list[Alert] = field(default_factory=list)
 
     @property
@@ -61,6 +62,7 @@ def score(
             delay = delays.popleft()
             for tally in tallies:
                 tally.delays.append(delay)
+                tally.found.append(alert)
         else:
             for tally in tallies:
                 tally.missed.append(alert)

@@ -1,5 +1,6 @@
 """Puts the parts together: one lab, one trace, one quota, and any number of trials."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -9,15 +10,19 @@ from pathlib import Path
 from typing import Any, Self
 
 from spillway import rules
-from spillway.cleanup import scratch_folder
+from spillway.cleanup import scratch_folder, work_folder
 from spillway.errors import SpillwayError
 from spillway.lab import CpuQuota, Lab, Phase, Sent
 from spillway.measure.alerts import Alert, alert_key
 from spillway.measure.capacity import Probe, find_capacity
+from spillway.measure.sampling import Sampling
 from spillway.measure.scoring import Score, score
 from spillway.measure.truth import ground_truth
 from spillway.sensor import Result, Sensor, Setup
+from spillway.sensor.monitor import stolen_seconds
 from spillway.traffic import Trace, Workload
+from spillway.traffic.looped import LoopedCapture, Recording
+from spillway.traffic.pcap import PcapFile
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,10 @@ class Trial:
     score: Score
     result: Result
     sent: list[Sent]
-    statuses: list[tuple[float, dict[str, Any]]]  # the plugin's, by wall time, while sending
+    statuses: list[tuple[float, dict[str, Any]]]  # the plugin's, by wall time
     busy: float  # CPU used over CPU allowed, while sending
     pace: float  # rate achieved over rate asked for, in the worst phase
+    steal: float  # share of the machine that its host kept from it, while sending
     caught_up: bool
     # Wall times.
     capturing: float
@@ -53,18 +59,25 @@ class Trial:
 class Testbed:
     """A context manager. `stock` is the unmodified sensor, which sets capacity and truth.
 
-    Run folders last as long as the testbed, unless `keep` names a place for them.
+    Run folders last as long as the testbed, unless `keep` names a place for them. They and the
+    trace are in memory, or under `scratch`.
     """
 
     __test__ = False  # pytest goes by the name
 
     def __init__(
-        self, stock: Setup, workload: Workload, quota: float = 0.25, keep: Path | None = None
+        self,
+        stock: Setup,
+        workload: Workload | Recording,
+        quota: float = 0.25,
+        keep: Path | None = None,
+        scratch: Path | None = None,
     ) -> None:
         self.stock = stock
         self.workload = workload
         self.quota = quota
         self._keep = keep
+        self._parent = scratch
         self._runs = count(1)
         self._truths: dict[int, list[Alert]] = {}
         self._cross_flow = rules.cross_flow_sids(stock.rules)
@@ -74,8 +87,13 @@ class Testbed:
             self.lab = stack.enter_context(Lab())
             with CpuQuota():  # fail now, not after loading the rules
                 pass
-            self._scratch = stack.enter_context(scratch_folder())
-            self.trace = Trace(self._scratch / "trace.pcap", self.workload)
+            self._scratch = stack.enter_context(
+                work_folder(self._parent) if self._parent else scratch_folder()
+            )
+            path, source = self._scratch / "trace.pcap", self.workload
+            self.trace = (
+                Trace(path, source) if isinstance(source, Workload) else LoopedCapture(path, source)
+            )
             self._stack = stack.pop_all()
         return self
 
@@ -116,13 +134,22 @@ class Testbed:
         return self._truths[packets]
 
     def trial(
-        self, setup: Setup, phases: Sequence[Phase], patience: float = 300, *, early: bool = False
+        self,
+        setup: Setup,
+        phases: Sequence[Phase],
+        patience: float = 300,
+        *,
+        early: bool = False,
+        throttled_drain: float = math.inf,
+        sampling: Sampling | None = None,
     ) -> Trial:
         """Replays the start of the trace to a new sensor, which gets `patience` to catch up.
 
-        With `early`, all of it is sent while the sensor still loads its rules.
+        With `early`, all of it is sent while the sensor still loads its rules. The quota is lifted
+        `throttled_drain` seconds after the traffic.
         """
         truth = self.truth(sum(phase.packets for phase in phases))
+        pcap, phases = self._sample(sampling, phases) if sampling else (self.trace.path, phases)
         statuses = []
         folder = self._folder("plugin" if setup.plugin else "stock")
         with Sensor(setup, self.lab, folder, early=early) as sensor:
@@ -136,13 +163,17 @@ class Testbed:
             if watched and "spillway-status" not in sensor.command("command-list")["commands"]:
                 raise SpillwayError("Suricata started, but did not load the plugin")
             sensor.throttle(self.quota)
-            sent = self.lab.send(self.trace.path, phases, poll=poll if watched else None)
+            stolen = stolen_seconds()
+            sent = self.lab.send(pcap, phases, poll=poll if watched else None)
+            stolen = stolen_seconds() - stolen
             if early:
                 if "Engine started" in sensor.console:
                     raise SpillwayError("the rules loaded before the traffic ended; give more")
                 sensor.await_engine()
                 engine_started = time.time()
-            caught_up = sensor.catch_up(patience)
+            if throttled_drain < patience and not sensor.catch_up(throttled_drain):
+                sensor.throttle(None)
+            caught_up = sensor.catch_up(patience, poll if watched else None)
             finished = time.time()
             sensor.throttle(None)
             result = sensor.stop()
@@ -160,11 +191,17 @@ class Testbed:
                 for done, phase in zip(sent, phases, strict=True)
                 if phase.packets
             ),
+            steal=stolen / (end - start),
             caught_up=caught_up,
             capturing=capturing,
             engine_started=engine_started,
             finished=finished,
         )
+
+    def _sample(self, sampling: Sampling, phases: Sequence[Phase]) -> tuple[Path, Sequence[Phase]]:
+        [phase], path = phases, self._scratch / "sampled.pcap"
+        packets = sampling.apply(PcapFile(self.trace.path, phase.packets), path)
+        return path, [Phase(packets / phase.seconds, phase.seconds)]
 
     def _folder(self, name: str) -> Path:
         return (self._keep or self._scratch) / f"{next(self._runs):03}-{name}"

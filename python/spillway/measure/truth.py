@@ -13,15 +13,15 @@ from spillway.errors import SpillwayError
 from spillway.measure.alerts import Alert, alert_key
 from spillway.sensor import Event, Setup, run_offline
 from spillway.sensor.config import DEFAULTS
-from spillway.traffic import Trace
 from spillway.traffic.frames import Endpoint
 from spillway.traffic.layers import after_ethernet, ip_layers
 from spillway.traffic.markers import Planted
 from spillway.traffic.pcap import PcapFile
+from spillway.traffic.trace import GrowingFile
 
 
 def ground_truth(
-    setup: Setup, trace: Trace, folder: Path, packets: int | None = None
+    setup: Setup, trace: GrowingFile, folder: Path, packets: int | None = None
 ) -> list[Alert]:
     """The alerts in the first `packets` of the trace, or in all of it."""
     setup = replace(setup, plugin=False, runmode="single", eve=("alert",))
@@ -68,12 +68,16 @@ def _inspect(setup: Setup, pcap: PcapFile, folder: Path) -> list[Event]:
     folder.mkdir(parents=True, exist_ok=True)
     copy = folder / "packets.pcap"
     try:
-        copy.write_bytes(pcap.contents())
+        with copy.open("wb") as file:
+            file.writelines(pcap.contents())
         result = run_offline(setup, copy, folder)
     finally:
         copy.unlink(missing_ok=True)
     if result.memcap_drops:
-        raise SpillwayError(f"{result.memcap_drops} memcap drops spoil the ground truth")
+        raise SpillwayError(
+            f"{result.memcap_drops} memcap drops spoil the ground truth; raise flow.memcap, "
+            "stream.memcap and stream.reassembly.memcap with --set"
+        )
     fields = ("src_ip", "src_port", "dest_ip", "dest_port", "proto", "pcap_cnt")
     return [
         {name: event[name] for name in fields if name in event}
@@ -83,7 +87,9 @@ def _inspect(setup: Setup, pcap: PcapFile, folder: Path) -> list[Event]:
 
 
 def _fingerprint(setup: Setup, pcap: PcapFile) -> str:
-    digest = hashlib.sha256(pcap.contents())
+    digest = hashlib.sha256()
+    for piece in pcap.contents():
+        digest.update(piece)
     binary = paths.from_environment("SURICATA").stat()
     engine = {
         key: value for key, value in setup.settings.items() if not key.startswith("spillway.")

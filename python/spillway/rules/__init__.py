@@ -12,6 +12,7 @@ MARKERS = Path(__file__).with_name("markers.rules")
 COSTLY = Path(__file__).with_name("costly.rules")
 
 _SID = re.compile(rb"[(;]\s*sid\s*:\s*(\d+)")
+_MESSAGE = re.compile(rb'[(;]\s*msg\s*:\s*"((?:[^"\\]|\\.)*)"')
 _CROSS_FLOW = re.compile(rb"[(;]\s*(threshold|detection_filter|xbits|hostbits)\s*:")
 
 
@@ -41,3 +42,13 @@ def cross_flow_sids(paths: Iterable[Path]) -> frozenset[int]:
         and _CROSS_FLOW.search(line)
         and (sid := _SID.search(line))
     )
+
+
+def messages(paths: Iterable[Path]) -> dict[int, str]:
+    """Each rule's `msg`, by sid."""
+    return {
+        int(sid[1]): re.sub(rb"\\(.)", rb"\1", message[1]).decode(errors="replace")
+        for path in paths
+        for line in read(path).splitlines()
+        if (sid := _SID.search(line)) and (message := _MESSAGE.search(line))
+    }

@@ -16,6 +16,12 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / _TICKS_PER_SECOND
 
 
+def stolen_seconds() -> float:
+    """Time in which the host ran other guests, averaged over this machine's cores."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / _TICKS_PER_SECOND / (os.cpu_count() or 1)
+
+
 def working(pid: int) -> bool:
     """Whether a capture or worker thread is running, or would be but for its quota."""
     for stat in Path(f"/proc/{pid}/task").glob("*/stat"):

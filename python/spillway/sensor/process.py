@@ -5,19 +5,21 @@ import select
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from spillway.cleanup import DIE_WITH_PARENT
+from spillway.control import CommandRefusedError, Control, flatten
 from spillway.errors import SpillwayError
 from spillway.lab import CpuQuota, Lab
 from spillway.sensor import monitor
 from spillway.sensor.config import PID_FILE, SOCKET_NAME, Setup, prepare
-from spillway.sensor.control import CommandRefusedError, Control
-from spillway.sensor.result import Result, flatten
+from spillway.sensor.result import Result
 
+_POLL_INTERVAL = 0.5
 _START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
 _QUIET = 0.3  # longer than a capture ring holds back a partly filled block
 
@@ -197,12 +199,12 @@ class Sensor:
     def send_signal(self, number: int) -> None:
         self._process.send_signal(number)
 
-    def catch_up(self, timeout: float = 60) -> bool:
+    def catch_up(self, timeout: float = 60, poll: Callable[[], object] | None = None) -> bool:
         """Waits until no packet is left in the ring or the backlog. False if time ran out.
 
         Suricata's counters lag by seconds, so sleeping threads are the sign of an empty ring.
         """
-        start = last_busy = time.monotonic()
+        start = last_busy = next_poll = time.monotonic()
         while (now := time.monotonic()) < start + timeout:
             if monitor.working(self.pid):
                 last_busy = now
@@ -210,6 +212,9 @@ class Sensor:
                 if not self.setup.plugin or not self.status()["packets.backlog"]:
                     return True
                 last_busy = now
+            if poll and now > next_poll:
+                next_poll = now + _POLL_INTERVAL
+                poll()
             time.sleep(0.05)
         return False
 

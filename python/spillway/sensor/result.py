@@ -1,8 +1,10 @@
 """What a finished run left behind."""
 
 import json
+import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from spillway.control import flatten
 from spillway.errors import SpillwayError
 
 Event = dict[str, Any]
@@ -23,14 +26,6 @@ _MEMCAP_COUNTERS = (
     "defrag.max_trackers_reached",
     "defrag.max_frags_reached",
 )
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested counters by their dotted names."""
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        flat |= flatten(value, f"{prefix}{key}.") if type(value) is dict else {prefix + key: value}
-    return flat
 
 
 @dataclass(frozen=True)
@@ -64,13 +59,18 @@ class Result:
     @cached_property
     def stats(self) -> dict[str, Any]:
         """The last stats record, by dotted names such as capture.kernel_drops."""
-        if not (records := self.events("stats")):
+        if not (records := deque(self._read("stats"), maxlen=1)):
             raise SpillwayError(f"Suricata logged no stats in {self.folder}")
-        return flatten(records[-1]["stats"])
+        return flatten(records[0][1]["stats"])
 
     @property
     def memcap_drops(self) -> int:
         return sum(self.stats.get(name, 0) for name in _MEMCAP_COUNTERS)
+
+    @property
+    def rules_failed(self) -> int:
+        found = re.search(r"successfully loaded, (\d+) rules failed", self.log)
+        return int(found[1]) if found else 0
 
     def cpu_between(self, start: float, end: float) -> float:
         """CPU seconds used between two wall times."""

@@ -1,19 +1,11 @@
 """The command line of `spillway spool`."""
 
 import argparse
-import re
 from collections.abc import Callable
 from pathlib import Path
 
+from spillway.arguments import duration
 from spillway.spool import export, listing, purge
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def duration(text: str) -> float:
-    if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd])", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
-    return float(match[1]) * _UNITS[match[2]]
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:

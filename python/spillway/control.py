@@ -2,10 +2,19 @@
 
 import json
 import socket
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from spillway.errors import SpillwayError
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested counters by their dotted names."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if type(value) is dict else {prefix + key: value}
+    return flat
 
 
 class CommandRefusedError(SpillwayError):

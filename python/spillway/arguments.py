@@ -1,0 +1,83 @@
+"""What the commands' parsers share. It loads nothing slow."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+MODES = ("auto", "cutoff", "discard", "sample", "page")
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+def positive(text: str) -> float:
+    if not 0 < (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return number
+
+
+def count(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return number
+
+
+def duration(text: str) -> float:
+    if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd])", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def size(text: str) -> int:
+    if not (match := re.fullmatch(r"([1-9][0-9]*) ?([kmg]?)i?b?", text.lower())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 64kb or 2gb")
+    return int(match[1]) * _BYTES[match[2]]
+
+
+def setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value
+
+
+def several(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    """For a list with commas."""
+
+    def values(text: str) -> list[Any]:
+        return list(dict.fromkeys(read(item.strip()) for item in text.split(",")))
+
+    return values
+
+
+def later(module: str) -> Callable[..., None]:
+    """The module's `run`, loaded on use: numpy and matplotlib take longer than `status` runs."""
+
+    def run(**arguments: object) -> None:
+        import_module(module).run(argparse.Namespace(**arguments))
+
+    return run
+
+
+def add_sensor_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("your sensor").add_argument
+    add(
+        "--rules",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a file, folder or archive; may be repeated (default: those of --config)",
+    )
+    add("-c", "--config", type=Path, metavar="YAML", help="only its engine settings are used")
+    add("--suricata", type=Path, metavar="FILE", help="default: $SURICATA, or the one on PATH")
+    add(
+        "--plugin",
+        type=Path,
+        metavar="FILE",
+        help="default: $SPILLWAY_PLUGIN, or the installed one",
+    )

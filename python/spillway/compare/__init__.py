@@ -1,0 +1,1 @@
+"""`spillway compare`: alerts with and without Spillway, in the lab or from two sensors' logs."""

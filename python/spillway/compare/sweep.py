@@ -1,0 +1,138 @@
+"""Runs the contenders over a sweep of loads in the lab."""
+
+import argparse
+import os
+import platform
+import sys
+from collections import defaultdict
+from itertools import product
+from pathlib import Path
+
+from tqdm import tqdm
+
+from spillway import __version__, rules
+from spillway.cleanup import work_folder
+from spillway.compare import caveats, contenders, figures, page, terminal, verdict
+from spillway.compare.figures import Run
+from spillway.inputs import installation
+from spillway.inputs.networks import HomeNet, lab_groups
+from spillway.lab import Phase
+from spillway.measure import Testbed
+from spillway.measure.capacity import Probe
+from spillway.sensor import Setup
+from spillway.traffic import Workload
+from spillway.traffic.looped import Recording
+
+_LOADS = (0.5, 2, 4)
+_QUOTA, _LEAST_QUOTA = 0.25, 0.05
+_SENDER_LIMIT = 250_000  # packets a second that one core sends with some margin
+
+
+def run(options: argparse.Namespace) -> None:
+    out = (options.out or Path("spillway-report")).absolute()
+    loads = sorted(set(options.load or _LOADS))
+    out.mkdir(parents=True, exist_ok=True)
+    with work_folder(out) as work:
+        found = installation.adopt(options, work)
+        stock = _stock(options, found)
+        traffic = (
+            Recording(options.pcap, HomeNet(found.address_groups).includes, options.keep_addresses)
+            if options.pcap
+            else Workload(seed=options.seed)
+        )
+        field = contenders.Field(stock, options.memory, work, not options.no_disk, found.keywords)
+        keep = out / "runs" if options.keep_logs else None
+        with Testbed(stock, traffic, options.quota or _QUOTA, keep, scratch=work) as testbed:
+            probes: list[Probe] = []
+            capacity = options.capacity or _capacity(testbed, options, max(loads), probes)
+            runs = _sweep(testbed, field, options, {load: load * capacity for load in loads})
+            results = [figures.summarise(*case, each) for case, each in runs.items()]
+            warnings = caveats.find(results, probes, testbed.trace)
+        signatures = figures.by_signature(results, rules.messages(stock.rules))
+
+    report = {
+        "version": __version__,
+        "verdict": verdict.of_sweep(results),
+        "warnings": warnings,
+        "method": {
+            "traffic": str(options.pcap or f"generated, seed {options.seed}"),
+            "rules": [str(path) for path in options.rules],
+            "capacity_pps": capacity,
+            "quota": testbed.quota,
+            "workers": options.workers,
+            "buffer_bytes": options.memory,
+            "disk": not options.no_disk,
+            "seconds": options.seconds,
+            "repeats": options.repeats,
+            "machine": f"{os.cpu_count()} cores, Linux {platform.release()}",
+        },
+        "results": results,
+        "signatures": signatures,
+    }
+    terminal.print_sweep(report)
+    page.write(out, "sweep", report)
+
+
+def _stock(options: argparse.Namespace, found: installation.Installation) -> Setup:
+    """Generated traffic raises little but the built-in rules, so those are added for it."""
+    own = options.rules or options.config
+    return Setup(
+        rules=[found.rules, *([rules.MARKERS] if own and not options.pcap else [])],
+        workers=options.workers,
+        settings={**lab_groups(found.address_groups), **dict(options.set)},
+    )
+
+
+def _capacity(
+    testbed: Testbed, options: argparse.Namespace, load: float, probes: list[Probe]
+) -> float:
+    """Lowers a quota that nobody chose until the sender can reach the highest load."""
+    while True:
+        _say(f"Measuring what Suricata can inspect with {testbed.quota:.0%} of a core")
+        probes.clear()
+        capacity = testbed.capacity(min(options.seconds, 3), 3, probes.append)
+        shortfall = capacity * load / _SENDER_LIMIT
+        if options.quota or shortfall <= 1 or testbed.quota <= _LEAST_QUOTA:
+            return capacity
+        testbed.quota = max(round(0.8 * testbed.quota / shortfall, 2), _LEAST_QUOTA)
+
+
+def _sweep(
+    testbed: Testbed,
+    field: contenders.Field,
+    options: argparse.Namespace,
+    rates: dict[float, float],
+) -> dict[tuple[str, float], list[Run]]:
+    phases = {load: Phase(rate, options.seconds) for load, rate in rates.items()}
+    for phase in phases.values():
+        _say(f"Finding the alerts in {phase.packets:,} packets")
+        testbed.truth(phase.packets)
+
+    def effort(name: str, load: float) -> float:
+        """A mode that pages goes on until it has inspected everything."""
+        return 1 + (max(load, 1) if name.endswith(("auto", "page")) else 1)
+
+    # Repeats are outermost, so that a drift of the machine hits all contenders alike.
+    plan = list(product(phases, options.contenders)) * options.repeats
+    runs = defaultdict(list)
+    with tqdm(
+        total=sum(effort(name, load) for load, name in plan),
+        bar_format="{desc:24} {percentage:3.0f}%|{bar}| {remaining} left",
+        smoothing=0,
+        leave=False,
+    ) as progress:
+        for load, name in plan:
+            progress.set_description_str(f"{name} at {load:g}x")
+            trial = testbed.trial(
+                field.setup(name),
+                [phases[load]],
+                patience=60 + 3 * load * options.seconds,
+                sampling=contenders.sampling(name, load),
+            )
+            runs[name, load].append(figures.of_trial(trial))
+            progress.update(effort(name, load))
+    return runs
+
+
+def _say(message: str) -> None:
+    print(f"==> {message}", file=sys.stderr)

@@ -1,0 +1,93 @@
+"""The reports' tables as plain cells, for the terminal and the page alike."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from spillway.compare.figures import BANDS
+from spillway.text import percent, size, span
+
+Report = Mapping[str, Any]
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def _table(report: Report, header: list[str], rows: list[list[str]]) -> Table:
+    cases = [[f"{result['load']:g}x", result["contender"]] for result in report["results"]]
+    return Table(["Load", "Contender", *header], [a + b for a, b in zip(cases, rows, strict=True)])
+
+
+def alerts(report: Report) -> Table:
+    rows = []
+    for result in report["results"]:
+        run, low, high = result["median"], result["lowest_share"], result["highest_share"]
+        spread = f" ({percent(low)} to {percent(high)})" if percent(low) != percent(high) else ""
+        delays = run["delay_percentiles"] or [None] * 101
+        rows.append(
+            [
+                percent(run["share"]) + spread,
+                percent(run["head_share"]),
+                f"{run['missed']:,}",
+                f"{run['invented']:,}",
+                span(delays[50]),
+                span(delays[99]),
+            ]
+        )
+    header = [
+        "Alerts kept",
+        "In the first 2 kB",
+        "Missed",
+        "Invented",
+        "Median delay",
+        "99% within",
+    ]
+    return _table(report, header, rows)
+
+
+def resources(report: Report) -> Table:
+    rows = [
+        [
+            percent(run["kernel_drops"]),
+            percent(run["discarded"]),
+            span(run["cpu_seconds"]),
+            size(run["peak_memory"]),
+            size(run["peak_spool"]),
+        ]
+        for run in (result["median"] for result in report["results"])
+    ]
+    return _table(report, ["Kernel drops", "Discarded", "CPU", "Peak memory", "Peak spool"], rows)
+
+
+def depths(report: Report) -> Table:
+    rows = [
+        [
+            f"{part['kept']:,} of {part['expected']:,}"
+            for part in (*run["by_depth"], run["cross_flow"])
+        ]
+        for run in (result["median"] for result in report["results"])
+    ]
+    return _table(report, [*BANDS, "Cross-flow rules"], rows)
+
+
+def signatures(report: Report, fate: str) -> Table:
+    """Those that some contender `missed` or `invented`."""
+    names = list(dict.fromkeys(result["contender"] for result in report["results"]))
+    rows = [
+        [str(row["sid"]), row["signature"], f"{row['expected']:,}"]
+        + [f"{row[fate][name]:,}" for name in names]
+        for row in report["signatures"]
+        if any(row[fate].values())
+    ]
+    return Table(["Sid", "Signature", "To find", *names], rows)
+
+
+def differences(report: Report) -> Table:
+    """Between two logs."""
+    rows = [
+        [str(row["sid"]), row["signature"], *(f"{row[k]:,}" for k in ("both", "only_a", "only_b"))]
+        for row in report["signatures"]
+        if row["only_a"] or row["only_b"]
+    ]
+    return Table(["Sid", "Signature", "In both", "Only in A", "Only in B"], rows)

@@ -1,0 +1,99 @@
+"""A sensor's health for a person, a script or Prometheus."""
+
+import json
+from collections.abc import Iterator
+
+from spillway.control import flatten
+from spillway.live.health import Health
+from spillway.text import printable, size, span
+
+_STEPS = {1: "calm", 2: "deferring", 3: "deferring new flows too", 4: "discarding"}
+# Every other figure only grows.
+_GAUGES = (
+    "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
+    "spool.memory_used spool.disk_used spool.leftover_bytes"
+)
+
+
+def as_text(health: Health) -> str:
+    step = _STEPS.get(health.status.get("step", 0), "")
+    headline = f"{health.level.name}: {'; '.join(health.reasons) or step}"
+    details = [f"{name:14}{value}" for name, value in _details(health)] if health.status else []
+    return "\n".join(map(printable, [headline, *details]))
+
+
+def _details(health: Health) -> Iterator[tuple[str, str]]:
+    status, rates = health.status, health.rates
+    packets, limit = status["packets"], status["limit"]
+    dry_run = " (dry run)" if status["is_dry_run"] else ""
+    yield "Plugin", f"{status['version']}, {status['front_end']}, mode {status['mode']}{dry_run}"
+    yield "Step", f"{status['step']} ({_STEPS.get(status['step'])})"
+    yield (
+        "Limit",
+        "none" if not limit else f"{limit} packets" if status["mode"] == "discard" else size(limit),
+    )
+    yield (
+        "Traffic",
+        f"{rates['seen']:,.0f} packets a second seen, {rates['inspected']:,.0f} inspected",
+    )
+    on_disk = size(status["spool"]["disk_used"])
+    yield (
+        "Backlog",
+        f"{packets['backlog']:,} packets, {size(status['bytes']['backlog'])}; {on_disk} on disk",
+    )
+    yield (
+        "Delay",
+        f"{span(status['delay_us'] / 1e6)} if urgent, {span(status['oldest_us'] / 1e6)} at most",
+    )
+    if packets["backlog"]:
+        yield (
+            "Drains in",
+            span(health.seconds_to_drain) if health.seconds_to_drain else "not shrinking",
+        )
+    causes = ", ".join(
+        f"{cause} {number:,}" for cause, number in status["reason"].items() if number
+    )
+    discarded = status["dry_run"]["packets"]["discarded"] if dry_run else packets["discarded"]
+    yield (
+        "Would discard" if dry_run else "Discarded",
+        f"{discarded:,} of {packets['seen']:,} packets{f' ({causes})' if causes else ''}; "
+        f"{packets['lost']:,} lost",
+    )
+    for number, flow in enumerate(status["heaviest_flows"]):
+        ends = " <> ".join(
+            f"{flow[f'{end}_ip']} port {flow[f'{end}_port']}" for end in ("src", "dest")
+        )
+        yield (
+            "" if number else "Heaviest",
+            f"{flow['bytes_per_second'] * 8 / 1e6:.1f} Mbit/s {flow['proto']} {ends}",
+        )
+
+
+def as_json(health: Health) -> str:
+    return json.dumps(
+        {
+            "health": health.level.name.lower(),
+            "reasons": health.reasons,
+            "loaded": bool(health.status),
+            "packets_per_second": health.rates,
+            "seconds_to_drain": health.seconds_to_drain,
+            **health.status,
+        }
+    )
+
+
+def as_prometheus(health: Health) -> str:
+    metrics: dict[str, float] = {"up": bool(health.status), "health": health.level}
+    if health.status:
+        metrics["problems"] = len(health.status["problems"])
+    for key, value in flatten(health.status).items():
+        if isinstance(value, int):
+            name = key.replace(".", "_") + ("" if key in _GAUGES.split() else "_total")
+            metrics[name.replace("_us", "_seconds") if key.endswith("_us") else name] = (
+                value / 1e6 if key.endswith("_us") else value
+            )
+    return "\n".join(
+        f"# TYPE spillway_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
+        f"spillway_{name} {value + 0}"
+        for name, value in metrics.items()
+    )
