@@ -20,6 +20,8 @@
 /* With this much of the engine to spare, the output rises at least at this rate. */
 #define RELIEF      0.35
 #define RELIEF_RATE 2.0
+/* A higher limit brings its load late, so its logarithm rises no faster than this. */
+#define RISE_RATE 7.0
 
 SwSampleState sw_sample_start(const SwSampleParams *params)
 {
@@ -121,13 +123,12 @@ uint64_t sw_sample_update(SwSampleState *state, const SwSampleParams *params, co
     double change = next_change(state, error, span, alpha);
     /* A load beyond the floor leaves a long queue. Work that off first, unless the load has gone.
      */
-    if (state->excess < -RELIEF)
-        change = fmax(change, RELIEF_RATE * span);
-    else if (fill > 1)
-        change = fmin(change, 0);
+    if (fill > 1)
+        change = state->excess < -RELIEF ? fmax(change, RELIEF_RATE * span) : fmin(change, 0);
 
-    const uint64_t limit =
-        sw_histogram_scale(histogram, state->limit, exp(change), REACH * state->gear);
+    const double reach =
+        fmin(REACH * state->gear, change > 0 ? RISE_RATE * span / change : INFINITY);
+    const uint64_t limit = sw_histogram_scale(histogram, state->limit, exp(change), reach);
     state->limit = SW_MAX(limit, floor);
     return state->limit;
 }
