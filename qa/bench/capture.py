@@ -50,7 +50,7 @@ def ring_savings(trial: Trial) -> Run:
 
 def start_up(trial: Trial) -> Run:
     launched = trial.result.eve_sizes[0][0]
-    return {"blind": trial.capturing - launched, "loading": trial.engine_started - launched}
+    return {"blind": trial.capturing - launched}
 
 
 def module(scenario: str, mode: str, load: float, seconds: float, **settings: object) -> Case:
@@ -61,7 +61,7 @@ def module(scenario: str, mode: str, load: float, seconds: float, **settings: ob
 
 CASES = [
     *paging.cases("6x", [STOCK], 6, 10),
-    module("6x", "auto", 6, 10),
+    *paging.hurried([module("6x", "auto", 6, 10)]),
     replace(module("filter", "cutoff", 1.5, 10), measure=ring_savings),
     replace(module("start-up", "auto", 0.5, 10), early=True, measure=start_up),
     *(
@@ -79,7 +79,6 @@ MODULE_FIGURES = [
     Column("kept from the ring", "saved", ".1%"),
     Column("CPU a packet (us)", "cpu_per_packet", ".2f"),
     Column("Blind for (s)", "blind", ".2f"),
-    Column("Rules load (s)", "loading", ".0f"),
     Column("Events", "events", ".0f"),
     Column("differing", "differing", ".0f"),
 ]

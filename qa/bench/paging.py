@@ -73,16 +73,17 @@ def cases(
     return [stock if mode == STOCK else replace(plugin, mode=mode) for mode in modes]
 
 
+def hurried(some: list[Case]) -> list[Case]:
+    """Lifts the quota ten seconds into the drain, which would otherwise take minutes."""
+    return [replace(case, throttled_drain=DRAIN_SAMPLE) for case in some]
+
+
 CASES = [
-    *cases("4x", [STOCK, "page", "auto"], 4, 30),
-    # These flows have outlived their timeouts many times by then, so the rest may go faster.
-    *(
-        replace(case, throttled_drain=DRAIN_SAMPLE)
-        for case in cases("4x-timeouts", ["page", "auto"], 4, 30, settings=SHORT_TIMEOUTS)
-    ),
+    *hurried(cases("4x", [STOCK, "page", "auto"], 4, 30)),
+    *hurried(cases("4x-timeouts", ["page", "auto"], 4, 30, settings=SHORT_TIMEOUTS)),
     *cases("2x", [STOCK, "auto"], 2, 20),
     *cases("6x-64mb", [STOCK, "auto"], 6, 20, memory=64 * MEGABYTE, disk=False),
-    *cases("regex", [STOCK, "page", "auto"], 0.5, 15, settings=BACKTRACKING, costly=0.004),
+    *cases("regex", [STOCK, "page", "auto"], 0.5, 15, memory=4 * MEGABYTE, settings=BACKTRACKING, costly=0.016),
     *cases("0.5x", ["auto"], 0.5, 20, settings=BACKTRACKING),
 ]
 

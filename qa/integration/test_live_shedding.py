@@ -53,7 +53,9 @@ def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runm
     with running(steady(setup, mode), tmp_path) as rig:
         rig.send(before, rate=2500)
         load = ballast(2.5)
-        rig.overload(load[:5000] + spread(load[5000:], during))
+        # Heads cannot be shed, so these keep the limit down until the overload ends.
+        heads = [Talk(udp=True).ask(expensive(16)).frames[0] for _ in range(2000)]
+        rig.overload(load[:5000] + spread(load[5000:], during, heads))
         rig.recover()
         rig.send(after, rate=500)
         result, truth = rig.stop(), rig.truth()

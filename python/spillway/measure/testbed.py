@@ -37,7 +37,6 @@ class Trial:
     caught_up: bool
     # Wall times.
     capturing: float
-    engine_started: float
     finished: float
 
     @property
@@ -146,14 +145,14 @@ class Testbed:
         """Replays the start of the trace to a new sensor, which gets `patience` to catch up.
 
         With `early`, all of it is sent while the sensor still loads its rules. The quota is lifted
-        `throttled_drain` seconds after the traffic.
+        after that, or else `throttled_drain` seconds after the traffic.
         """
         truth = self.truth(sum(phase.packets for phase in phases))
         pcap, phases = self._sample(sampling, phases) if sampling else (self.trace.path, phases)
         statuses = []
         folder = self._folder("plugin" if setup.plugin else "stock")
         with Sensor(setup, self.lab, folder, early=early) as sensor:
-            capturing = engine_started = time.time()
+            capturing = time.time()
             watched = setup.plugin and not early
 
             def poll() -> None:
@@ -169,8 +168,8 @@ class Testbed:
             if early:
                 if "Engine started" in sensor.console:
                     raise SpillwayError("the rules loaded before the traffic ended; give more")
+                sensor.throttle(None)
                 sensor.await_engine()
-                engine_started = time.time()
             if throttled_drain < patience and not sensor.catch_up(throttled_drain):
                 sensor.throttle(None)
             caught_up = sensor.catch_up(patience, poll if watched else None)
@@ -194,7 +193,6 @@ class Testbed:
             steal=stolen / (end - start),
             caught_up=caught_up,
             capturing=capturing,
-            engine_started=engine_started,
             finished=finished,
         )
 
