@@ -83,7 +83,15 @@ CASES = [
     *hurried(cases("4x-timeouts", ["page", "auto"], 4, 30, settings=SHORT_TIMEOUTS)),
     *cases("2x", [STOCK, "auto"], 2, 20),
     *cases("6x-64mb", [STOCK, "auto"], 6, 20, memory=64 * MEGABYTE, disk=False),
-    *cases("regex", [STOCK, "page", "auto"], 0.5, 15, memory=4 * MEGABYTE, settings=BACKTRACKING, costly=0.016),
+    *cases(
+        "regex",
+        [STOCK, "page", "auto"],
+        0.5,
+        15,
+        memory=4 * MEGABYTE,
+        settings=BACKTRACKING,
+        costly=0.016,
+    ),
     *cases("0.5x", ["auto"], 0.5, 20, settings=BACKTRACKING),
 ]
 
