@@ -114,8 +114,8 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
     paragraphs = [
         *(f"Warning: {text}" for text in report["warnings"]),
         f"On this machine the engine inspects about {spool['capacity_bits_per_second'] / 1e6:,.0f} "
-        f"Mbit/s of this traffic. A burst of {spool['burst_bits_per_second'] / 1e6:,.0f} Mbit/s for "
-        f"{span(spool['burst_seconds'])} leaves up to {size(spool['backlog_bytes'])} waiting, "
+        f"Mbit/s of this traffic. A burst of {spool['burst_bits_per_second'] / 1e6:,.0f} Mbit/s "
+        f"for {span(spool['burst_seconds'])} leaves up to {size(spool['backlog_bytes'])} waiting, "
         f"which takes {span(spool['drain_seconds'])} to drain at half load.",
     ]
     yield from (textwrap.fill(paragraph, 100) for paragraph in paragraphs)
