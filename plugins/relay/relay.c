@@ -234,7 +234,7 @@ static int refuse(const SwError *error, int status)
 
 int main(int count, char **words)
 {
-    static Relay relay = { .board = SW_BOARD_INITIALIZER };
+    Relay relay = { .board = SW_BOARD_INITIALIZER };
     SwError error;
 
     if (!sw_arguments_read(&relay.arguments, count, words, &error))
@@ -251,5 +251,5 @@ int main(int count, char **words)
     while (write_output(&relay))
         continue;
     stop(&relay);
-    return relay.status;
+    exit(relay.status); /* not a return, as a disk thread that hangs still uses `relay` */
 }
