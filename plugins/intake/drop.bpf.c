@@ -218,7 +218,7 @@ static __always_inline int holds(const SwDropEntry *entry, const SwDropKey *key)
 {
     __u32 difference = 0;
 
-    if (!entry || entry->expires == 0)
+    if (entry->expires == 0)
         return 0;
 #pragma unroll
     for (int i = 0; i < SW_DROP_WORDS; i++)
@@ -256,14 +256,16 @@ int drop_cut_flows(struct __sk_buff *frame)
     const __u32 hash = sw_drop_hash(&parser.key, settings.seed);
     __u32 place = hash % SW_DROP_ENTRIES;
     SwDropEntry *entry = bpf_map_lookup_elem(&flows, &place);
-    if (entry && (parser.tcp_flags & SYN)) {
+    if (!entry)
+        return PASS;
+    if (parser.tcp_flags & SYN) {
         entry->syn_time = bpf_ktime_get_ns();
         entry->syn_hash = hash;
     }
     if (!holds(entry, &parser.key)) {
         place ^= 1;
         entry = bpf_map_lookup_elem(&flows, &place);
-        if (!holds(entry, &parser.key))
+        if (!entry || !holds(entry, &parser.key))
             return PASS;
     }
     if (parser.tcp_flags & SYN) {
