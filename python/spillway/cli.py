@@ -18,6 +18,7 @@ from spillway.tune import options as tune_options
 @contextmanager
 def graceful_exit() -> Iterator[None]:
     """Makes signals unwind the stack, and expected failures end in a message."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield

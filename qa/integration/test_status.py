@@ -98,7 +98,7 @@ def test_pass_and_resume(tmp_path, capture, runmode):
 @pytest.mark.parametrize(("capture", "runmode"), FRONT_ENDS)
 def test_drop_backlog(tmp_path, capture, runmode):
     (spool := tmp_path / "spool").mkdir()
-    ours = {"spool.directory": spool, "spool.memory": "4mb", "spool.reserve": "1mb"}
+    ours = {"spool.directory": spool, "spool.memory": "16mb", "spool.reserve": "1mb"}
     later = Talk(udp=True).ask(b"probe-datagram")
     with running(replace(capturing(ours=ours), capture=capture, runmode=runmode), tmp_path) as rig:
         rig.overload(ballast(3))
