@@ -61,8 +61,10 @@ class Rig:
     def overload(self, sensor, packets=PACKETS, watch=lambda: None):
         """Returns once the gate has had every packet, with the engine still throttled."""
         total = sensor.status()["packets.seen"] + packets
-        sensor.throttle(0.2)
-        self.lab.send(self.traffic, [(RATE, packets / RATE)], poll=watch)
+        # Unless a flood is wanted, so little memory must be able to wait for a slow write.
+        share, rate = (0.1, RATE / 4) if packets == PACKETS else (0.2, RATE)
+        sensor.throttle(share)
+        self.lab.send(self.traffic, [(rate, packets / rate)], poll=watch)
         return until(sensor, lambda status: watch() or status["packets.seen"] == total)
 
     def leave_files(self):
