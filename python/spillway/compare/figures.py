@@ -82,10 +82,19 @@ def summarise(contender: str, load: float, runs: Sequence[Run]) -> Result:
     }
 
 
+def top_load(results: Sequence[Result]) -> float:
+    return float(max(result["load"] for result in results))
+
+
+def at_top_load(results: Sequence[Result]) -> dict[str, Run]:
+    """Each contender's median run."""
+    top = top_load(results)
+    return {result["contender"]: result["median"] for result in results if result["load"] == top}
+
+
 def by_signature(results: Sequence[Result], messages: Mapping[int, str]) -> list[dict[str, Any]]:
     """At the highest load, with the most missed first."""
-    top = max(result["load"] for result in results)
-    runs = {result["contender"]: result["median"] for result in results if result["load"] == top}
+    runs = at_top_load(results)
     fates = "kept", "missed", "invented"
     rows: list[dict[str, Any]] = [
         {

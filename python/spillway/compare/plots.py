@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
+from spillway.compare.figures import at_top_load
 from spillway.compare.options import SAMPLERS
 from spillway.compare.tables import Report
 from spillway.text import size, span
@@ -40,13 +41,8 @@ def _line(name: str) -> dict[str, Any]:
     return {"label": name, "color": colour, "linestyle": "--" if "capture" in name else "-"}
 
 
-def _at_top_load(report: Report) -> dict[str, Any]:
-    top = max(result["load"] for result in report["results"])
-    return {r["contender"]: r["median"] for r in report["results"] if r["load"] == top}
-
-
 def _kept(report: Report, axes: Axes) -> None:
-    for name in _at_top_load(report):
+    for name in at_top_load(report["results"]):
         own = [r for r in report["results"] if r["contender"] == name and r["median"]["expected"]]
         loads, shares = [r["load"] for r in own], [r["median"]["share"] for r in own]
         axes.plot(loads, shares, marker="x" if "capture" in name else "o", **_line(name))
@@ -61,7 +57,7 @@ def _kept(report: Report, axes: Axes) -> None:
 
 
 def _delay(report: Report, axes: Axes) -> None:
-    for name, run in _at_top_load(report).items():
+    for name, run in at_top_load(report["results"]).items():
         delays = [max(delay, 0.01) for delay in run["delay_percentiles"]]
         axes.plot(delays, [run["share"] * at / 100 for at in range(len(delays))], **_line(name))
     axes.set(xlabel="Time from packet to alert", ylabel="Alerts raised by then", ylim=(0, 1.04))
@@ -72,7 +68,7 @@ def _delay(report: Report, axes: Axes) -> None:
 
 
 def _over_time(report: Report, axes: Axes, value: Callable[[Any], float]) -> None:
-    for name, run in _at_top_load(report).items():
+    for name, run in at_top_load(report["results"]).items():
         if points := run["timeline"]:
             axes.plot([point["at"] for point in points], list(map(value, points)), **_line(name))
     axes.axvspan(0, report["method"]["seconds"], color="#f3f3f3", zorder=0)
@@ -95,7 +91,7 @@ def _limit(report: Report, axes: Axes) -> None:
 
 def draw(report: Report) -> dict[str, bytes]:
     drawings = {"kept": _kept, "delay": _delay}
-    if any(run["timeline"] for run in _at_top_load(report).values()):
+    if any(run["timeline"] for run in at_top_load(report["results"]).values()):
         drawings |= {"backlog": _backlog, "limit": _limit}
     images = {}
     for name, drawing in drawings.items():

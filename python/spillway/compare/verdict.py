@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from spillway.compare.contenders import is_spillway
-from spillway.compare.figures import Result
+from spillway.compare.figures import Result, at_top_load, top_load
 from spillway.text import percent, span
 
 
 def of_sweep(results: Sequence[Result]) -> str:
     """It speaks of the highest load, and of `auto` if that ran, since it is the default."""
-    top = max(result["load"] for result in results)
-    runs = {result["contender"]: result["median"] for result in results if result["load"] == top}
+    top, runs = top_load(results), at_top_load(results)
     stock = runs["stock"]
     if not stock["expected"]:
         return "This traffic raises no alerts with these rules, so there is nothing to compare."

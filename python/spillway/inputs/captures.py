@@ -12,7 +12,7 @@ from typing import NamedTuple
 from spillway.inputs.opening import files_in, note, opened, refuse
 
 _LARGEST = 16 << 20  # of a record or block
-_SUFFIXES = {".pcap", ".pcapng", ".cap"}
+SUFFIXES = {".pcap", ".pcapng", ".cap"}
 _SECTION = b"\n\r\r\n"
 _ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 # By magic: byte order, ticks in a microsecond, and extra bytes in a record's header.
@@ -73,7 +73,7 @@ def _is_capture(path: Path) -> bool:
     with opened(path) as file:
         magic = file.read(4)
     return bool(magic) and (
-        magic == _SECTION or magic in _PCAP_KINDS or not _SUFFIXES.isdisjoint(path.suffixes)
+        magic == _SECTION or magic in _PCAP_KINDS or not SUFFIXES.isdisjoint(path.suffixes)
     )
 
 

@@ -3,10 +3,9 @@
 import math
 from typing import NamedTuple
 
-SENDER_INTERFACE = "spillway-tx"
 SENSOR_INTERFACE = "spillway-rx"
 # The second link is for the other half of a tap.
-SENDER_INTERFACES = SENDER_INTERFACE, "spillway-tx2"
+SENDER_INTERFACES = "spillway-tx", "spillway-tx2"
 SENSOR_INTERFACES = SENSOR_INTERFACE, "spillway-rx2"
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import google_crc32c
 
+from spillway import text
+
 MAGIC = b"SPILLWAY"
 VERSION = 1
 ALIGNMENT = 4096
@@ -95,5 +97,4 @@ def packets(header: Header, data: bytes) -> Iterator[Packet]:
 
 def printable(name: bytes) -> str:
     """A name from a file, in a form that cannot steer a terminal."""
-    text = name.decode(errors="backslashreplace")
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text.printable(name.decode(errors="backslashreplace"))

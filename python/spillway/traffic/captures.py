@@ -9,12 +9,10 @@ from random import Random
 
 from spillway.addresses import CAPTURED_HOSTS, EXTERNAL, HOME
 from spillway.errors import SpillwayError
-from spillway.inputs.captures import packets
+from spillway.inputs.captures import SUFFIXES, packets
 from spillway.traffic.frames import Frames
 from spillway.traffic.links import ip_packet
 from spillway.traffic.rewrite import rewrite
-
-_SUFFIXES = {".pcap", ".pcapng", ".cap"}
 
 
 def ip_packets(path: Path) -> Iterator[bytes]:
@@ -25,7 +23,7 @@ class Captures:
     """A file, or a folder of them. Private addresses go to the home side, others outside."""
 
     def __init__(self, source: Path, random: Random) -> None:
-        found = (path for path in source.rglob("*") if _SUFFIXES.intersection(path.suffixes))
+        found = (path for path in source.rglob("*") if SUFFIXES.intersection(path.suffixes))
         paths = sorted(found) if source.is_dir() else [source]
         if not any(rewrite(packet, bytes) for path in paths for packet in ip_packets(path)):
             raise SpillwayError(f"{source} holds no IP packet that the lab can replay")
