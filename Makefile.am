@@ -14,6 +14,7 @@ core_sources = \
 	plugins/core/config.c plugins/core/config.h \
 	plugins/core/control.c plugins/core/control.h \
 	plugins/core/costly.c plugins/core/costly.h \
+	plugins/core/datagrams.c plugins/core/datagrams.h \
 	plugins/core/discard.c plugins/core/discard.h \
 	plugins/core/disk.c plugins/core/disk.h \
 	plugins/core/flow.c plugins/core/flow.h \
@@ -27,7 +28,7 @@ core_sources = \
 	plugins/core/heavy.c plugins/core/heavy.h \
 	plugins/core/histogram.c plugins/core/histogram.h \
 	plugins/core/host.h \
-	plugins/core/label.h \
+	plugins/core/label.c plugins/core/label.h \
 	plugins/core/ledger.c plugins/core/ledger.h \
 	plugins/core/load.c plugins/core/load.h \
 	plugins/core/locality.c plugins/core/locality.h \
@@ -46,10 +47,14 @@ core_sources = \
 	plugins/core/sample.c plugins/core/sample.h \
 	plugins/core/segment.c plugins/core/segment.h \
 	plugins/core/serve.c \
+	plugins/core/shutdown.c plugins/core/shutdown.h \
 	plugins/core/spool.c plugins/core/spool.h \
 	plugins/core/stats.h \
+	plugins/core/tcp.c plugins/core/tcp.h \
 	plugins/core/thread.c plugins/core/thread.h \
+	plugins/core/tuple_hash.h \
 	plugins/core/values.c plugins/core/values.h \
+	plugins/core/verdict.h \
 	plugins/core/witness.c plugins/core/witness.h
 
 intake_sources = \
@@ -78,6 +83,7 @@ plugin_sources = \
 	plugins/suricata/annotate.c plugins/suricata/annotate.h \
 	plugins/suricata/api.h \
 	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \
+	plugins/suricata/build.c plugins/suricata/build.h \
 	plugins/suricata/commands.c plugins/suricata/commands.h \
 	plugins/suricata/compat/htp/htp_rs.h \
 	plugins/suricata/convert.c plugins/suricata/convert.h \
@@ -86,6 +92,7 @@ plugin_sources = \
 	plugins/suricata/flow_state.c plugins/suricata/flow_state.h \
 	plugins/suricata/flush.c plugins/suricata/flush.h \
 	plugins/suricata/hold.c plugins/suricata/hold.h \
+	plugins/suricata/memcaps.c plugins/suricata/memcaps.h \
 	plugins/suricata/mend.c plugins/suricata/mend.h \
 	plugins/suricata/parcel.h \
 	plugins/suricata/plugin.c plugins/suricata/plugin.h \
@@ -136,4 +143,6 @@ print-bpf-flags:
 	@echo $(bpf_flags)
 .PHONY: print-flags print-bpf-flags
 
+include qa/bench/Makefile.inc
+include qa/fuzz/Makefile.inc
 include qa/unit/Makefile.inc

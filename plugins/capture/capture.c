@@ -2,6 +2,7 @@
 #include "capture/crew.h"
 
 #include "capture/capture.h"
+#include "suricata/memcaps.h"
 #include "suricata/plugin.h"
 #include "suricata/settings.h"
 
@@ -90,6 +91,7 @@ static TmEcode prepare(void)
         .board = &sw_plugin.board,
         .suspects = &sw_plugin.suspects,
         .orders = &sw_plugin.orders,
+        .engine_fill = sw_memcaps_fill,
     };
 
     for (int i = 0; i < LiveGetDeviceCount(); i++) {
@@ -100,6 +102,7 @@ static TmEcode prepare(void)
         setup.gates += setup.threads * crews[i].workers;
     for (unsigned i = 0; i < crew_count; i++)
         create_intakes(&crews[i], &setup);
+    sw_settings_follow_decoder(&sw_plugin.config.parse);
     load_filters();
 
     /*

@@ -36,8 +36,7 @@ static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message
         interface->port.errors++;
         return true;
     }
-    if (message->advice.slot != SW_NO_SLOT)
-        inlet->outlet.flows[message->advice.slot] = (SwEngineId){ 0 };
+    sw_outlet_expect(&inlet->outlet, &message->advice);
     sw_interface_stamp(interface, packet);
     sw_parcel_attach(packet, &(SwParcel){ .outlet = &inlet->outlet,
                                           .advice = message->advice,
@@ -48,15 +47,14 @@ static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message
 static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)
 {
     const SwEpisodeMessage *episode = sw_message_body(message);
-    SwNotice notice;
+    const SwNotice *notice = sw_message_body(message);
 
     switch (message->kind) {
     case SW_MESSAGE_PACKET:
         return inspect(worker, inlet, sw_message_body(message), message->sent);
     case SW_MESSAGE_NOTICE:
-        memcpy(&notice, sw_message_body(message), sizeof(notice));
-        notice.flow = inlet->outlet.flows[notice.slot];
-        sw_worker_notify(worker->tv, &inlet->outlet, &notice, sw_clock_steady() - message->sent);
+        sw_worker_notify(worker->tv, &inlet->outlet, notice, inlet->outlet.flows[notice->slot],
+                         sw_clock_coarse() - message->sent);
         return true;
     case SW_MESSAGE_FLOW_EVENT:
         sw_events_flow(&worker->events, sw_message_body(message));
@@ -153,7 +151,7 @@ static TmEcode receive_init(ThreadVars *tv, const void *argument, void **data)
 
         inlet->feed = sw_intake_feed(crew->intakes[i], index);
         inlet->outlet.gate = inlet->feed->gate;
-        inlet->outlet.remote = true;
+        inlet->outlet.remote = inlet->outlet.worker_decodes = true;
         inlet->outlet.flows = calloc(sw_gate_slots(inlet->feed->gate), sizeof(SwEngineId));
         worker->channels[i] = &inlet->feed->channel;
         if (!inlet->outlet.flows) {

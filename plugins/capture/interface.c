@@ -9,8 +9,6 @@
 /* The kernel's headers on each frame, which af-packet allows for in `ring-size`. */
 #define FRAME_OVERHEAD 80
 
-extern uint32_t max_pending_packets;
-
 typedef struct {
     const char *name;
     SCConfNode *own;

@@ -2,6 +2,7 @@
 /* The gate's first half: find the packet's flow, ask the policy, and act on the verdict. */
 #include "core/handover.h"
 #include "core/policy.h"
+#include "core/tcp.h"
 
 #include <netinet/in.h>
 
@@ -17,6 +18,7 @@ typedef struct {
     const SwHeaders *headers;
     SwRecord record;
     SwFlow *flow;
+    bool extends; /* see SwPosition */
     bool hurry;
 } Arrival;
 
@@ -35,7 +37,7 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
         if (sw_flow_time(gate->now) - flow->seen_ms >= PAUSE_MS)
             arrival->record.flags |= SW_RECORD_AFTER_PAUSE;
         if (!sw_flow_table_is_idle(table, flow, gate->now) &&
-            !sw_flow_is_succeeded_by(flow, arrival->headers))
+            !(flow->tcp && sw_tcp_is_succeeded_by(flow, arrival->headers)))
             return flow;
     } else {
         flow = sw_flow_table_victim(table, hash, gate->now);
@@ -66,28 +68,34 @@ static void classify(const SwGate *gate, const Arrival *arrival)
     flow->memory_only |= classes->list[match].memory_only;
 }
 
-static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
+static SwVerdict weigh(SwGate *gate, Arrival *arrival, const SwPosition *position)
 {
     SwFlow *flow = arrival->flow;
     SwRecord *record = &arrival->record;
 
-    classify(gate, arrival);
-    flow->seen_ms = sw_flow_time(gate->now);
-
-    const SwPosition position = sw_flow_advance(flow, arrival->headers);
+    flow->seen_ms = record->queued_ms;
     record->slot = sw_flow_slot(&gate->table, flow);
     record->generation = flow->generation;
-    record->serial = (uint16_t)position.serial;
-    record->depth = position.depth;
+    record->serial = (uint16_t)(flow->serial - 1);
+    record->depth = position->depth;
     record->payload = arrival->headers->payload;
-    if (position.stray)
-        record->flags |= SW_RECORD_STRAY;
-    if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))
-        record->flags |= SW_RECORD_CLOSER;
+    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, record->slot),
+                            position, (SwAmount){ 1, record->length });
+}
 
-    const SwVerdict verdict =
-        sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, flow), &position,
-                         (SwAmount){ 1, record->length });
+static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
+{
+    SwFlow *flow = arrival->flow;
+
+    classify(gate, arrival);
+    const SwPosition position = sw_flow_advance(flow, arrival->headers);
+    arrival->extends = position.extends;
+    if (position.stray)
+        arrival->record.flags |= SW_RECORD_STRAY;
+    if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))
+        arrival->record.flags |= SW_RECORD_CLOSER;
+
+    const SwVerdict verdict = weigh(gate, arrival, &position);
     if (flow->offloaded && !verdict.discard && !verdict.spared)
         return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
     return gate->passing && !flow->offloaded && !verdict.spared ? (SwVerdict){ 0 } : verdict;
@@ -123,6 +131,7 @@ static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
 {
     if (!label->parsed) {
         gate->counts.unparsed++;
+        arrival->record.flags |= SW_RECORD_STRAY;
         return (SwVerdict){ 0 };
     }
     sw_heavy_note(&gate->heavy, arrival->headers, label->hash, arrival->record.length);
@@ -193,7 +202,7 @@ static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
         return;
     if (!flow->cut) {
         flow->cut = true;
-        flow->refused = flow->packets == 1;
+        flow->refused = sw_flow_is_new(flow);
         ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
         if (flow->tcp && !flow->refused)
             notify_in_order(gate, arrival, SW_NOTICE_FLUSH | SW_NOTICE_CUT);
@@ -226,7 +235,8 @@ static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *ver
     }
 }
 
-static void keep(SwGate *gate, Arrival *arrival, SwLane wanted)
+/* Returns false if the packet had to be discarded after all. */
+static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
 {
     const SwRecord *record = &arrival->record;
     const SwLane lane = lane_in_order(arrival->flow, wanted);
@@ -235,8 +245,9 @@ static void keep(SwGate *gate, Arrival *arrival, SwLane wanted)
         sw_amount_add(&gate->interval.admitted, 1, record->length);
     if (may_go_now(gate, arrival, lane) &&
         !sw_check_quarantine(gate, arrival->flow, record, arrival->frame)) {
-        sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
-        return;
+        sw_hand_over(gate, arrival->flow, record, arrival->frame,
+                     (SwAdvice){ .flags = gate->control.untimed ? SW_ADVICE_CALM : 0 });
+        return true;
     }
     if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
         sw_amount_add(&gate->counts.deferred, 1, record->length);
@@ -246,7 +257,9 @@ static void keep(SwGate *gate, Arrival *arrival, SwLane wanted)
     } else {
         sw_control_overflow(&gate->control, SW_REASON_SPOOL_FULL, gate->now);
         shed(gate, arrival, SW_REASON_SPOOL_FULL);
+        return false;
     }
+    return true;
 }
 
 static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verdict)
@@ -272,9 +285,40 @@ static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verd
     sw_hand_over(gate, arrival->flow, record, arrival->frame, advice);
 }
 
+/* Acts on the packet's verdict, and returns it. */
+static SwVerdict decide(SwGate *gate, Arrival *arrival, const SwLabel *label)
+{
+    const SwVerdict verdict = judge(gate, arrival, label);
+
+    if (verdict.discard)
+        shed(gate, arrival, verdict.reason);
+    else
+        prepare_to_keep(gate, arrival, &verdict);
+    return verdict;
+}
+
+/* A later fragment adds to its flow and to the load, but neither cuts nor resumes anything. */
+static SwVerdict follow_datagram(SwGate *gate, Arrival *arrival, const SwLabel *label)
+{
+    const SwDatagram *datagram = label->datagram;
+
+    gate->counts.unparsed += !label->parsed;
+    arrival->record.flags = datagram->record_flags;
+    arrival->flow = label->parsed ? sw_flow_table_find(&gate->table, label->hash) : NULL;
+    if (arrival->flow) {
+        const SwPosition position = sw_flow_extend(arrival->flow, label->headers.sender,
+                                                   datagram->extends ? label->headers.payload : 0);
+        weigh(gate, arrival, &position);
+    }
+    if (datagram->verdict.discard)
+        sw_write_off(gate, arrival->flow, &arrival->record, datagram->verdict.reason);
+    return datagram->verdict;
+}
+
 void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
                             bool hurry)
 {
+    SwDatagram *datagram = label->datagram;
     Arrival arrival = {
         .frame = frame,
         .headers = &label->headers,
@@ -284,6 +328,7 @@ void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *l
             .origin = frame->origin,
             .queued_ms = sw_flow_time(now),
             .slot = SW_NO_SLOT,
+            .flags = datagram ? SW_RECORD_FRAGMENT : 0,
         },
     };
 
@@ -291,21 +336,34 @@ void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *l
     gate->latest_timestamp = frame->origin.timestamp;
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
-    const SwVerdict verdict = judge(gate, &arrival, label);
-    if (verdict.discard)
-        shed(gate, &arrival, verdict.reason);
-    else
-        prepare_to_keep(gate, &arrival, &verdict);
+    SwVerdict verdict =
+        label->follows ? follow_datagram(gate, &arrival, label) : decide(gate, &arrival, label);
     if (gate->config->dry_run)
         rehearse(gate, &arrival, &verdict);
-    else if (!verdict.discard)
-        keep(gate, &arrival, verdict.lane);
+    else if (!verdict.discard && !keep(gate, &arrival, verdict.lane))
+        verdict = (SwVerdict){ .discard = true, .reason = SW_REASON_SPOOL_FULL };
+
+    if (datagram) {
+        datagram->verdict = verdict;
+        datagram->record_flags = arrival.record.flags;
+        datagram->extends = label->follows ? datagram->extends : arrival.extends;
+    }
 }
 
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
 {
     SwLabel label;
 
-    sw_label(frame, &gate->config->parse, &gate->setup.key, &label);
+    sw_label(&gate->labeller, frame, &label);
     sw_gate_admit_labelled(gate, frame, &label, now, hurry);
+}
+
+void sw_gate_prefetch_bucket(const SwGate *gate, const SwLabel *label)
+{
+    sw_flow_table_prefetch_bucket(&gate->table, label->hash);
+}
+
+void sw_gate_prefetch_flow(const SwGate *gate, const SwLabel *label)
+{
+    sw_flow_table_prefetch_flow(&gate->table, label->hash);
 }

@@ -20,6 +20,12 @@ static inline SwTime sw_clock_steady(void)
     return sw_clock_ns(CLOCK_MONOTONIC) / 1000;
 }
 
+/* Up to a few milliseconds behind the steady clock, and several times cheaper. */
+static inline SwTime sw_clock_coarse(void)
+{
+    return sw_clock_ns(CLOCK_MONOTONIC_COARSE) / 1000;
+}
+
 static inline SwTime sw_clock_wall(void)
 {
     return sw_clock_ns(CLOCK_REALTIME) / 1000;

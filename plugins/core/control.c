@@ -31,6 +31,7 @@ void sw_control_init(SwControl *control, const SwConfig *config)
         .periods = { relaxed, relaxed },
         .pressure_reason = SW_REASON_SPOOL_FULL,
         .step = SW_STEP_CALM,
+        .untimed = config->mode != SW_MODE_DISCARD,
     };
 }
 
@@ -124,6 +125,7 @@ static void follow_step(SwControl *control, SwStep needed, SwTime now)
     control->step = SW_MAX(control->step, needed);
     while (now - control->step_needed[control->step] > STEP_HOLD)
         control->step--;
+    control->untimed = control->step == SW_STEP_CALM && control->config->mode != SW_MODE_DISCARD;
 }
 
 void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)

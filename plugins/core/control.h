@@ -43,6 +43,7 @@ typedef struct {
     SwThresholds periods[2];
     SwTime period_end;
     bool postpone;
+    bool untimed; /* nothing depends on the exact time that the engine takes */
     SwReason pressure_reason;
 
     SwStep step;

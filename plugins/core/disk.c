@@ -212,13 +212,13 @@ static SwDiskJob *next_job(SwDisk *disk, SwTime *wait)
 
 static void doze(SwDisk *disk, SwTime wait)
 {
-    const SwTime until = sw_clock_wall() + SW_CLAMP(wait, 0, SW_SECOND);
+    const SwTime until = sw_clock_steady() + SW_CLAMP(wait, 0, SW_SECOND);
     const struct timespec deadline = { until / SW_SECOND, until % SW_SECOND * 1000 };
 
     /* Not only after a timeout, which a busy spool never reaches. */
     sw_folder_expire(&disk->folder, time(NULL));
     publish(disk);
-    sem_timedwait(&disk->wake, &deadline);
+    sem_clockwait(&disk->wake, CLOCK_MONOTONIC, &deadline);
 }
 
 static void *run(void *argument)

@@ -1,44 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/flow.h"
 
+#include "core/tcp.h"
+
 #include <netinet/in.h>
 
-/* Wider than the windows in use, yet a blind guess lands inside only once in 128 tries. */
-#define PLAUSIBLE_DISTANCE (16 << 20)
-
-static int32_t distance(uint32_t from, uint32_t to)
-{
-    return (int32_t)(to - from);
-}
-
-static bool plausible(const SwFlow *flow, unsigned side, uint32_t seq)
-{
-    int32_t offset = distance(flow->next_seq[side], seq);
-
-    return offset > -PLAUSIBLE_DISTANCE && offset < PLAUSIBLE_DISTANCE;
-}
-
-static bool anchored(const SwFlow *flow, unsigned side)
-{
-    return flow->anchored >> side & 1;
-}
-
-bool sw_flow_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers)
-{
-    if (!(headers->tcp_flags & SW_TCP_SYN))
-        return false;
-    if (sw_flow_closed(flow))
-        return true;
-    /* The close went unseen. Anyone can forge a SYN, so wait for the server to accept it. */
-    return flow->challenged && (headers->tcp_flags & SW_TCP_ACK) &&
-           headers->ack == flow->syn_seq + 1;
-}
-
-void sw_flow_restart(SwFlow *flow, uint64_t hash)
+void sw_flow_restart(SwFlow *flow, uint32_t name)
 {
     *flow = (SwFlow){
-        .hash = hash,
-        .engine = hash == flow->hash ? flow->engine : (SwEngineId){ 0 },
+        .name = name,
+        .known = flow->known && name == flow->name,
         .generation = (flow->generation + 1U) & 0x7f,
         .waiting = flow->waiting,
         .lane = flow->lane,
@@ -47,83 +18,52 @@ void sw_flow_restart(SwFlow *flow, uint64_t hash)
     };
 }
 
-/* Data that was acknowledged has passed, even if capture lost it. */
-static void follow_ack(SwFlow *flow, unsigned side, uint32_t ack)
+static void count(SwFlow *flow, uint32_t payload)
 {
-    int32_t unseen = distance(flow->next_seq[side], ack);
-
-    if (anchored(flow, side) && unseen > 0 && unseen < PLAUSIBLE_DISTANCE) {
-        flow->next_seq[side] = ack;
-        flow->depth += (uint32_t)unseen;
-    }
+    flow->packets++;
+    flow->depth += payload;
 }
 
-static void follow_syn(SwFlow *flow, const SwHeaders *headers, SwPosition *position)
-{
-    position->control = true;
-    position->stray = flow->depth > 0 && anchored(flow, headers->sender);
-    if (!(headers->tcp_flags & SW_TCP_ACK)) {
-        flow->challenged |= flow->depth > 0 && headers->seq != flow->syn_seq;
-        flow->syn_seq = headers->seq;
-    }
-    if (position->stray)
-        return;
-    flow->anchored |= 1U << headers->sender;
-    flow->next_seq[headers->sender] = headers->seq + 1 + headers->payload;
-    flow->depth += headers->payload;
-}
-
-static void follow_segment(SwFlow *flow, const SwHeaders *headers, SwPosition *position)
+/* A mirror shows a packet at most twice. A third one means that the sender repeats itself. */
+static SwPosition follow_datagram(SwFlow *flow, const SwHeaders *headers)
 {
     const unsigned side = headers->sender;
-    const bool fin = headers->tcp_flags & SW_TCP_FIN;
-    const bool rst = headers->tcp_flags & SW_TCP_RST;
+    const uint32_t print = ((uint32_t)headers->ip_id << 16 | headers->checksum) + headers->payload;
+    const bool again = print == flow->print[side] && (flow->spoke >> side & 1);
+    const unsigned copies = again ? SW_MIN(flow->copies[side] + 1U, 3) : 0;
 
-    if (!anchored(flow, side)) {
-        flow->anchored |= 1U << side;
-        flow->next_seq[side] = headers->seq;
-    }
-    /* Hosts take a RST only at the very next number, with or without their peer's FIN. */
-    if (rst ? flow->next_seq[side] - headers->seq > 1 : !plausible(flow, side, headers->seq)) {
-        position->stray = true;
-        return;
-    }
-    position->control = fin || rst || (flow->finished == 3 && headers->payload == 0);
-    if (rst) {
-        flow->reset = true;
-        return;
-    }
+    flow->print[side] = print;
+    flow->copies[side] = (uint16_t)copies;
+    if (copies == 2)
+        count(flow, headers->payload);
 
-    uint32_t end = headers->seq + headers->payload;
-    int32_t fresh = distance(flow->next_seq[side], end);
-    if (fresh > 0 && headers->payload > 0) {
-        position->advances = true;
-        flow->depth += SW_MIN((uint32_t)fresh, headers->payload);
-        flow->next_seq[side] = end;
-    }
-    if (fin && fresh >= 0) {
-        flow->finished |= 1U << side;
-        flow->next_seq[side] = end + 1;
-    }
-    if (headers->tcp_flags & SW_TCP_ACK)
-        follow_ack(flow, !side, headers->ack);
+    const SwPosition position = { flow->depth, flow->packets, true, .extends = copies != 1 };
+    if (position.extends)
+        count(flow, headers->payload);
+    return position;
 }
 
 SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers)
 {
-    SwPosition position = { .depth = flow->depth, .serial = flow->packets };
-
-    flow->packets++;
-    flow->spoke |= 1U << headers->sender;
     flow->tcp = headers->tuple.protocol == IPPROTO_TCP;
-    if (!flow->tcp) {
-        position.advances = true;
-        flow->depth += headers->payload;
-    } else if (headers->tcp_flags & SW_TCP_SYN) {
-        follow_syn(flow, headers, &position);
-    } else {
-        follow_segment(flow, headers, &position);
-    }
+    const SwPosition position =
+        flow->tcp ? sw_tcp_follow(flow, headers) : follow_datagram(flow, headers);
+
+    flow->serial++;
+    flow->spoke |= 1U << headers->sender;
+    return position;
+}
+
+SwPosition sw_flow_extend(SwFlow *flow, unsigned side, uint32_t payload)
+{
+    const SwPosition position = { flow->depth, flow->packets, .advances = true };
+
+    flow->serial++;
+    flow->packets += payload > 0;
+    if (flow->tcp)
+        sw_tcp_append(flow, side, 0, payload);
+    else
+        flow->depth += payload;
     return position;
 }
 
@@ -131,14 +71,11 @@ void sw_flow_skip(SwFlow *flow, unsigned sides, uint32_t packets, uint64_t paylo
                   const uint32_t next_seq[2])
 {
     flow->packets += packets;
+    flow->serial = (uint16_t)(flow->serial + packets);
     if (!flow->tcp)
         flow->depth += payload;
-    for (unsigned side = 0; side < 2; side++) {
-        const int32_t skipped = distance(flow->next_seq[side], next_seq[side]);
-
-        if (flow->tcp && (sides >> side & 1) && skipped > 0) {
-            flow->next_seq[side] = next_seq[side];
-            flow->depth += (uint32_t)skipped;
-        }
+    for (unsigned side = 0; flow->tcp && side < 2; side++) {
+        if (sides >> side & 1)
+            sw_tcp_pass(flow, side, next_seq[side]);
     }
 }

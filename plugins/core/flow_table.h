@@ -4,6 +4,9 @@
  *
  * A newcomer always gets an entry unless every flow in its bucket has packets waiting. It takes
  * the one whose loss matters least, so a scan or a SYN flood only displaces its own kind.
+ *
+ * A flow is known by its bucket and 47 more bits of its keyed hash, not by its tuple. A new flow
+ * is taken for another about once in 10^13.
  */
 #ifndef SW_FLOW_TABLE_H
 #define SW_FLOW_TABLE_H
@@ -27,17 +30,34 @@ typedef struct {
     SwTime other;
 } SwIdleTimeouts;
 
+#define SW_WAYS 21
+
+/* A look-up reads this one line, and then only the entry that it is after. */
 typedef struct {
+    _Alignas(64) uint16_t tags[SW_WAYS]; /* a piece of each hash; 0 is vacant */
+    atomic_uchar marks[SW_WAYS];
+} SwBucket;
+
+_Static_assert(sizeof(SwBucket) == 64, "a bucket is a cache line");
+
+/* A host may keep this much for each slot, within the table's memory. */
+#define SW_HOST_BYTES_A_SLOT 6
+
+typedef struct {
+    SwBucket *buckets;
     SwFlow *flows;
-    uint16_t *tags; /* a piece of each hash, so that a look-up reads one line; 0 is vacant */
-    atomic_uchar *marks;
-    uint32_t buckets;
+    uint32_t size; /* in buckets */
     SwIdleTimeouts timeouts;
 } SwFlowTable;
 
-bool sw_flow_table_init(SwFlowTable *table, uint64_t memory, SwIdleTimeouts timeouts);
+bool sw_flow_table_init(SwFlowTable *table, uint64_t memory, SwIdleTimeouts timeouts,
+                        bool prefault);
 void sw_flow_table_free(SwFlowTable *table);
 uint32_t sw_flow_table_capacity(const SwFlowTable *table);
+
+/* A look-up misses the cache twice. Called in turn, well before it, these two hide both. */
+void sw_flow_table_prefetch_bucket(const SwFlowTable *table, uint64_t hash);
+void sw_flow_table_prefetch_flow(const SwFlowTable *table, uint64_t hash);
 
 SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash);
 
@@ -45,21 +65,30 @@ SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash);
 SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now);
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash);
 
-bool sw_flow_table_is_idle(const SwFlowTable *table, const SwFlow *flow, SwTime now);
-
 static inline uint32_t sw_flow_slot(const SwFlowTable *table, const SwFlow *flow)
 {
     return flow ? (uint32_t)(flow - table->flows) : SW_NO_SLOT;
 }
 
-static inline unsigned sw_flow_marks(const SwFlowTable *table, const SwFlow *flow)
+static inline atomic_uchar *sw_slot_marks(const SwFlowTable *table, uint32_t slot)
 {
-    return atomic_load_explicit(&table->marks[flow - table->flows], memory_order_relaxed);
+    return &table->buckets[slot / SW_WAYS].marks[slot % SW_WAYS];
+}
+
+static inline unsigned sw_flow_marks(const SwFlowTable *table, uint32_t slot)
+{
+    return atomic_load_explicit(sw_slot_marks(table, slot), memory_order_relaxed);
 }
 
 static inline uint32_t sw_flow_time(SwTime now)
 {
-    return (uint32_t)(now / SW_MS);
+    return (uint32_t)((uint64_t)now / SW_MS);
+}
+
+static inline bool sw_flow_table_is_idle(const SwFlowTable *table, const SwFlow *flow, SwTime now)
+{
+    return (sw_flow_time(now) - flow->seen_ms) * SW_MS >
+           (flow->tcp ? table->timeouts.tcp : table->timeouts.other);
 }
 
 #endif

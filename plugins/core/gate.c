@@ -11,7 +11,10 @@
 /* With `debug.defer`, how long a block stays open before it is sent through the disk. */
 #define FORCED_SEAL_INTERVAL (200 * SW_MS)
 /* Few flows are ever cut, so their ledgers take only this part of the flow memory. */
-#define LEDGER_PARTS 8
+#define LEDGER_PARTS 10
+
+/* Flows that are open already go on growing, so the rest of the engine's memory is theirs. */
+#define CROWDED_ENGINE 0.75
 
 static bool init_tracking(SwGate *gate)
 {
@@ -24,11 +27,12 @@ static bool init_tracking(SwGate *gate)
             return false;
         memory /= 4;
     }
-    if (!sw_flow_table_init(&gate->table, memory - memory / LEDGER_PARTS, config->idle))
-        return false;
-    if (!gate->setup.offline)
-        sw_prefault(gate->table.flows, sw_flow_table_capacity(&gate->table) * sizeof(SwFlow));
-    return sw_ledgers_init(&gate->ledgers, (uint32_t)(memory / LEDGER_PARTS / sizeof(SwLedger)));
+    const uint64_t for_ledgers = memory / LEDGER_PARTS;
+    return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.key) &&
+           sw_flow_table_init(&gate->table, memory - for_ledgers, config->idle,
+                              !gate->setup.offline) &&
+           sw_ledgers_init(&gate->ledgers,
+                           (uint32_t)SW_MIN(for_ledgers / sizeof(SwLedger), SW_MAX_LEDGERS));
 }
 
 static bool init_spool(SwGate *gate)
@@ -79,14 +83,8 @@ void sw_gate_destroy(SwGate *gate)
     sw_ledgers_free(&gate->ledgers);
     sw_bloom_free(&gate->bloom);
     sw_flow_table_free(&gate->table);
+    sw_labeller_free(&gate->labeller);
     free(gate);
-}
-
-static SwTime age_of(const SwGate *gate, SwLane lane)
-{
-    const SwBlock *front = sw_spool_front(&gate->spool, lane);
-
-    return front ? sw_gate_waited(gate, front->first.queued_ms) : 0;
 }
 
 /* Seconds of one engine's time. */
@@ -107,12 +105,13 @@ static void measure_load(SwGate *gate, SwTime span)
     interval->span = span;
     interval->busy = (SwTime)(take_busy_time(gate, SW_FATE_URGENT) * SW_SECOND);
     interval->urgent = spool->lanes[SW_LANE_URGENT].amount;
-    interval->urgent_age = gate->engine_absent ? 0 : age_of(gate, SW_LANE_URGENT);
+    interval->urgent_age = gate->engine_absent ? 0 : sw_gate_age_of(gate, SW_LANE_URGENT);
     interval->saturated &= !gate->engine_absent;
     sw_load_measure(&gate->speed, interval, spool->config.memory, load);
     load->drop_share = gate->drop_share;
     load->memory_fill = sw_spool_fill(spool);
-    load->head_wait = sw_seconds(SW_MAX(interval->urgent_age, age_of(gate, SW_LANE_POSTPONED)));
+    load->head_wait =
+        sw_seconds(SW_MAX(interval->urgent_age, sw_gate_age_of(gate, SW_LANE_POSTPONED)));
     load->backlog = (spool->occupied & (1U << SW_LANE_POSTPONED | 1U << SW_LANE_TAILS)) != 0;
     *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
     gate->drop_share = 0;
@@ -139,6 +138,7 @@ static void follow_load(SwGate *gate, SwTime span)
 {
     /* First, or new flows would be refused for want of room that tails are about to give up. */
     sw_gate_make_room(gate);
+    gate->engine_crowded = gate->setup.engine_fill && gate->setup.engine_fill() > CROWDED_ENGINE;
     if (!gate->config->dry_run)
         measure_load(gate, span);
     else if (!model_load(gate))
@@ -227,19 +227,6 @@ bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
     return true;
 }
 
-void sw_gate_log_leftovers(const SwGate *gate, const SwCounts *before, SwLog *log)
-{
-    const SwCounts after = sw_gate_stats(gate).counts;
-
-    if (before->backlog.packets > 0)
-        sw_log(log, true,
-               "stopping with %" PRIu64 " packets not inspected: %" PRIu64
-               " saved in the spool, %" PRIu64 " lost%s",
-               before->backlog.packets, after.backlog.packets,
-               after.lost.packets - before->lost.packets,
-               gate->setup.disk ? "" : " for want of a spool.directory");
-}
-
 SwStats sw_gate_stats(const SwGate *gate)
 {
     const SwConfig *config = gate->config;
@@ -252,7 +239,7 @@ SwStats sw_gate_stats(const SwGate *gate)
             .limit = config->mode == SW_MODE_CUTOFF ? config->classes.list[0].cutoff.bytes
                                                     : gate->control.now.limit,
             .delay = config->dry_run ? (SwTime)(gate->load.delay * SW_SECOND)
-                                     : age_of(gate, SW_LANE_URGENT),
+                                     : sw_gate_age_of(gate, SW_LANE_URGENT),
             .watermark = gate->latest_timestamp,
         },
     };
@@ -263,7 +250,7 @@ SwStats sw_gate_stats(const SwGate *gate)
     stats.counts.backlog = sw_spool_backlog(spool);
     stats.counts.memory_used = spool->buffers.used * spool->buffers.item_size;
     for (SwLane lane = 0; lane < SW_LANES; lane++) {
-        stats.gauges.oldest = SW_MAX(stats.gauges.oldest, age_of(gate, lane));
+        stats.gauges.oldest = SW_MAX(stats.gauges.oldest, sw_gate_age_of(gate, lane));
         stats.gauges.watermark = SW_MIN(stats.gauges.watermark, sw_spool_earliest(spool, lane));
     }
     return stats;
@@ -279,7 +266,7 @@ unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks)
     if (slot == SW_NO_SLOT)
         return marks;
 
-    atomic_uchar *field = &gate->table.marks[slot];
+    atomic_uchar *field = sw_slot_marks(&gate->table, slot);
     unsigned before = atomic_load_explicit(field, memory_order_relaxed);
     if ((before & marks) != marks)
         before = atomic_fetch_or_explicit(field, (unsigned char)marks, memory_order_relaxed);

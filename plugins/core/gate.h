@@ -22,13 +22,17 @@
 
 typedef struct SwGate SwGate;
 
+/* How near the engine is to a cap on its memory, 0 to 1. */
+typedef double SwEngineFill(void);
+
 typedef struct {
     const SwConfig *config;
     SwHost host;
     SwHashKey key;
     SwDisk *disk; /* or NULL */
     SwSuspects *suspects;
-    const SwOrders *orders; /* or NULL */
+    const SwOrders *orders;    /* or NULL */
+    SwEngineFill *engine_fill; /* or NULL */
     const char *interface;
     unsigned gates; /* that share the configured memory */
     double engines; /* engine threads for each gate */
@@ -43,9 +47,13 @@ void sw_gate_destroy(SwGate *gate);
 /* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
 
-/* The same for a host that has labelled the frame, with the gate's key and options. */
+/* The same for a host that has labelled the frame, with the gate's options. */
 void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
                             bool hurry);
+
+/* For a host with a batch of labels: a pass of each of these over it, and then one to admit. */
+void sw_gate_prefetch_bucket(const SwGate *gate, const SwLabel *label);
+void sw_gate_prefetch_flow(const SwGate *gate, const SwLabel *label);
 
 typedef enum {
     SW_SERVED,
@@ -79,9 +87,6 @@ void sw_gate_unplug(SwGate *gate);
 
 /* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */
 bool sw_gate_save(SwGate *gate, SwTime now, bool give_up);
-
-/* Says what became of the backlog, given the counts from before the saving. */
-void sw_gate_log_leftovers(const SwGate *gate, const SwCounts *before, SwLog *log);
 
 SwStats sw_gate_stats(const SwGate *gate);
 

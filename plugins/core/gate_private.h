@@ -18,6 +18,7 @@ struct SwGate {
     SwGateSetup setup;
     const SwConfig *config;
     SwTime now;
+    SwLabeller labeller;
     SwFlowTable table;
     SwBloom bloom;
     SwLedgers ledgers;
@@ -46,11 +47,19 @@ struct SwGate {
     SwTime next_seal;
 
     bool engine_absent;
+    bool engine_crowded; /* it is short of memory */
 };
 
 static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 {
     return (sw_flow_time(gate->now) - queued_ms) * SW_MS;
+}
+
+static inline SwTime sw_gate_age_of(const SwGate *gate, SwLane lane)
+{
+    const SwBlock *front = sw_spool_front(&gate->spool, lane);
+
+    return front ? sw_gate_waited(gate, front->first.queued_ms) : 0;
 }
 
 /* offload.c: asks the host to discard the rest of a cut flow, if it can. */

@@ -8,13 +8,12 @@
 
 void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
 {
-    if (!sw_engine_knows(flow))
+    if (!flow->known)
         return;
     if (flow->ledger != 0 && !flow->ledger_sent && flow->next_serial != 0) {
         notice.ledger = sw_ledger_share(&gate->ledgers.entries[flow->ledger]);
         flow->ledger_sent = true;
     }
-    notice.flow = flow->engine;
     notice.slot = sw_flow_slot(&gate->table, flow);
     if (notice.flags != 0 || notice.ledger)
         gate->setup.host.notify(gate->setup.host.context, &notice);
@@ -29,6 +28,8 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
 
     if (flow && flow->waiting > 0)
         flags |= SW_ADVICE_HOLD;
+    if (flow && !flow->known)
+        flags |= SW_ADVICE_NEW_SLOT;
     if (!sw_is_current(flow, record))
         return flags;
     if (record->serial != flow->next_serial) {
@@ -36,6 +37,9 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
         /* Every other hole opened a ledger as it was made. */
         if (flow->ledger == 0 && gate->spool.losses > 0)
             flow->ledger = sw_ledger_open(&gate->ledgers, record->depth, SW_REASON_DISK_FAULT);
+        /* Which fragment completes a datagram is not known, so the next packet is told again. */
+        if (record->flags & SW_RECORD_FRAGMENT)
+            return flags;
     }
     flow->next_serial = (uint16_t)(record->serial + 1);
     return flags;
@@ -47,11 +51,10 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
     const SwHost *host = &gate->setup.host;
     SwAdvice advice = extra;
     const uint16_t expected = flow ? flow->next_serial : 0;
-    SwEngineId engine;
 
     advice.slot = record->slot;
     advice.flags |= (uint16_t)advise(gate, flow, record);
-    if (!host->deliver(host->context, frame, &advice, &engine)) {
+    if (!host->deliver(host->context, frame, &advice)) {
         sw_amount_add(&gate->counts.lost, 1, record->length);
         if (!flow)
             return;
@@ -65,8 +68,10 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
     sw_amount_add(&gate->interval.served, 1, record->length);
     if (!flow)
         return;
-    flow->engine = engine;
-    if (flow->ledger != 0 && !flow->ledger_sent)
+    flow->known = true;
+    if ((record->flags & SW_RECORD_FRAGMENT) && (advice.flags & SW_ADVICE_WAITED) && !flow->waiting)
+        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
+    else if (flow->ledger != 0 && !flow->ledger_sent)
         sw_notify(gate, flow, (SwNotice){ 0 });
 }
 
@@ -127,7 +132,7 @@ bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, con
     if (flow->quarantined)
         return true;
 
-    const bool costly = sw_flow_marks(&gate->table, flow) & SW_MARK_COSTLY;
+    const bool costly = sw_flow_marks(&gate->table, record->slot) & SW_MARK_COSTLY;
     /* Up to its first payload, a flow may yet turn out to come from a suspect. */
     const bool fresh = record->depth == 0 && sw_suspects_any(gate->setup.suspects, gate->now);
     if (!(costly || fresh) || !sw_parse(frame, &gate->config->parse, &headers))

@@ -31,11 +31,6 @@ void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice);
 /* True if the flow is in quarantine, or enters it with this packet. */
 bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame);
 
-static inline bool sw_engine_knows(const SwFlow *flow)
-{
-    return flow->engine.hash != 0 || flow->engine.check != 0;
-}
-
 /* False for a record of an earlier connection on the same ports. */
 static inline bool sw_is_current(const SwFlow *flow, const SwRecord *record)
 {

@@ -18,10 +18,12 @@ enum {
     SW_ADVICE_WOULD_MISS = 1 << 7,
     SW_ADVICE_WOULD_BE_LATE = 1 << 8,
     SW_ADVICE_QUARANTINED = 1 << 9,
+    SW_ADVICE_NEW_SLOT = 1 << 10, /* what the host has kept for its slot is of another flow */
+    SW_ADVICE_CALM = 1 << 11,     /* the engine keeps up, so a sample of its time will do */
 };
 
 typedef struct {
-    uint32_t slot; /* for sw_gate_mark() */
+    uint32_t slot; /* names the flow, here and in notices, and for sw_gate_mark() */
     uint32_t waited_ms;
     uint16_t flags;
     uint8_t fate; /* for sw_gate_charge() */
@@ -37,7 +39,6 @@ enum {
 };
 
 typedef struct {
-    SwEngineId flow;
     uint16_t flags;
     uint32_t slot;
     uint32_t waited_ms;
@@ -65,8 +66,8 @@ typedef struct {
     void *context;
     /* False while an engine on other threads has enough to do. */
     bool (*has_room)(void *context);
-    /* Sets the engine's name for the flow, or fails. The frame is valid only during the call. */
-    bool (*deliver)(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow);
+    /* The frame is valid only during the call. False if it is lost. */
+    bool (*deliver)(void *context, const SwFrame *frame, const SwAdvice *advice);
     void (*notify)(void *context, const SwNotice *notice);
     void (*report)(void *context, const SwFlowEvent *event);
     /* Optional: asks the host to discard the flow of the packet being admitted. See offload.h. */

@@ -1,25 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What a frame says of its own flow. A host with several gates reads it first, to choose one, and
- * passes it on so that nothing is parsed twice.
+ * Which flow a frame belongs to. A host with several gates labels it first, to choose one, and
+ * passes the label on so that nothing is parsed twice.
  */
 #ifndef SW_LABEL_H
 #define SW_LABEL_H
 
-#include "core/hash.h"
-#include "core/parse.h"
+#include "core/datagrams.h"
+#include "core/tuple_hash.h"
 
 typedef struct {
     SwHeaders headers;
-    uint64_t hash; /* of the tuple; if not parsed, of the addresses alone */
+    uint64_t hash;        /* of the tuple; if not parsed, of the addresses alone */
+    SwDatagram *datagram; /* NULL unless the frame is a fragment */
+    bool follows;         /* an earlier fragment has decided its fate */
     bool parsed;
 } SwLabel;
 
-static inline void sw_label(const SwFrame *frame, const SwParseOptions *options,
-                            const SwHashKey *key, SwLabel *label)
-{
-    label->parsed = sw_parse(frame, options, &label->headers);
-    label->hash = sw_hash(key, &label->headers.tuple, sizeof(SwTuple));
-}
+/* One thread owns it, and must admit frames in the order in which it labels them. */
+typedef struct {
+    const SwParseOptions *options;
+    SwTupleKey key;
+    SwDatagrams *datagrams;
+} SwLabeller;
+
+bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret);
+void sw_labeller_free(SwLabeller *labeller);
+
+void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label);
 
 #endif

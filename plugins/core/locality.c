@@ -52,8 +52,8 @@ static uint16_t service_of(const SwLabel *label)
 
 void sw_locality_add(SwLocality *locality, const SwFrame *frame, const SwLabel *label, SwTime now)
 {
-    /* A fragment or an ICMP error may belong to any flow, so it overtakes none. */
-    const bool barrier = !label->parsed && label->headers.ip;
+    /* An ICMP error may belong to any flow, and a fragment's label does not keep. */
+    const bool barrier = label->datagram || (!label->parsed && label->headers.ip);
 
     if (barrier || locality->count == BATCH_PACKETS || frame->length > BATCH_BYTES - locality->used)
         sw_locality_flush(locality);

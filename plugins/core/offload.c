@@ -19,7 +19,7 @@ void sw_offer_offload(SwGate *gate, SwFlow *flow, SwReason reason)
         return;
 
     const SwOffload offload = {
-        .flow = { flow->hash, sw_flow_slot(&gate->table, flow), flow->generation, reason,
+        .flow = { flow->name, sw_flow_slot(&gate->table, flow), flow->generation, reason,
                   known_sides(flow) },
         .next_seq = { flow->next_seq[0], flow->next_seq[1] },
     };
@@ -32,7 +32,7 @@ static SwFlow *flow_of(SwGate *gate, const SwFlowHandle *handle)
         return NULL;
 
     SwFlow *flow = &gate->table.flows[handle->slot];
-    return flow->hash == handle->hash && flow->generation == handle->generation ? flow : NULL;
+    return flow->name == handle->name && flow->generation == handle->generation ? flow : NULL;
 }
 
 bool sw_offload_report(SwGate *gate, const SwFlowHandle *handle, const SwOffloaded *dropped)
@@ -57,8 +57,8 @@ bool sw_offload_report(SwGate *gate, const SwFlowHandle *handle, const SwOffload
 
     /* The controllers must still see this traffic, or they would think that nothing lay beyond. */
     const SwPosition position = { flow->depth, flow->packets, .advances = true };
-    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, flow), &position,
-                            amount)
+    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, handle->slot),
+                            &position, amount)
         .discard;
 }
 

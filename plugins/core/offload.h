@@ -12,7 +12,7 @@
 
 /* Stays safe to use after the gate has forgotten the flow. */
 typedef struct {
-    uint64_t hash;
+    uint32_t name;
     uint32_t slot;
     uint8_t generation;
     uint8_t reason; /* an SwReason */

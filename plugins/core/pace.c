@@ -15,9 +15,13 @@ void sw_pace_init(SwPace *pace, uint64_t ring_bytes)
     *pace = (SwPace){ .ring_bytes = ring_bytes, .slack = MAX_SLACK };
 }
 
-static void follow_rate(SwPace *pace, SwTime timestamp, uint32_t length)
+void sw_pace_count(SwPace *pace, uint32_t length)
 {
     pace->batch_bytes += length + FRAME_OVERHEAD;
+}
+
+static void follow_rate(SwPace *pace, SwTime timestamp)
+{
     if (pace->batch_bytes < pace->ring_bytes / RING_PARTS / BATCHES)
         return;
 
@@ -56,7 +60,8 @@ SwTime sw_pace_arrival(SwPace *pace, SwTime timestamp, uint32_t length, SwTime w
 {
     const SwTime age = wall_now - timestamp;
 
-    follow_rate(pace, timestamp, length);
+    sw_pace_count(pace, length);
+    follow_rate(pace, timestamp);
     follow_skew(pace, age, wall_now);
     /* Once begun, empty the ring properly: longer turns are cheaper, and leave it more room. */
     pace->behind = age - pace->skew >= (pace->behind ? pace->slack / 4 : pace->slack);

@@ -30,4 +30,7 @@ void sw_pace_init(SwPace *pace, uint64_t ring_bytes);
 /* Notes an arrival, and returns the time left for the engine; none if capture is behind. */
 SwTime sw_pace_arrival(SwPace *pace, SwTime timestamp, uint32_t length, SwTime wall_now);
 
+/* For a packet that is not worth a reading of the clock. */
+void sw_pace_count(SwPace *pace, uint32_t length);
+
 #endif

@@ -18,13 +18,23 @@ typedef enum {
     LAYER_VLAN = 0x8100,
     LAYER_IPV6 = 0x86dd,
     LAYER_MPLS = 0x8847,
+    LAYER_MPLS_MULTICAST = 0x8848,
     LAYER_PPPOE = 0x8864,
     LAYER_QINQ = 0x88a8,
     LAYER_ERSPAN2 = 0x88be,
+    LAYER_PROVIDER_BRIDGE = 0x88e7,
+    LAYER_VNTAG = 0x8926,
     LAYER_OLD_QINQ = 0x9100,
 } Layer;
 
-enum { PORT_TEREDO = 3544, PORT_VXLAN = 4789, PORT_GENEVE = 6081 };
+/* IPv6 extension headers that netinet/in.h does not name. */
+enum { NEXT_HIP = 139, NEXT_SHIM6 = 140 };
+
+const SwParseOptions sw_parse_defaults = {
+    .vxlan = { { 4789 }, 1, false },
+    .geneve = { { 6081 }, 1, false },
+    .teredo = { { 3544 }, 1, false },
+};
 
 typedef struct {
     const uint8_t *at;
@@ -32,6 +42,7 @@ typedef struct {
     unsigned vlans;
     const SwParseOptions *options;
     SwHeaders *headers;
+    SwFragment *fragment; /* or NULL */
 } Parser;
 
 static uint16_t be16(const uint8_t *at)
@@ -98,7 +109,12 @@ static Layer parse_mpls(Parser *parser)
 
     if (!label)
         return LAYER_UNKNOWN;
-    return label[2] & 1 ? LAYER_ANY_IP : LAYER_MPLS;
+    if (!(label[2] & 1))
+        return LAYER_MPLS;
+    /* A pseudowire has a control word, which begins unlike any IP header. */
+    if (parser->left > 0 && parser->at[0] >> 4 == 0)
+        return take(parser, 4) ? LAYER_ETHERNET : LAYER_UNKNOWN;
+    return LAYER_ANY_IP;
 }
 
 static Layer parse_pppoe(Parser *parser)
@@ -107,6 +123,17 @@ static Layer parse_pppoe(Parser *parser)
 
     return header && (be16(header + 6) == 0x21 || be16(header + 6) == 0x57) ? LAYER_ANY_IP
                                                                             : LAYER_UNKNOWN;
+}
+
+static Layer parse_erspan2(Parser *parser)
+{
+    const uint8_t *header = take(parser, 8);
+
+    if (!header)
+        return LAYER_UNKNOWN;
+    if (be16(header) & 0x0fff)
+        note_vlan(parser, be16(header));
+    return LAYER_ETHERNET;
 }
 
 static Layer parse_erspan3(Parser *parser)
@@ -137,13 +164,58 @@ static Layer parse_gre(Parser *parser)
     return enter_tunnel(parser, inner);
 }
 
-static Layer parse_geneve(Parser *parser)
+static bool among(const SwPorts *ports, uint16_t port)
 {
-    const uint8_t *header = take(parser, 8);
+    bool found = ports->any;
 
-    if (!header || !take(parser, 4U * (header[0] & 0x3f)))
-        return LAYER_UNKNOWN;
-    return enter_tunnel(parser, ether_type(header + 2));
+    for (unsigned i = 0; i < ports->count; i++)
+        found |= ports->list[i] == port;
+    return found;
+}
+
+static bool either_among(const SwPorts *ports, const SwTuple *tuple)
+{
+    return among(ports, tuple->port[0]) || among(ports, tuple->port[1]);
+}
+
+bool sw_may_be_tunnel(const SwTuple *tuple, const SwParseOptions *options)
+{
+    return tuple->protocol == IPPROTO_UDP &&
+           (either_among(&options->vxlan, tuple) || either_among(&options->geneve, tuple) ||
+            either_among(&options->teredo, tuple));
+}
+
+/* These three say whether a UDP payload is their tunnel's. Other traffic may use the same ports. */
+
+static bool take_teredo(Parser *parser)
+{
+    const uint32_t origin = parser->left >= 2 && be16(parser->at) == 0 ? 8 : 0;
+
+    if (parser->left < origin + 40)
+        return false;
+    const uint8_t *ip = parser->at + origin;
+    const uint32_t length = origin + 40 + be16(ip + 4);
+    return ip[0] >> 4 == 6 && ip[7] != 0 && (ip[6] != IPPROTO_HOPOPTS || be16(ip + 4) >= 8) &&
+           (length == parser->left || parser->headers->fragment) && take(parser, origin);
+}
+
+static bool take_geneve(Parser *parser)
+{
+    const uint8_t *header = parser->at;
+
+    if (parser->left < 8 || header[0] >> 6 != 0 || (header[1] & 0x3f) || header[7] != 0)
+        return false;
+    const uint32_t size = 8 + 4U * header[0];
+    uint32_t option = 8;
+    while (option < size && size <= parser->left)
+        option += 4 + 4U * (header[option + 3] & 0x1f);
+    return option == size && take(parser, size);
+}
+
+static bool take_vxlan(Parser *parser)
+{
+    return parser->left >= 8 + 14 && (parser->at[0] & 0x08) && parser->at[7] == 0 &&
+           take(parser, 8);
 }
 
 static void note_ports(Parser *parser, const uint8_t *header)
@@ -162,24 +234,26 @@ static Layer parse_tcp(Parser *parser)
     parser->headers->seq = be32(header + 4);
     parser->headers->ack = be32(header + 8);
     parser->headers->tcp_flags = header[13];
+    parser->headers->checksum = be16(header + 16);
     return LAYER_FOUND;
 }
 
 static Layer parse_udp(Parser *parser)
 {
+    const SwParseOptions *options = parser->options;
+    const SwTuple *tuple = &parser->headers->tuple;
     const uint8_t *header = take(parser, 8);
 
     if (!header)
         return LAYER_UNKNOWN;
-    uint16_t source = be16(header);
-    uint16_t destination = be16(header + 2);
-    if (source == PORT_TEREDO || destination == PORT_TEREDO)
-        return LAYER_UNKNOWN;
-    if (destination == PORT_GENEVE)
-        return parse_geneve(parser);
-    if (destination == PORT_VXLAN)
-        return take(parser, 8) ? enter_tunnel(parser, LAYER_ETHERNET) : LAYER_UNKNOWN;
     note_ports(parser, header);
+    parser->headers->checksum = be16(header + 6);
+    if (either_among(&options->teredo, tuple) && take_teredo(parser))
+        return enter_tunnel(parser, LAYER_IPV6);
+    if (either_among(&options->geneve, tuple) && take_geneve(parser))
+        return enter_tunnel(parser, ether_type(header + 8 + 2));
+    if (among(&options->vxlan, tuple->port[1]) && take_vxlan(parser))
+        return enter_tunnel(parser, LAYER_ETHERNET);
     return LAYER_FOUND;
 }
 
@@ -190,6 +264,7 @@ static Layer parse_sctp(Parser *parser)
     if (!header)
         return LAYER_UNKNOWN;
     note_ports(parser, header);
+    parser->headers->checksum = be16(header + 8);
     return LAYER_FOUND;
 }
 
@@ -198,7 +273,10 @@ static Layer parse_icmp(Parser *parser, uint8_t request, uint8_t reply)
 {
     const uint8_t *header = take(parser, 8);
 
-    return header && (header[0] == request || header[0] == reply) ? LAYER_FOUND : LAYER_UNKNOWN;
+    if (!header || (header[0] != request && header[0] != reply))
+        return LAYER_UNKNOWN;
+    parser->headers->checksum = be16(header + 2);
+    return LAYER_FOUND;
 }
 
 static Layer parse_transport(Parser *parser, uint8_t protocol)
@@ -221,40 +299,79 @@ static Layer parse_transport(Parser *parser, uint8_t protocol)
         return enter_tunnel(parser, LAYER_IPV4);
     case IPPROTO_IPV6:
         return enter_tunnel(parser, LAYER_IPV6);
-    case IPPROTO_FRAGMENT:
-        return LAYER_UNKNOWN;
     default:
+        /* No checksum is known, but ESP's counter is here. */
+        parser->headers->checksum = parser->left >= 8 ? be16(parser->at + 6) : 0;
         return LAYER_FOUND;
     }
 }
 
-/* Trims link padding. A packet cut short is invalid to the engine, so it joins no flow. */
+/*
+ * Trims link padding. A packet cut short is invalid to the engine, so it joins no flow, unless it
+ * is in a tunnel whose next fragment has the rest.
+ */
 static bool enter_ip(Parser *parser, uint32_t length, uint32_t address_offset,
                      uint32_t address_size)
 {
     SwHeaders *headers = parser->headers;
 
-    if (length > parser->left)
+    if (length > parser->left && !headers->fragment)
         return false;
     headers->ip = parser->at;
-    headers->ip_length = parser->left = length;
+    headers->ip_length = parser->left = SW_MIN(length, parser->left);
     headers->tuple.ip_version = parser->at[0] >> 4;
     memcpy(headers->tuple.address[0], parser->at + address_offset, address_size);
     memcpy(headers->tuple.address[1], parser->at + address_offset + address_size, address_size);
     return true;
 }
 
+/* Returns whether further headers follow, and name the flow of the whole datagram. */
+static bool enter_fragment(Parser *parser, uint32_t id, uint8_t protocol, uint32_t offset,
+                           bool more)
+{
+    SwFragment *fragment = parser->fragment;
+
+    if (parser->headers->fragment)
+        return false;
+    parser->headers->fragment = true;
+    if (fragment) {
+        *fragment = (SwFragment){ parser->headers->tuple, offset, parser->left, !more };
+        memcpy(fragment->datagram.port, &id, sizeof(id));
+        fragment->datagram.protocol = protocol;
+    }
+    return offset == 0;
+}
+
 static Layer parse_ipv4(Parser *parser)
 {
     const uint8_t *header = parser->at;
 
-    if (parser->left < 20 || header[0] >> 4 != 4 || (header[0] & 15) < 5)
+    if (parser->left < 20 || header[0] >> 4 != 4 || (header[0] & 15) < 5 ||
+        !enter_ip(parser, be16(header + 2), 12, 4) || !take(parser, 4U * (header[0] & 15)))
         return LAYER_UNKNOWN;
-    bool fragment = be16(header + 6) & 0x3fff;
-    if (!enter_ip(parser, be16(header + 2), 12, 4) || fragment ||
-        !take(parser, 4U * (header[0] & 15)))
+
+    const uint16_t place = be16(header + 6) & 0x3fff;
+    parser->headers->ip_id = be16(header + 4);
+    if (place != 0 &&
+        !enter_fragment(parser, be16(header + 4), header[9], 8U * (place & 0x1fff), place >> 13))
         return LAYER_UNKNOWN;
     return parse_transport(parser, header[9]);
+}
+
+static bool is_extension(uint8_t next)
+{
+    return next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_FRAGMENT ||
+           next == IPPROTO_AH || next == IPPROTO_DSTOPTS || next == IPPROTO_MH ||
+           next == NEXT_HIP || next == NEXT_SHIM6;
+}
+
+static bool finish_extension(Parser *parser, uint8_t kind, const uint8_t *header)
+{
+    const uint16_t place = be16(header + 2) & 0xfff9;
+
+    if (kind != IPPROTO_FRAGMENT)
+        return take(parser, header[1] * (kind == IPPROTO_AH ? 4U : 8U));
+    return place == 0 || enter_fragment(parser, be32(header + 4), 0, place & ~1U, place & 1);
 }
 
 static Layer parse_ipv6(Parser *parser)
@@ -265,13 +382,12 @@ static Layer parse_ipv6(Parser *parser)
         !enter_ip(parser, 40U + be16(header + 4), 8, 16))
         return LAYER_UNKNOWN;
     take(parser, 40);
+    parser->headers->ip_id = 0;
 
     uint8_t next = header[6];
-    while (next == IPPROTO_HOPOPTS || next == IPPROTO_ROUTING || next == IPPROTO_DSTOPTS ||
-           next == IPPROTO_AH) {
+    while (is_extension(next)) {
         const uint8_t *extension = take(parser, 8);
-
-        if (!extension || !take(parser, extension[1] * (next == IPPROTO_AH ? 4U : 8U)))
+        if (!extension || !finish_extension(parser, next, extension))
             return LAYER_UNKNOWN;
         next = extension[0];
     }
@@ -293,12 +409,17 @@ static Layer parse_layer(Parser *parser, Layer layer)
     case LAYER_QINQ:
     case LAYER_OLD_QINQ:
         return parse_vlan(parser);
+    case LAYER_PROVIDER_BRIDGE:
+        return skip_typed_header(parser, 18, 16);
+    case LAYER_VNTAG:
+        return skip_typed_header(parser, 6, 4);
     case LAYER_MPLS:
+    case LAYER_MPLS_MULTICAST:
         return parse_mpls(parser);
     case LAYER_PPPOE:
         return parse_pppoe(parser);
     case LAYER_ERSPAN2:
-        return take(parser, 8) ? LAYER_ETHERNET : LAYER_UNKNOWN;
+        return parse_erspan2(parser);
     case LAYER_ERSPAN3:
         return parse_erspan3(parser);
     default:
@@ -342,11 +463,10 @@ static void order_endpoints(SwHeaders *headers)
     }
 }
 
-bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers)
+static bool parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers,
+                  SwFragment *fragment)
 {
-    Parser parser = {
-        .at = frame->data, .left = frame->length, .options = options, .headers = headers
-    };
+    Parser parser = { frame->data, frame->length, 0, options, headers, fragment };
 
     *headers = (SwHeaders){ 0 };
     if (frame->vlan_tci != 0)
@@ -361,4 +481,18 @@ bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *he
         headers->tuple.protocol = 0;
     order_endpoints(headers);
     return layer == LAYER_FOUND;
+}
+
+bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers)
+{
+    return parse(frame, options, headers, NULL);
+}
+
+SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options)
+{
+    SwHeaders headers;
+    SwFragment fragment = { 0 };
+
+    parse(frame, options, &headers, &fragment);
+    return fragment;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Finds the innermost flow of a frame. It never reads past the frame, and gives up on whatever
- * it is not sure of: such a frame belongs to no flow, so it is never cut.
+ * Finds the innermost flow of a frame, as the engine's decoder would. It never reads past the
+ * frame, and gives up on whatever it is not sure of: such a frame belongs to no flow, so it is
+ * never cut.
  */
 #ifndef SW_PARSE_H
 #define SW_PARSE_H
@@ -25,20 +26,54 @@ _Static_assert(sizeof(SwTuple) == 44, "padding would make equal tuples hash apar
 
 typedef struct {
     SwTuple tuple;
-    const uint8_t *ip; /* the innermost IP packet */
-    uint32_t ip_length;
-    uint32_t payload; /* transport payload bytes */
+    uint32_t ip_length; /* as far as this frame holds it */
+    const uint8_t *ip;  /* the innermost IP packet */
+    uint32_t payload;   /* transport payload bytes */
     uint32_t seq;
     uint32_t ack;
+    uint16_t ip_id; /* these two tell a packet from its mirror's second copy */
+    uint16_t checksum;
     uint8_t tcp_flags;
     uint8_t sender; /* index into the tuple */
+    bool fragment;
 } SwHeaders;
+
+/* Where a fragment belongs. */
+typedef struct {
+    SwTuple datagram; /* as it was sent, with its identifier for ports */
+    uint32_t offset;
+    uint32_t length;
+    bool last;
+} SwFragment;
+
+#define SW_MAX_TUNNEL_PORTS 4
+
+typedef struct {
+    uint16_t list[SW_MAX_TUNNEL_PORTS];
+    uint8_t count;
+    bool any;
+} SwPorts;
 
 typedef struct {
     bool ignore_vlans;
+    SwPorts vxlan;
+    SwPorts geneve;
+    SwPorts teredo;
 } SwParseOptions;
 
-/* On failure the tuple holds the innermost addresses that were found, and nothing else. */
+/* Those of Suricata's stock configuration. */
+extern const SwParseOptions sw_parse_defaults;
+
+/*
+ * Of a datagram's fragments, only the first has a flow. On failure the tuple holds the innermost
+ * addresses that were found, and nothing else.
+ */
 bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers);
+
+/* For a frame whose headers say that it is a fragment. */
+SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options);
+
+/* Whether other packets on the flow's ports could hold flows of their own. */
+bool sw_may_be_tunnel(const SwTuple *tuple, const SwParseOptions *options);
 
 #endif

@@ -22,7 +22,7 @@ static const SwVerdict urgent = { .lane = SW_LANE_URGENT };
 
 static SwVerdict discard(SwReason reason)
 {
-    return (SwVerdict){ .discard = true, .reason = reason };
+    return (SwVerdict){ .discard = true, .reason = (uint8_t)reason };
 }
 
 /* Each flow's depth counts for between half and all of itself, so its limit is 1 to 2 times N. */
@@ -35,7 +35,7 @@ static bool past_cutoff(const Case *packet, bool cut)
 {
     const SwCutoff *cutoff = &packet->traffic_class->cutoff;
 
-    return packet->position->serial >= cutoff->packets ||
+    return packet->position->packets >= cutoff->packets ||
            (packet->position->depth >= cutoff->bytes && (cut || packet->position->advances));
 }
 
@@ -85,12 +85,12 @@ static SwVerdict judge(const Case *packet, const SwFlow *flow)
 {
     const SwControl *control = packet->control;
 
-    if (control->config->mode == SW_MODE_CUTOFF && packet->position->serial > 0 &&
+    if (control->config->mode == SW_MODE_CUTOFF && packet->position->packets > 0 &&
         past_cutoff(packet, flow->cut))
         return discard(SW_REASON_CUTOFF);
     if (flow->cut)
         return judge_cut_flow(packet, flow);
-    if (packet->position->serial == 0)
+    if (packet->position->packets == 0)
         return refused(packet, &control->now) ? discard(control->pressure_reason) : urgent;
     /* A cut begins at new data, so the ACKs for the head still reach the engine. */
     return packet->position->advances ? shed_or_keep(packet, &control->now, 1) : urgent;
@@ -102,7 +102,7 @@ static SwVerdict choose_lane(const Case *packet)
     const SwConfig *config = control->config;
     const bool high = packet->traffic_class->priority == SW_PRIORITY_HIGH;
 
-    if (packet->position->serial == 0)
+    if (packet->position->packets == 0)
         return control->postpone && !high ? (SwVerdict){ .lane = SW_LANE_POSTPONED } : urgent;
     if (config->forced_defer == SW_DEFER_TAILS && past_cutoff(packet, false))
         return (SwVerdict){ .lane = SW_LANE_TAILS, .tail = true };
@@ -122,16 +122,16 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
         .traffic_class = &config->classes.list[flow->traffic_class],
         .position = position,
         .marks = marks,
-        .luck = sw_rehash(flow->hash, flow->generation),
+        .luck = sw_rehash(flow->name, flow->generation),
     };
 
-    if (position->serial == 0)
+    if (position->packets == 0)
         sw_amount_add(&amount, START_PACKETS, START_PACKETS * SW_KB);
 
     float weight = (float)sw_work(amount);
     packet.depth = packet.bytes = blur(position->depth, packet.luck);
     if (config->mode == SW_MODE_DISCARD) {
-        packet.depth = packet.bytes < config->min_head ? 0 : blur(position->serial, packet.luck);
+        packet.depth = packet.bytes < config->min_head ? 0 : blur(position->packets, packet.luck);
         weight = (float)amount.packets;
     }
     sw_histogram_add(&control->histogram, packet.depth, weight);
@@ -144,7 +144,7 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
     SwVerdict verdict = judge(&packet, flow);
     if (!verdict.discard)
         return choose_lane(&packet);
-    if (position->control && position->serial > 0 && !flow->refused)
+    if (position->control && position->packets > 0 && !flow->refused)
         return (SwVerdict){ .spared = flow->cut };
     return verdict;
 }

@@ -4,14 +4,7 @@
 #define SW_POLICY_H
 
 #include "core/control.h"
-
-typedef struct {
-    bool discard;
-    bool spared; /* its flow stays cut, but the engine needs this packet */
-    bool tail;   /* past the head, so the engine should finish with that */
-    SwLane lane;
-    SwReason reason;
-} SwVerdict;
+#include "core/verdict.h"
 
 /* `marks` are the flow's SW_MARK_* bits. Also enters the amount in the histogram. */
 SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned marks,

@@ -5,35 +5,34 @@
 
 #define PAGE 4096
 
-void sw_prefault(void *memory, size_t size)
+void *sw_map(size_t size, bool prefault)
 {
-    uint8_t *bytes = memory;
-    const size_t first = -(uintptr_t)memory % PAGE;
+    uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    if (size > first)
-        madvise(bytes + first, size - first, MADV_HUGEPAGE);
-    for (size_t offset = first; offset < size; offset += PAGE)
-        bytes[offset] = 0;
+    if (memory == MAP_FAILED)
+        return NULL;
+    if (prefault)
+        madvise(memory, size, MADV_HUGEPAGE);
+    for (size_t offset = 0; prefault && offset < size; offset += PAGE)
+        memory[offset] = 0;
+    return memory;
+}
+
+void sw_unmap(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, size);
 }
 
 bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault)
 {
-    const size_t size = item_size * count;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    *pool = (SwPool){ .item_size = item_size, .count = count };
-    if (memory == MAP_FAILED)
-        return false;
-    pool->memory = memory;
-    if (prefault)
-        sw_prefault(memory, size);
-    return true;
+    *pool = (SwPool){ sw_map(item_size * count, prefault), item_size, .count = count };
+    return pool->memory != NULL;
 }
 
 void sw_pool_free(SwPool *pool)
 {
-    if (pool->memory)
-        munmap(pool->memory, pool->item_size * pool->count);
+    sw_unmap(pool->memory, pool->item_size * pool->count);
 }
 
 void *sw_pool_get(SwPool *pool)

@@ -14,8 +14,9 @@ typedef struct {
     void *vacant; /* last in, first out, so that a short queue stays in the cache */
 } SwPool;
 
-/* Pays for the pages of zeroed memory now, rather than in the middle of the first overload. */
-void sw_prefault(void *memory, size_t size);
+/* Zeroed pages, or NULL. `prefault` pays for them now, not in the middle of the first overload. */
+void *sw_map(size_t size, bool prefault);
+void sw_unmap(void *memory, size_t size);
 
 bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault);
 void sw_pool_free(SwPool *pool);

@@ -2,9 +2,9 @@
 /*
  * The gate's second half: take records out of the lanes.
  *
- * A lane is served only when all before it are empty, and no record is ever in an earlier lane than
- * an older one of its flow, unless it is on its way to join that in quarantine. Together, those two
- * rules keep each flow in order.
+ * A lane is served only when those before it hold nothing older, and no record is ever in an
+ * earlier lane than an older one of its flow, unless it is on its way to join that in quarantine.
+ * Together, those two rules keep each flow in order.
  */
 #include "core/handover.h"
 #include "core/pager.h"
@@ -116,6 +116,27 @@ static bool overdue(const SwGate *gate, const SwRecord *record)
                                        SW_MIN(gate->config->max_delay, dropped_age(gate));
 }
 
+/*
+ * Each flow whose tail waits ties up the engine's memory. When that runs short, tails that are
+ * older than every head go first, so that their flows can end and new ones find room. Such a tail
+ * has nothing of its own flow ahead of it.
+ */
+static SwLane next_lane(const SwGate *gate)
+{
+    const SwSpool *spool = &gate->spool;
+    const SwLane first = (SwLane)__builtin_ctz(spool->occupied);
+
+    if (!gate->engine_crowded || first >= SW_LANE_TAILS || !(spool->occupied & 1U << SW_LANE_TAILS))
+        return first;
+    for (SwLane lane = first; lane < SW_LANE_TAILS; lane++) {
+        if (sw_spool_front(spool, lane) &&
+            (spool->lanes[lane].unsorted ||
+             sw_gate_age_of(gate, lane) >= sw_gate_age_of(gate, SW_LANE_TAILS)))
+            return first;
+    }
+    return sw_spool_front(spool, SW_LANE_TAILS)->readable ? SW_LANE_TAILS : first;
+}
+
 SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
 {
     SwSpool *spool = &gate->spool;
@@ -128,7 +149,7 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
     if (spool->occupied == 0)
         return SW_SERVE_EMPTY;
 
-    const SwLane lane = (SwLane)__builtin_ctz(spool->occupied);
+    const SwLane lane = next_lane(gate);
     SwBlock *front = sw_spool_front(spool, lane);
     const SwRecord *record = sw_block_peek(front);
     /* With `debug.defer`, an open block must not hold up the ones behind it. */
@@ -160,7 +181,7 @@ static void expire_record(SwGate *gate, const SwBlock *front, const SwRecord *re
     const SwLane lane = front->queue->lane;
     SwFlow *flow = leave_lane(gate, record);
 
-    if (!ends_something(flow, record) || !sw_engine_knows(flow) || flow->quarantined ||
+    if (!ends_something(flow, record) || !flow->known || flow->quarantined ||
         !host->has_room(host->context))
         drop_for_age(gate, flow, record);
     else if (lane == SW_LANE_TAILS && flow->promoted && flow->waiting > 0)
@@ -212,7 +233,8 @@ static void evict(SwGate *gate, SwLane lane, unsigned *budget)
 
         const SwRecord *record = sw_block_peek(front);
         SwFlow *flow = leave_lane(gate, record);
-        const bool precious = flow && (sw_flow_marks(&gate->table, flow) & SW_MARK_PRECIOUS) &&
+        const bool precious = flow &&
+                              (sw_flow_marks(&gate->table, record->slot) & SW_MARK_PRECIOUS) &&
                               record->depth < gate->control.now.keep_precious;
         /* Its earlier records are ahead of it in that lane and its later ones stay behind. */
         if (lane == SW_LANE_TAILS && (precious || ends_something(flow, record)))
@@ -248,7 +270,7 @@ void sw_gate_settle_losses(SwGate *gate)
     for (uint32_t slot = 0; slot < capacity; slot++) {
         SwFlow *flow = &table->flows[slot];
 
-        if (table->tags[slot] == 0 || flow->waiting == 0)
+        if (flow->waiting == 0)
             continue;
         flow->waiting = 0;
         sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_RELEASE });

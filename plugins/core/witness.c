@@ -20,17 +20,17 @@ static bool allow(SwRateLimit *limit, SwTime burst, SwFlowEvent *event, SwTime n
 
 static void report(SwWitness *witness, SwWatchedFlow *watched)
 {
-    if (watched->hash != 0)
+    if (watched->name != 0)
         witness->host->report(witness->host->context, &watched->event);
-    watched->hash = 0;
+    watched->name = 0;
 }
 
 void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
                         const SwHeaders *headers, SwReason reason, SwTime now)
 {
-    SwWatchedFlow *watched = &witness->watched[flow->hash % SW_WITNESS_SLOTS];
+    SwWatchedFlow *watched = &witness->watched[flow->name % SW_WITNESS_SLOTS];
 
-    if (flow->packets == 1) {
+    if (sw_flow_is_new(flow)) {
         SwFlowEvent event = {
             .kind = SW_EVENT_REFUSED,
             .tuple = headers->tuple,
@@ -42,9 +42,9 @@ void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *f
         if (!allow(&witness->refusals, REFUSAL_BURST, &event, now))
             return;
         report(witness, watched);
-        *watched = (SwWatchedFlow){ flow->hash, now + WATCH_TIME, event };
+        *watched = (SwWatchedFlow){ flow->name, now + WATCH_TIME, event };
     }
-    if (watched->hash == flow->hash) {
+    if (watched->name == flow->name) {
         watched->event.end = frame->origin.timestamp;
         sw_amount_add(&watched->event.amount, 1, sw_frame_length(frame));
     }
@@ -52,7 +52,7 @@ void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *f
 
 bool sw_witness_is_watching(const SwWitness *witness, const SwFlow *flow)
 {
-    return witness->watched[flow->hash % SW_WITNESS_SLOTS].hash == flow->hash;
+    return witness->watched[flow->name % SW_WITNESS_SLOTS].name == flow->name;
 }
 
 void sw_witness_quarantined(SwWitness *witness, SwFlowEvent *event, SwTime now)

@@ -16,7 +16,7 @@ typedef struct {
 } SwRateLimit;
 
 typedef struct {
-    uint64_t hash; /* 0 if vacant */
+    uint32_t name; /* 0 if vacant */
     SwTime report_at;
     SwFlowEvent event;
 } SwWatchedFlow;

@@ -4,7 +4,6 @@
 #include "core/pool.h"
 
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -29,15 +28,13 @@ void sw_bell_free(SwBell *bell)
 
 bool sw_channel_init(SwChannel *channel, SwBell *bell)
 {
-    *channel = (SwChannel){ .ring = malloc(RING_SIZE), .bell = bell };
-    if (channel->ring)
-        sw_prefault(channel->ring, RING_SIZE);
+    *channel = (SwChannel){ .ring = sw_map(RING_SIZE, true), .bell = bell };
     return channel->ring != NULL;
 }
 
 void sw_channel_free(SwChannel *channel)
 {
-    free(channel->ring);
+    sw_unmap(channel->ring, RING_SIZE);
 }
 
 static SwMessage *message_at(const SwChannel *channel, uint64_t position)

@@ -20,8 +20,7 @@
 #define DROP 0
 
 enum { FIN = 0x01, SYN = 0x02, RST = 0x04, ACK = 0x10 };
-enum { PORT_TEREDO = 3544, PORT_VXLAN = 4789, PORT_GENEVE = 6081 };
-/* As in core/flow.c. */
+/* The widest reach in core/tcp.c. */
 enum { PLAUSIBLE_DISTANCE = 16 << 20 };
 
 struct {
@@ -124,8 +123,20 @@ static __always_inline int parse_frame(Parser *parser)
     return tag[1] == bpf_htons(ETH_P_IPV6) && parse_ipv6(parser);
 }
 
-/* The size of the headers before a mirrored frame, in ERSPAN, GRE or VXLAN; 0 for no such thing. */
-static __always_inline __u32 tunnel_size(const Parser *parser)
+static __always_inline int is_vxlan(const __u16 *udp)
+{
+    const __u16 port = bpf_ntohs(udp[1]);
+
+    return port != 0 && (udp[4] & bpf_htons(0x0800)) && !(udp[7] & bpf_htons(0x00ff)) &&
+           (port == settings.vxlan_ports[0] || port == settings.vxlan_ports[1] ||
+            port == settings.vxlan_ports[2] || port == settings.vxlan_ports[3]);
+}
+
+/*
+ * The size of the headers before a mirrored frame, in ERSPAN, GRE or VXLAN; 0 for no such thing.
+ * Any other tunnel passes, as its outer flow is never in the table.
+ */
+static __always_inline __u32 tunnel_size(const Parser *parser, __u16 *vlan)
 {
     enum { SEQUENCE = 0x1000, KEY = 0x2000 };
     __u16 header[10];
@@ -137,11 +148,15 @@ static __always_inline __u32 tunnel_size(const Parser *parser)
     const __u16 first = bpf_ntohs(header[0]);
     const __u16 second = bpf_ntohs(header[1]);
     if (parser->key.protocol == IPPROTO_UDP)
-        return second == PORT_VXLAN && first != PORT_TEREDO ? 16 : 0;
+        return is_vxlan(header) ? 16 : 0;
     if (second == ETH_P_TEB)
         return first == 0 ? 4 : first == KEY ? 8 : 0;
-    if (second == ETH_P_ERSPAN)
-        return first == 0 ? 4 : first == SEQUENCE ? 16 : 0;
+    if (second == ETH_P_ERSPAN && first == SEQUENCE) {
+        *vlan = bpf_ntohs(header[4]) & 0x0fff;
+        return 16;
+    }
+    if (second == ETH_P_ERSPAN && first == 0)
+        return 4;
     if (second == ETH_P_ERSPAN2 && first == SEQUENCE)
         return header[9] & bpf_htons(1) ? 28 : 20;
     return 0;
@@ -165,8 +180,7 @@ static __always_inline int parse_transport(Parser *parser)
     }
     parser->key.port[0] = bpf_ntohl(header[0]) >> 16;
     parser->key.port[1] = bpf_ntohl(header[0]) & 0xffff;
-    return parser->at <= parser->end &&
-           (tcp || (parser->key.port[1] != PORT_VXLAN && parser->key.port[1] != PORT_GENEVE));
+    return parser->at <= parser->end;
 }
 
 static __always_inline void order_endpoints(Parser *parser)
@@ -200,11 +214,14 @@ static __always_inline int parse(Parser *parser)
     if (!parse_frame(parser))
         return 0;
 
-    const __u32 tunnel = tunnel_size(parser);
+    __u16 vlan = 0;
+    const __u32 tunnel = tunnel_size(parser, &vlan);
     if (tunnel > 0) {
         parser->at += tunnel;
         parser->vlans = 0;
         __builtin_memset(&parser->key, 0, sizeof(parser->key));
+        if (vlan != 0)
+            note_vlan(parser, vlan);
         if (!parse_frame(parser))
             return 0;
     }

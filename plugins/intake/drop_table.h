@@ -49,6 +49,7 @@ _Static_assert(sizeof(SwDropEntry) == 128, "an entry takes two cache lines");
 
 typedef struct {
     __u64 seed;
+    __u16 vxlan_ports[4]; /* 0 for none */
     __u32 vlan_mask;
     __u32 padding;
 } SwDropSettings;

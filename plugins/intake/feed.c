@@ -17,7 +17,7 @@ static bool has_room(void *context)
     return sw_feed_has_room(context);
 }
 
-static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow)
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
 {
     SwFeed *feed = context;
     const uint32_t length = sw_frame_length(frame);
@@ -28,8 +28,6 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice,
         return false;
     *packet = (SwPacketMessage){ frame->origin, *advice, length };
     sw_frame_copy(frame, (uint8_t *)(packet + 1), length);
-    /* The engine has yet to decode it, so the consumer must look up its name by the slot. */
-    *flow = (SwEngineId){ .check = 1 };
     return true;
 }
 
@@ -54,15 +52,18 @@ static void report(void *context, const SwFlowEvent *event)
 static bool offload(void *context, const SwOffload *request)
 {
     SwFeed *feed = context;
+    const SwTuple *tuple = &feed->label->headers.tuple;
 
-    return sw_dropper_add(feed->dropper, feed->gate, feed->port, request,
-                          &feed->label->headers.tuple, feed->frame->origin.timestamp);
+    return !sw_may_be_tunnel(tuple, feed->parse) &&
+           sw_dropper_add(feed->dropper, feed->gate, feed->port, request, tuple,
+                          feed->frame->origin.timestamp);
 }
 
 bool sw_feed_init(SwFeed *feed, SwGateSetup setup, SwBell *bell, SwTime now, SwError *error)
 {
     setup.host =
         (SwHost){ feed, has_room, deliver, notify, report, feed->dropper ? offload : NULL };
+    feed->parse = &setup.config->parse;
     if (!sw_channel_init(&feed->channel, bell))
         return sw_fail(error, "out of memory");
     feed->gate = sw_gate_create(&setup, now, error);

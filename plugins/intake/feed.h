@@ -14,6 +14,7 @@ typedef struct {
     /* The rest is the capture thread's. */
     bool was_attended;
     bool overloaded; /* as of the latest post */
+    const SwParseOptions *parse;
     SwBoard *board;
     unsigned index;     /* on the board */
     SwDropper *dropper; /* NULL without a kernel filter */

@@ -60,11 +60,13 @@ static void unload_filter(SwIntake *intake)
 
 static bool load_filter(SwIntake *intake, SwError *error)
 {
-    const SwDropSettings settings = {
+    const SwParseOptions *parse = &intake->setup.config->parse;
+    SwDropSettings settings = {
         .seed = sw_hash(&intake->setup.key, "drop", 4),
-        .vlan_mask = intake->setup.config->parse.ignore_vlans ? 0 : 0x0fff,
+        .vlan_mask = parse->ignore_vlans ? 0 : 0x0fff,
     };
 
+    memcpy(settings.vxlan_ports, parse->vxlan.list, sizeof(settings.vxlan_ports));
     if (!sw_drop_program_load(&intake->program, settings, error))
         return false;
     for (SwTap *tap = intake->taps.list; tap < intake->taps.list + intake->taps.count; tap++) {
@@ -95,12 +97,14 @@ static bool create_feeds(SwIntake *intake, SwDisk *disk, SwError *error)
         .disk = disk,
         .suspects = setup->suspects,
         .orders = setup->orders,
+        .engine_fill = setup->engine_fill,
         .interface = intake->interfaces,
         .gates = setup->gates,
         .engines = 1.0 / setup->threads,
     };
 
-    if (!sw_board_reserve(setup->board, setup->gates))
+    if (!sw_board_reserve(setup->board, setup->gates) ||
+        !sw_labeller_init(&intake->labeller, &setup->config->parse, &setup->key))
         return sw_fail(error, "out of memory");
     for (unsigned i = 0; i < setup->engines; i++) {
         SwFeed *feed = &intake->feeds[i];
@@ -159,6 +163,7 @@ void sw_intake_destroy(SwIntake *intake)
     for (unsigned i = 0; i < intake->setup.engines; i++)
         sw_feed_free(&intake->feeds[i]);
     unload_filter(intake);
+    sw_labeller_free(&intake->labeller);
     sw_locality_destroy(intake->locality);
     free(intake->feeds);
     free(intake);

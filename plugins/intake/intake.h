@@ -27,7 +27,8 @@ typedef struct {
     unsigned first_gate; /* on the board */
     unsigned gates;      /* in the whole process */
     SwSuspects *suspects;
-    const SwOrders *orders; /* or NULL */
+    const SwOrders *orders;    /* or NULL */
+    SwEngineFill *engine_fill; /* or NULL */
 } SwIntakeSetup;
 
 /* NULL if out of memory. */

@@ -16,6 +16,7 @@ struct SwIntake {
     atomic_bool stopping;
 
     SwTaps taps;
+    SwLabeller labeller;
     SwDropProgram program;
     SwDropper dropper;
     SwLocality *locality; /* or NULL */

@@ -3,14 +3,15 @@
 #include "intake/intake_private.h"
 
 #include "core/clock.h"
+#include "core/shutdown.h"
 
 #include <sys/resource.h>
 
-#define READ_BATCH   256
-#define TICK         (20 * SW_MS)
-#define COUNT_PERIOD (100 * SW_MS)
-#define CHECK_PERIOD (200 * SW_MS)
-#define SAVE_TIMEOUT (10 * SW_SECOND)
+#define BATCH           32 /* frames, whose cache misses overlap */
+#define BATCHES_A_ROUND 8
+#define TICK            (20 * SW_MS)
+#define COUNT_PERIOD    (100 * SW_MS)
+#define CHECK_PERIOD    (200 * SW_MS)
 /* An engine that is late loses nothing, and a ring that is late does. */
 #define NICENESS (-10)
 
@@ -24,6 +25,8 @@
 /* The flow table takes its bucket from the same hash, which must not decide both. */
 static SwFeed *feed_of(const SwIntake *intake, const SwLabel *label)
 {
+    if (intake->setup.engines == 1)
+        return intake->feeds;
     return &intake->feeds[sw_hash_index(sw_rehash(label->hash, UINT32_MAX), intake->setup.engines)];
 }
 
@@ -45,31 +48,42 @@ static bool should_group(const SwIntake *intake)
     return overloaded && intake->locality;
 }
 
+static void admit_batch(SwIntake *intake, const SwFrame *frames, const SwLabel *labels,
+                        unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        sw_gate_prefetch_bucket(feed_of(intake, &labels[i])->gate, &labels[i]);
+    for (unsigned i = 0; i < count; i++)
+        sw_gate_prefetch_flow(feed_of(intake, &labels[i])->gate, &labels[i]);
+    for (unsigned i = 0; i < count; i++)
+        sw_intake_admit(intake, &frames[i], &labels[i]);
+}
+
 /* Returns whether there may be more to read at once. */
 static bool read_frames(SwIntake *intake)
 {
-    const SwConfig *config = intake->setup.config;
-    const bool unbuffered = config->dry_run || sw_gate_is_passing(intake->feeds[0].gate);
+    const bool unbuffered =
+        intake->setup.config->dry_run || sw_gate_is_passing(intake->feeds[0].gate);
     const bool grouping = !unbuffered && should_group(intake);
-    SwFrame frame;
-    SwLabel label;
+    SwFrame frames[BATCH];
+    SwLabel labels[BATCH];
+    SwTap *tap;
 
     if (!grouping && intake->locality)
         sw_locality_flush(intake->locality);
-    for (unsigned i = 0; i < READ_BATCH; i++) {
-        SwTap *tap = sw_taps_peek(&intake->taps, intake->now + intake->wall_offset, &frame);
-
-        if (!tap)
+    for (unsigned read = 0, count; read < BATCH * BATCHES_A_ROUND; read += count) {
+        count = sw_taps_peek(&intake->taps, intake->now + intake->wall_offset, &tap, frames,
+                             unbuffered ? 1 : BATCH);
+        for (unsigned i = 0; i < count; i++)
+            sw_label(&intake->labeller, &frames[i], &labels[i]);
+        /* Unbuffered, the ring takes up the slack, as it would without us. */
+        if (count == 0 || (unbuffered && !sw_feed_has_room(feed_of(intake, labels))))
             return false;
-        sw_label(&frame, &config->parse, &intake->setup.key, &label);
-        /* Then the ring takes up the slack, as it would without us. */
-        if (unbuffered && !sw_feed_has_room(feed_of(intake, &label)))
-            return false;
-        if (grouping)
-            sw_locality_add(intake->locality, &frame, &label, intake->now);
-        else
-            sw_intake_admit(intake, &frame, &label);
-        sw_tap_pop(tap);
+        for (unsigned i = 0; grouping && i < count; i++)
+            sw_locality_add(intake->locality, &frames[i], &labels[i], intake->now);
+        if (!grouping)
+            admit_batch(intake, frames, labels, count);
+        sw_tap_pop(tap, count);
     }
     return true;
 }
@@ -165,6 +179,7 @@ static void await_engines(SwIntake *intake)
 
 static void stop_capture(SwIntake *intake)
 {
+    SwTap *unread;
     SwFrame frame;
 
     FOR_EACH_TAP (tap, intake)
@@ -174,8 +189,8 @@ static void stop_capture(SwIntake *intake)
     const SwTime quiet = sw_clock_steady() + intake->taps.latency;
     do
         doze(intake, work(intake));
-    while (intake->now < quiet ||
-           (sw_taps_peek(&intake->taps, SW_NEVER, &frame) && intake->now < quiet + SW_SECOND));
+    while (intake->now < quiet || (sw_taps_peek(&intake->taps, SW_NEVER, &unread, &frame, 1) &&
+                                   intake->now < quiet + SW_SECOND));
     if (intake->locality)
         sw_locality_flush(intake->locality);
     sw_dropper_finish(&intake->dropper, intake->feeds[0].gate, intake->setup.ports[0]);
@@ -195,15 +210,6 @@ static void drain(SwIntake *intake)
         doze(intake, rest);
 }
 
-static void save(SwIntake *intake, SwFeed *feed, SwTime deadline)
-{
-    const SwCounts before = sw_gate_stats(feed->gate).counts;
-
-    while (!sw_gate_save(feed->gate, intake->now, sw_clock_steady() > deadline))
-        sw_clock_sleep(SW_MS);
-    sw_gate_log_leftovers(feed->gate, &before, intake->setup.log);
-}
-
 void *sw_intake_run(void *argument)
 {
     SwIntake *intake = argument;
@@ -218,9 +224,9 @@ void *sw_intake_run(void *argument)
     stop_capture(intake);
     drain(intake);
 
-    const SwTime deadline = sw_clock_steady() + SAVE_TIMEOUT;
+    const SwTime deadline = sw_clock_steady() + SW_SAVE_TIMEOUT;
     FOR_EACH_FEED (feed, intake) {
-        save(intake, feed, deadline);
+        sw_save_backlog(feed->gate, intake->now, deadline, intake->setup.log);
         sw_feed_post(feed, sw_clock_wall(), true);
         sw_channel_close(&feed->channel);
     }

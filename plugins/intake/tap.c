@@ -167,8 +167,8 @@ static bool has_frame(SwTap *tap)
         if (!block || !is_ours(block))
             return false;
         tap->left = block->num_pkts;
-        tap->next =
-            tap->ring + (size_t)tap->block * tap->port->block_size + block->offset_to_first_pkt;
+        tap->next = (const void *)(tap->ring + (size_t)tap->block * tap->port->block_size +
+                                   block->offset_to_first_pkt);
         if (tap->left == 0)
             release_block(tap);
     }
@@ -188,42 +188,50 @@ static uint16_t host_flags(const SwTap *tap, const struct tpacket3_hdr *header)
                       (null_tag ? SW_FRAME_NULL_VLAN : 0) | tap->number << SW_FRAME_PORT_SHIFT);
 }
 
+static const struct tpacket3_hdr *after(const struct tpacket3_hdr *header)
+{
+    return (const struct tpacket3_hdr *)((const uint8_t *)header + header->tp_next_offset);
+}
+
 /* On a loopback interface every frame passes twice. */
-static bool is_echo(const SwTap *tap)
+static bool is_echo(const SwTap *tap, const struct tpacket3_hdr *header)
 {
-    const struct sockaddr_ll *link =
-        (const struct sockaddr_ll *)(tap->next + TPACKET_ALIGN(sizeof(struct tpacket3_hdr)));
+    const uint8_t *link = (const uint8_t *)header + TPACKET_ALIGN(sizeof(*header));
 
-    return tap->loopback && link->sll_pkttype == PACKET_OUTGOING;
+    return tap->loopback && ((const struct sockaddr_ll *)link)->sll_pkttype == PACKET_OUTGOING;
 }
 
-bool sw_tap_peek(SwTap *tap, SwFrame *frame)
+unsigned sw_tap_peek(SwTap *tap, SwFrame *frames, unsigned most)
 {
-    while (has_frame(tap) && is_echo(tap))
-        sw_tap_pop(tap);
-    if (tap->left == 0)
-        return false;
+    unsigned count = 0;
 
-    const struct tpacket3_hdr *header = (const struct tpacket3_hdr *)tap->next;
-    /* Another core wrote the ring, so the next frame's headers are far away. */
-    __builtin_prefetch(tap->next + header->tp_next_offset);
-    __builtin_prefetch(tap->next + header->tp_next_offset + 64);
-    __builtin_prefetch(tap->next + header->tp_next_offset + 128);
-    *frame = (SwFrame){
-        .data = tap->next + header->tp_mac,
-        .length = header->tp_snaplen,
-        .vlan_tci = (uint16_t)header->hv1.tp_vlan_tci,
-        .origin = { .timestamp = header->tp_sec * SW_SECOND + header->tp_nsec / 1000,
-                    .link_type = tap->port->link_type,
-                    .host_flags = host_flags(tap, header) },
-    };
-    return true;
+    while (has_frame(tap) && is_echo(tap, tap->next))
+        sw_tap_pop(tap, 1);
+    most = SW_MIN(most, tap->left);
+    for (const struct tpacket3_hdr *header = tap->next; count < most && !is_echo(tap, header);
+         header = after(header)) {
+        const uint8_t *data = (const uint8_t *)header + header->tp_mac;
+        /* Another core wrote the ring, so the frame's own headers are far away. */
+        __builtin_prefetch(data);
+        __builtin_prefetch(data + 53);
+        frames[count++] = (SwFrame){
+            .data = data,
+            .length = header->tp_snaplen,
+            .vlan_tci = (uint16_t)header->hv1.tp_vlan_tci,
+            .origin = { .timestamp = header->tp_sec * SW_SECOND + header->tp_nsec / 1000,
+                        .link_type = tap->port->link_type,
+                        .host_flags = host_flags(tap, header) },
+        };
+    }
+    return count;
 }
 
-void sw_tap_pop(SwTap *tap)
+void sw_tap_pop(SwTap *tap, unsigned count)
 {
-    tap->next += ((const struct tpacket3_hdr *)tap->next)->tp_next_offset;
-    if (--tap->left == 0)
+    tap->left -= count;
+    for (unsigned i = 0; i < count; i++)
+        tap->next = after(tap->next);
+    if (count > 0 && tap->left == 0)
         release_block(tap);
 }
 

@@ -21,18 +21,20 @@ typedef struct {
     bool down;
     uint8_t *ring;
     uint32_t blocks;
-    uint32_t block;      /* being read, or next */
-    uint32_t left;       /* frames of it */
-    const uint8_t *next; /* the first of those */
+    uint32_t block;                  /* being read, or next */
+    uint32_t left;                   /* frames of it */
+    const struct tpacket3_hdr *next; /* the first of those */
 } SwTap;
 
 /* An interface that is down or missing is no failure: sw_tap_check() will try again. */
 bool sw_tap_open(SwTap *tap, SwError *error);
 void sw_tap_close(SwTap *tap);
 
-/* The oldest frame, which is valid until sw_tap_pop(). False if there is none. */
-bool sw_tap_peek(SwTap *tap, SwFrame *frame);
-void sw_tap_pop(SwTap *tap);
+/* Up to `most` of the oldest frames, which stay valid until the next pop. Returns how many. */
+unsigned sw_tap_peek(SwTap *tap, SwFrame *frames, unsigned most);
+
+/* Is done with so many of the frames from the latest peek. */
+void sw_tap_pop(SwTap *tap, unsigned count);
 
 bool sw_tap_is_half_full(const SwTap *tap);
 

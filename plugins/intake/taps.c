@@ -3,7 +3,7 @@
 
 #define HELD_NAP SW_MS
 
-SwTap *sw_taps_peek(SwTaps *taps, SwTime wall_now, SwFrame *frame)
+static SwTap *find_oldest(SwTaps *taps, SwTime wall_now, SwFrame *frame)
 {
     SwTap *oldest = NULL;
     bool doubt = false;
@@ -11,7 +11,7 @@ SwTap *sw_taps_peek(SwTaps *taps, SwTime wall_now, SwFrame *frame)
     for (SwTap *tap = taps->list; tap < taps->list + taps->count; tap++) {
         SwFrame candidate;
 
-        if (!sw_tap_peek(tap, &candidate)) {
+        if (!sw_tap_peek(tap, &candidate, 1)) {
             doubt |= !tap->down;
         } else if (!oldest || candidate.origin.timestamp < frame->origin.timestamp) {
             oldest = tap;
@@ -30,13 +30,21 @@ SwTap *sw_taps_peek(SwTaps *taps, SwTime wall_now, SwFrame *frame)
                                                                                        : oldest;
 }
 
+unsigned sw_taps_peek(SwTaps *taps, SwTime wall_now, SwTap **tap, SwFrame *frames, unsigned most)
+{
+    if (taps->count == 1)
+        return sw_tap_peek(*tap = taps->list, frames, most);
+    *tap = find_oldest(taps, wall_now, frames);
+    return *tap != NULL;
+}
+
 SwTime sw_taps_horizon(SwTaps *taps, SwTime wall_now)
 {
     SwTime horizon = wall_now - taps->latency;
     SwFrame frame;
 
     for (unsigned i = 0; i < taps->count; i++) {
-        if (sw_tap_peek(&taps->list[i], &frame))
+        if (sw_tap_peek(&taps->list[i], &frame, 1))
             horizon = SW_MIN(horizon, frame.origin.timestamp);
     }
     return horizon;
@@ -48,7 +56,7 @@ void sw_taps_wait(SwTaps *taps, SwTime timeout)
     SwFrame frame;
 
     for (unsigned i = 0; i < taps->count; i++) {
-        const bool held = sw_tap_peek(&taps->list[i], &frame);
+        const bool held = sw_tap_peek(&taps->list[i], &frame, 1);
 
         sockets[i] = (struct pollfd){ .fd = taps->list[i].fd, .events = held ? 0 : POLLIN };
         if (held)

@@ -15,8 +15,11 @@ typedef struct {
     SwTime latency; /* a frame has left the kernel's hands by this age */
 } SwTaps;
 
-/* The tap whose frame is next, with that frame; NULL if there is none, or its turn is in doubt. */
-SwTap *sw_taps_peek(SwTaps *taps, SwTime wall_now, SwFrame *frame);
+/*
+ * As sw_tap_peek(), for the tap whose turn it is. Returns 0 if no frame waits, or if the turn is in
+ * doubt.
+ */
+unsigned sw_taps_peek(SwTaps *taps, SwTime wall_now, SwTap **tap, SwFrame *frames, unsigned most);
 
 /* No frame that is still to come is stamped earlier. */
 SwTime sw_taps_horizon(SwTaps *taps, SwTime wall_now);

@@ -2,7 +2,9 @@
 #include "preprocessor/driver.h"
 
 #include "core/clock.h"
+#include "core/shutdown.h"
 #include "suricata/convert.h"
+#include "suricata/memcaps.h"
 #include "suricata/plugin.h"
 
 /* While the disk or the workers are busy. Far shorter than any ring takes to fill. */
@@ -11,8 +13,11 @@
 #define LOOK_INTERVAL SW_MS
 #define BLIND_TURN    (20 * SW_MS)
 /* A ring hands over a block that is not full only after a timeout. */
-#define RING_LATENCY  (100 * SW_MS)
-#define SAVE_TIMEOUT  (10 * SW_SECOND)
+#define RING_LATENCY (100 * SW_MS)
+/* While nothing waits, packets this close together share a reading of the clock. */
+#define UNCLOCKED_PACKETS 7
+#define UNCLOCKED_SPAN    SW_MS
+
 #define OFFLINE_POSTS 4096 /* packets between two */
 
 static uint16_t find_counter(const ThreadVars *tv, const char *name)
@@ -35,6 +40,7 @@ void sw_driver_start(SwDriver *driver, unsigned index)
         .disk = sw_plugin.disk,
         .suspects = &sw_plugin.suspects,
         .orders = &sw_plugin.orders,
+        .engine_fill = sw_memcaps_fill,
         .interface = driver->interface,
         .gates = gates,
         .engines = (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,
@@ -48,10 +54,12 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     driver->now = sw_plugin.offline ? 0 : sw_clock_steady();
     driver->wall_offset = sw_clock_wall() - driver->now;
     if (!sw_board_reserve(&sw_plugin.board, gates) ||
-        !(driver->gate = sw_gate_create(&setup, driver->now, &error)))
+        !(driver->gate = sw_gate_create(&setup, driver->now, &error)) ||
+        !(pipeline->outlet.flows = calloc(sw_gate_slots(driver->gate), sizeof(SwEngineId))))
         FatalError("spillway: %s", error.text);
     pipeline->outlet.gate = driver->gate;
     pipeline->outlet.remote = pipeline->tv->tm_flowworker == NULL;
+    pipeline->outlet.worker_decodes = !pipeline->outlet.remote;
     sw_events_open(&pipeline->events, pipeline->tv, driver->interface);
 }
 
@@ -130,37 +138,54 @@ static void admit(SwDriver *driver, Packet *packet, const SwFrame *frame, bool h
     if (pipeline->arrival)
         TmqhOutputPacketpool(pipeline->tv, packet);
     pipeline->arrival = NULL;
-    tick(driver);
 }
 
 static void read_from_file(SwDriver *driver, Packet *packet, const SwFrame *frame)
 {
     driver->now = SW_MAX(driver->now, frame->origin.timestamp);
     admit(driver, packet, frame, false);
+    tick(driver);
     while (sw_gate_is_crowded(driver->gate))
         serve_one(driver);
     if (++driver->arrivals % OFFLINE_POSTS == 0)
         post_figures(driver, false);
 }
 
-void sw_driver_packet(SwDriver *driver, Packet *packet)
+static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *frame)
 {
-    const SwFrame frame = sw_frame_of_packet(packet);
+    const SwTime timestamp = frame->origin.timestamp;
 
-    if (sw_plugin.offline) {
-        read_from_file(driver, packet, &frame);
-        return;
-    }
     if (driver->pace.ring_bytes == 0)
         meet_device(driver, packet->livedev);
     sw_ring_watch_note_packet(&driver->watch);
     driver->now = sw_clock_steady();
 
     const SwTime slack =
-        sw_pace_arrival(&driver->pace, frame.origin.timestamp,
-                        SW_MAX(frame.length, driver->ring_slot), driver->now + driver->wall_offset);
-    admit(driver, packet, &frame, slack == 0);
-    serve_until(driver, driver->now + slack);
+        sw_pace_arrival(&driver->pace, timestamp, SW_MAX(frame->length, driver->ring_slot),
+                        driver->now + driver->wall_offset);
+    admit(driver, packet, frame, slack == 0);
+    tick(driver);
+
+    /* If the ring needs emptying, it does so for the next few packets too. */
+    const bool idle = slack > 0 && !serve_until(driver, driver->now + slack);
+    driver->unclocked = idle || slack == 0 ? UNCLOCKED_PACKETS : 0;
+    driver->clocked_at = timestamp;
+}
+
+void sw_driver_packet(SwDriver *driver, Packet *packet)
+{
+    const SwFrame frame = sw_frame_of_packet(packet);
+
+    if (driver->unclocked > 0 &&
+        (uint64_t)(frame.origin.timestamp - driver->clocked_at) < UNCLOCKED_SPAN) {
+        driver->unclocked--;
+        sw_pace_count(&driver->pace, SW_MAX(frame.length, driver->ring_slot));
+        admit(driver, packet, &frame, driver->pace.behind);
+    } else if (sw_plugin.offline) {
+        read_from_file(driver, packet, &frame);
+    } else {
+        read_from_ring(driver, packet, &frame);
+    }
 }
 
 static bool is_stopping(const SwDriver *driver)
@@ -173,6 +198,7 @@ void sw_driver_silence(SwDriver *driver)
 {
     if (sw_plugin.offline)
         return;
+    driver->unclocked = 0;
     driver->now = sw_clock_steady();
     sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
     tick(driver);
@@ -187,16 +213,6 @@ void sw_driver_silence(SwDriver *driver)
         continue;
 }
 
-static void save_backlog(SwDriver *driver)
-{
-    const SwTime deadline = sw_clock_steady() + SAVE_TIMEOUT;
-    const SwCounts before = sw_gate_stats(driver->gate).counts;
-
-    while (!sw_gate_save(driver->gate, driver->now, sw_clock_steady() > deadline))
-        sw_clock_sleep(NAP);
-    sw_gate_log_leftovers(driver->gate, &before, sw_plugin_log);
-}
-
 void sw_driver_finish(SwDriver *driver)
 {
     sw_gate_unplug(driver->gate);
@@ -206,7 +222,7 @@ void sw_driver_finish(SwDriver *driver)
         driver->now = sw_clock_steady();
         serve_until(driver, driver->now + sw_plugin.config.drain_timeout);
     }
-    save_backlog(driver);
+    sw_save_backlog(driver->gate, driver->now, sw_clock_steady() + SW_SAVE_TIMEOUT, sw_plugin_log);
     post_figures(driver, true);
     sw_events_close(&driver->pipeline.events);
 }

@@ -21,6 +21,8 @@ typedef struct {
     uint16_t kernel_packets; /* ids of the capture method's counters, or 0 */
     uint16_t kernel_drops;
     uint32_t arrivals;
+    uint32_t unclocked; /* packets that may yet pass without a look at the clock */
+    SwTime clocked_at;  /* the timestamp of the last that had one */
     uint32_t ring_slot;
     SwPace pace;
     SwRingWatch watch;

@@ -13,8 +13,6 @@
 #define MAX_IN_FLIGHT_NS 100000000
 #define MIN_IN_FLIGHT    32
 
-extern uint32_t max_pending_packets;
-
 static bool has_room(void *context)
 {
     const SwPipeline *pipeline = context;
@@ -33,9 +31,8 @@ static bool has_room(void *context)
 
 void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
 {
-    /* Of the packets in a tunnelled frame, the innermost comes first. */
-    if (pipeline->delivered_flow.check == 0)
-        pipeline->delivered_flow = sw_engine_id(packet);
+    if (!pipeline->outlet.worker_decodes)
+        sw_outlet_learn(&pipeline->outlet, pipeline->delivering_slot, sw_engine_id(packet));
     pipeline->output(pipeline->tv, packet);
 }
 
@@ -43,7 +40,7 @@ static void attach(SwPipeline *pipeline, Packet *packet, SwParcel parcel)
 {
     parcel.outlet = &pipeline->outlet;
     if (pipeline->outlet.remote)
-        parcel.sent_ms = sw_parcel_time(sw_clock_steady());
+        parcel.sent_ms = sw_parcel_time(sw_clock_coarse());
     sw_parcel_attach(packet, &parcel);
 }
 
@@ -61,7 +58,7 @@ static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
     return sw_packet_of_frame(frame, pipeline->device, !pipeline->outlet.remote);
 }
 
-static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow)
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
 {
     SwPipeline *pipeline = context;
     Packet *packet = take_packet(pipeline, frame);
@@ -69,13 +66,13 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice,
     if (!packet)
         return false;
     attach(pipeline, packet, (SwParcel){ .advice = *advice });
-    pipeline->delivered_flow = (SwEngineId){ 0 };
+    sw_outlet_expect(&pipeline->outlet, advice);
+    pipeline->delivering_slot = advice->slot;
     pipeline->delivering = true;
     const bool delivered =
         TmThreadsSlotProcessPkt(pipeline->tv, pipeline->decode, packet) == TM_ECODE_OK;
     pipeline->delivering = false;
     pipeline->sent += delivered;
-    *flow = pipeline->delivered_flow;
     return delivered;
 }
 
@@ -83,9 +80,10 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice,
 static void notify(void *context, const SwNotice *notice)
 {
     SwPipeline *pipeline = context;
+    const SwFlowNotice sent = { *notice, pipeline->outlet.flows[notice->slot] };
 
     if (!pipeline->outlet.remote) {
-        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice, 0);
+        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice, sent.flow, 0);
         return;
     }
 
@@ -95,9 +93,9 @@ static void notify(void *context, const SwNotice *notice)
             sw_ledger_release(notice->ledger);
         return;
     }
-    PacketCopyData(packet, (const uint8_t *)notice, sizeof(*notice));
+    PacketCopyData(packet, (const uint8_t *)&sent, sizeof(sent));
     packet->flags |= PKT_PSEUDO_STREAM_END | PKT_WANTS_FLOW;
-    packet->flow_hash = notice->flow.hash;
+    packet->flow_hash = sent.flow.hash;
     attach(pipeline, packet, (SwParcel){ .notice = true });
     pipeline->sent++;
     pipeline->output(pipeline->tv, packet);

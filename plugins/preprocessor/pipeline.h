@@ -23,7 +23,7 @@ typedef struct {
     const SwFrame *arrival_frame;
 
     bool delivering;
-    SwEngineId delivered_flow;
+    uint32_t delivering_slot;
 } SwPipeline;
 
 SwHost sw_pipeline_host(SwPipeline *pipeline);

@@ -100,6 +100,7 @@ void sw_preprocessor_free(void)
 
         next = letter->next;
         sw_gate_destroy(thread->driver.gate);
+        free(thread->driver.pipeline.outlet.flows);
         free(thread);
     }
 }

@@ -11,8 +11,6 @@
 /* A capture loop that comes back sooner was interrupted, and may not have looked. */
 #define REAL_WAIT (40 * SW_MS)
 
-extern uint32_t max_pending_packets;
-
 static const char *capture_setting(const char *section, const char *interface, const char *key)
 {
     SCConfNode *list = SCConfGetNode(section);

@@ -10,6 +10,9 @@
 #include <conf.h>
 #include <counters.h>
 #include <decode.h>
+#include <decode-geneve.h>
+#include <decode-teredo.h>
+#include <decode-vxlan.h>
 #include <detect.h>
 #include <detect-engine.h>
 #include <detect-engine-buffer.h>
@@ -23,6 +26,7 @@
 #include <flow-hash.h>
 #include <flow-private.h>
 #include <flow-storage.h>
+#include <flow-util.h>
 #include <stream-tcp-private.h>
 #include <stream-tcp.h>
 #include <stream-tcp-reassemble.h>
@@ -54,6 +58,8 @@
 /* clang-format on */
 
 #include "core/base.h"
+
+extern uint32_t max_pending_packets; /* no header declares it */
 
 static inline SwTime sw_time_from_sc(SCTime_t time)
 {

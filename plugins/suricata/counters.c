@@ -2,12 +2,14 @@
 #include "suricata/plugin.h"
 
 #include "suricata/counters.h"
+#include "suricata/memcaps.h"
 
 typedef struct {
     SwCounts counts;
     SwGauges gauges;
     SwDiskStats disk;
     uint64_t held_evicted;
+    double engine_fill;
 } Reading;
 
 /* clang-format off */
@@ -45,6 +47,7 @@ typedef struct {
     X(flows_quarantined, "flows.quarantined",         counts.flows_quarantined) \
     X(held_evicted,      "flows.held_evicted",        held_evicted) \
     X(engine_time,       "engine_time_us",            counts.engine_ns / 1000) \
+    X(engine_memory,     "engine_memory_percent",     engine_fill * 100) \
     X(step,              "step",                      gauges.step) \
     X(limit,             "limit",                     gauges.limit) \
     X(delay,             "delay_us",                  gauges.delay) \
@@ -62,6 +65,7 @@ static Reading take_reading(void)
     const SwStats stats = sw_board_read(&sw_plugin.board);
     Reading reading = { stats.counts, stats.gauges, .held_evicted = sw_plugin.held_flows_evicted };
 
+    reading.engine_fill = sw_memcaps_fill();
     if (sw_plugin.disk)
         reading.disk = sw_disk_stats(sw_plugin.disk);
     if (reading.gauges.limit == SW_NO_LIMIT)
@@ -85,7 +89,7 @@ static const Reading *current_reading(const char *name)
 #define DEFINE_GETTER(id, name, field)                                                             \
     static uint64_t get_##id(void)                                                                 \
     {                                                                                              \
-        return (uint64_t)current_reading(name)->field;                                             \
+        return (uint64_t)(current_reading(name)->field);                                           \
     }
 FOR_EACH_COUNTER(DEFINE_GETTER)
 
@@ -112,6 +116,6 @@ void sw_counters_add_to(json_t *object)
 {
     const Reading reading = take_reading();
 
-#define SET(id, name, field) set_nested(object, name, (uint64_t)reading.field);
+#define SET(id, name, field) set_nested(object, name, (uint64_t)(reading.field));
     FOR_EACH_COUNTER(SET)
 }

@@ -67,7 +67,7 @@ static uint16_t port_check(uint8_t protocol, Port source, Port destination)
 
 SwEngineId sw_engine_id(const Packet *packet)
 {
-    if (!(packet->flags & PKT_WANTS_FLOW))
+    if ((packet->flags & (PKT_WANTS_FLOW | PKT_NOPAYLOAD_INSPECTION)) != PKT_WANTS_FLOW)
         return (SwEngineId){ 0 };
     return (SwEngineId){ packet->flow_hash, port_check(packet->proto, packet->sp, packet->dp) };
 }

@@ -8,7 +8,16 @@
 
 #include "suricata/api.h"
 
+#include "core/flow_table.h"
 #include "core/host.h"
+
+/* Finds a flow in Suricata's table; all zero for none. */
+typedef struct __attribute__((packed, aligned(2))) {
+    uint32_t hash;
+    uint16_t check;
+} SwEngineId;
+
+_Static_assert(sizeof(SwEngineId) <= SW_HOST_BYTES_A_SLOT, "one is kept for each slot");
 
 typedef struct {
     uint64_t packets;
@@ -50,6 +59,7 @@ void sw_flow_state_adopt(SwFlowState *state, SwLedger *ledger);
 /* False if the engine has missed nothing of the flow. */
 bool sw_flow_state_losses(const SwFlowState *state, SwLosses *losses);
 
+/* For a packet that is decoded and not yet inspected. One that holds another has none. */
 SwEngineId sw_engine_id(const Packet *packet);
 
 /* Returns the flow locked, or NULL if it has gone. */

@@ -138,8 +138,7 @@ static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigne
     TcpSession *session = flow->protoctx;
     const Segment segment = segment_of(session, packet);
     /* The gate has not vouched for the sequence numbers of these. */
-    const bool unchecked = (advice & SW_ADVICE_STRAY) || (packet->flags & PKT_REBUILT_FRAGMENT) ||
-                           (PacketGetTCP(packet)->th_flags & TH_SYN);
+    const bool unchecked = (advice & SW_ADVICE_STRAY) || (PacketGetTCP(packet)->th_flags & TH_SYN);
 
     if (state->cut || state->unheard || session->state < TCP_ESTABLISHED)
         packet->flags |= PKT_STREAM_NO_EVENTS;
@@ -176,6 +175,9 @@ static bool follows_unannounced_hole(Flow *flow, const Packet *packet, unsigned 
 void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice)
 {
     if (!PacketIsTCP(packet) || FlowIsBypassed(flow))
+        return;
+    /* The gate takes a SYN on reused ports for the old connection's, until it is answered. */
+    if (!flow->protoctx && (PacketGetTCP(packet)->th_flags & (TH_SYN | TH_ACK)) == TH_SYN)
         return;
 
     const bool hole =

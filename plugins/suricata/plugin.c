@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "preprocessor/preprocessor.h"
 #include "suricata/annotate.h"
+#include "suricata/build.h"
 #include "suricata/counters.h"
 #include "suricata/events.h"
 #include "suricata/flow_state.h"
@@ -104,13 +105,15 @@ static void start(void *unused)
     SwConfig *config = &sw_plugin.config;
 
     (void)unused;
+    sw_build_check_layout();
     if (EngineModeIsIPS() || EngineModeIsFirewall())
         FatalError("spillway: inline (IPS) and firewall modes are not supported: a packet must "
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
     config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
     config->disk.confinement = confinement();
-    sw_settings_follow_engine(config);
+    sw_settings_follow_decoder(&config->parse);
+    sw_settings_follow_timeouts(&config->idle);
     if (sw_config_uses_disk(config))
         open_disk(mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
                   mode == RUNMODE_DUMP_FEATURES);
@@ -136,6 +139,7 @@ static void init(void)
         SCLogWarning("spillway: inactive in unix-socket mode, which reads files at its own pace");
         return;
     }
+    sw_build_check_options();
     if (sodium_init() < 0)
         FatalError("spillway: there is no source of randomness for the flow hash");
     randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));

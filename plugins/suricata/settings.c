@@ -165,13 +165,37 @@ void sw_settings_load(SwConfig *config)
         read_class(&config->classes, node);
 }
 
-void sw_settings_follow_engine(SwConfig *config)
+static void add_port(SwPorts *ports, uint16_t port)
+{
+    if (ports->count < SW_MAX_TUNNEL_PORTS)
+        ports->list[ports->count++] = port;
+    else
+        ports->any = true;
+}
+
+/* Asking the decoders leaves port variables and defaults to Suricata. */
+void sw_settings_follow_decoder(SwParseOptions *options)
+{
+    *options = (SwParseOptions){ .ignore_vlans = g_vlan_mask == 0 };
+    DecodeVXLANConfig();
+    DecodeGeneveConfig();
+    DecodeTeredoConfig();
+    for (uint16_t port = UINT16_MAX; port > 0; port--) {
+        if (DecodeVXLANEnabledForPort(port))
+            add_port(&options->vxlan, port);
+        if (DecodeGeneveEnabledForPort(port, port))
+            add_port(&options->geneve, port);
+        if (DecodeTeredoEnabledForPort(port, port))
+            add_port(&options->teredo, port);
+    }
+}
+
+void sw_settings_follow_timeouts(SwIdleTimeouts *idle)
 {
     const FlowProtoTimeout *udp = &flow_timeouts_normal[FLOW_PROTO_UDP];
     const SwTime udp_timeout = SW_MAX(SW_MIN(udp->new_timeout, udp->est_timeout), 1) * SW_SECOND;
 
-    config->parse.ignore_vlans = g_vlan_mask == 0;
-    config->idle.tcp = SW_MAX(flow_timeouts_normal[FLOW_PROTO_TCP].est_timeout, 1) * SW_SECOND;
+    idle->tcp = SW_MAX(flow_timeouts_normal[FLOW_PROTO_TCP].est_timeout, 1) * SW_SECOND;
     /* A head too many is harmless, so the shorter timeout applies. */
-    config->idle.other = SW_MIN(config->idle.other, udp_timeout);
+    idle->other = SW_MIN(idle->other, udp_timeout);
 }

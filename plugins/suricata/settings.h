@@ -8,7 +8,8 @@
 /* A bad value is fatal. So is an unknown key, but only in a configuration test. */
 void sw_settings_load(SwConfig *config);
 
-/* Takes over the settings of Suricata's own that say what a flow is. */
-void sw_settings_follow_engine(SwConfig *config);
+/* The gate must tell flows apart as the engine does. The second needs its flow table set up. */
+void sw_settings_follow_decoder(SwParseOptions *options);
+void sw_settings_follow_timeouts(SwIdleTimeouts *idle);
 
 #endif

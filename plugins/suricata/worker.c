@@ -10,7 +10,11 @@
 #include "suricata/plugin.h"
 #include "suricata/worth.h"
 
-#define LONG_LAG (250 * SW_MS)
+#define NOTABLE_LAG (25 * SW_MS)
+#define LONG_LAG    (250 * SW_MS)
+
+/* While the engine keeps up, one packet in so many is timed. */
+#define SAMPLE_GAP 32
 
 typedef struct {
     const Packet *packet;
@@ -26,6 +30,7 @@ static ThreadInitFunc engine_thread_init;
 
 static _Thread_local Inspection *current;
 static _Thread_local SwStopwatch stopwatch;
+static _Thread_local unsigned until_sample;
 
 const SwAdvice *sw_worker_advice(const Packet *packet)
 {
@@ -35,7 +40,7 @@ const SwAdvice *sw_worker_advice(const Packet *packet)
 
 static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
 {
-    /* Of a fragment or an ICMP error the gate does not know the flow, nor what else of it waits. */
+    /* Of an ICMP error, say, the gate does not know the flow, nor what else of it waits. */
     if (current->parcel.advice.slot != SW_NO_SLOT)
         current->hold = advice & SW_ADVICE_HOLD;
     if (!sw_plugin.config.dry_run) {
@@ -142,19 +147,27 @@ static void average_cost(SwOutlet *outlet, int64_t cost_ns)
 
 static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
 {
+    inspection->packet = packet;
+    current = inspection;
+    const TmEcode result = engine_inspect(tv, packet, engine);
+    current = NULL;
+    return result;
+}
+
+/* The packet stands for `weight` of them. */
+static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection,
+                         int64_t weight)
+{
     const SwCostlyParams *costly = &sw_plugin.config.costly;
     SwOutlet *outlet = inspection->parcel.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
 
     if (costly->enabled)
         sw_stopwatch_start(&stopwatch, costly, start, thread_cpu_time);
-    inspection->packet = packet;
-    current = inspection;
-    const TmEcode result = engine_inspect(tv, packet, engine);
-    current = NULL;
-
+    const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
-    sw_gate_charge(outlet->gate, inspection->parcel.advice.fate, end - start);
+
+    sw_gate_charge(outlet->gate, inspection->parcel.advice.fate, weight * (end - start));
     if (outlet->remote)
         average_cost(outlet, end - start);
     if (costly->enabled)
@@ -162,8 +175,21 @@ static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *ins
     return result;
 }
 
+/* Gaps are random, since a fixed one could fall in step with a flow's data and ACKs. */
+static TmEcode run_sampled(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
+{
+    if (!(inspection->parcel.advice.flags & SW_ADVICE_CALM) || inspection->lag > NOTABLE_LAG)
+        return run_timed(tv, packet, engine, inspection, 1);
+    if (until_sample-- > 0)
+        return run(tv, packet, engine, inspection);
+    stopwatch.seed = sw_rehash(stopwatch.seed, 0);
+    until_sample = sw_hash_index(stopwatch.seed, 2 * SAMPLE_GAP - 1);
+    return run_timed(tv, packet, engine, inspection, SAMPLE_GAP);
+}
+
 /* Takes the flow locked, and returns it locked again, unless it has gone in between. */
-static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, const SwNotice *notice)
+static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId id,
+                        const SwNotice *notice)
 {
     const SwFlowState *state = sw_flow_state(flow);
     const bool was_held = sw_hold_release(flow);
@@ -183,19 +209,20 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, const SwNo
     FLOWLOCK_UNLOCK(flow);
     for (unsigned i = 0; i < count; i++) {
         flush.active = false;
-        run(tv, packets[i], SC_ATOMIC_GET(tv->tm_flowworker->slot_data), &inspection);
+        run_timed(tv, packets[i], SC_ATOMIC_GET(tv->tm_flowworker->slot_data), &inspection, 1);
         TmqhOutputPacketpool(tv, packets[i]);
     }
-    return sw_flow_lock(notice->flow);
+    return sw_flow_lock(id);
 }
 
-void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwTime lag)
+void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwEngineId id,
+                      SwTime lag)
 {
     const SwConfig *config = &sw_plugin.config;
-    Flow *flow = sw_flow_lock(notice->flow);
+    Flow *flow = sw_flow_lock(id);
 
     if (flow && (notice->flags & SW_NOTICE_FLUSH))
-        flow = flush_flow(tv, outlet, flow, notice);
+        flow = flush_flow(tv, outlet, flow, id, notice);
 
     SwFlowState *state = flow && notice->ledger ? sw_flow_state_ensure(flow) : NULL;
     if (state)
@@ -221,24 +248,36 @@ static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Ins
 {
     const SwEngineId flow = sw_engine_id(packet);
     const unsigned advice = inspection->parcel.advice.flags;
-    const uint32_t slot = inspection->parcel.advice.slot;
     SwOutlet *outlet = inspection->parcel.outlet;
-    /* Of a fragmented datagram only the first piece is marked, which never reaches the flow. */
+
+    /* Of a packet in no flow that the gate knows, it cannot say whether a pause came before. */
     const bool after_pause =
         (advice & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT);
 
-    inspection->advised = (packet->flags & PKT_WANTS_FLOW) && !PacketIsTunnelRoot(packet);
-    if (inspection->advised && outlet->flows && slot != SW_NO_SLOT)
-        outlet->flows[slot] = flow;
-    if (inspection->advised && after_pause && ((advice & SW_ADVICE_WAITED) || inspection->lag > 0))
+    inspection->advised = flow.check != 0;
+    if (outlet->worker_decodes)
+        sw_outlet_learn(outlet, inspection->parcel.advice.slot, flow);
+    if (after_pause && inspection->advised && ((advice & SW_ADVICE_WAITED) || inspection->lag > 0))
         sw_hold_honour_timeout(packet);
 
-    const TmEcode result = run(tv, packet, engine, inspection);
-    if (inspection->advised && (advice & SW_ADVICE_LAST))
+    const TmEcode result = run_sampled(tv, packet, engine, inspection);
+    if ((advice & SW_ADVICE_LAST) && inspection->advised)
         sw_worker_notify(tv, outlet,
-                         &(SwNotice){ flow, SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT },
+                         &(SwNotice){ SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT }, flow,
                          inspection->lag);
     return result;
+}
+
+static void note_lag(Inspection *inspection)
+{
+    SwAdvice *advice = &inspection->parcel.advice;
+
+    inspection->lag = sw_parcel_age(&inspection->parcel, sw_clock_coarse());
+    /* What was on its way to a worker that stalled has waited too. */
+    if (inspection->lag > LONG_LAG && !sw_plugin.config.dry_run) {
+        advice->flags |= SW_ADVICE_WAITED;
+        advice->waited_ms += (uint32_t)(inspection->lag / SW_MS);
+    }
 }
 
 static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
@@ -251,23 +290,15 @@ static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
 
     SwOutlet *outlet = inspection.parcel.outlet;
     if (outlet->remote && !sw_plugin.offline)
-        inspection.lag = ((sw_parcel_time(sw_clock_steady()) - inspection.parcel.sent_ms) &
-                          SW_PARCEL_TIME_MASK) *
-                         SW_MS;
-    /* What was on its way to a worker that stalled has waited too. */
-    if (inspection.lag > LONG_LAG && !sw_plugin.config.dry_run) {
-        inspection.parcel.advice.flags |= SW_ADVICE_WAITED;
-        inspection.parcel.advice.waited_ms += (uint32_t)(inspection.lag / SW_MS);
-    }
+        note_lag(&inspection);
     if (inspection.parcel.notice) {
-        SwNotice notice;
-
-        memcpy(&notice, GET_PKT_DATA(packet), sizeof(notice));
-        sw_worker_notify(tv, outlet, &notice, inspection.lag);
+        SwFlowNotice sent;
+        memcpy(&sent, GET_PKT_DATA(packet), sizeof(sent));
+        sw_worker_notify(tv, outlet, &sent.notice, sent.flow, inspection.lag);
     } else {
         result = inspect_advised(tv, packet, engine, &inspection);
     }
-    if (outlet->remote && !packet->root)
+    if (!outlet->worker_decodes && !packet->root)
         atomic_fetch_add_explicit(&outlet->finished, 1, memory_order_relaxed);
     return result;
 }

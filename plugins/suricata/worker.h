@@ -16,7 +16,8 @@ void sw_worker_register(void);
 void sw_worker_hook(void);
 
 /* Acts on a notice. `tv` must be the flow's worker, between two packets. */
-void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwTime lag);
+void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwEngineId id,
+                      SwTime lag);
 
 /* The advice for the packet that this thread is inspecting, if `packet` stems from it; or NULL. */
 const SwAdvice *sw_worker_advice(const Packet *packet);

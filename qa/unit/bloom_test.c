@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The Bloom tracker, with the exact one as its reference. */
 #include "core/bloom.h"
-#include "core/flow.h"
+#include "core/tcp.h"
 #include "packets.h"
 #include "unit.h"
 
@@ -24,7 +24,7 @@ static SwBloomVerdict track(Trial *trial, Subject *subject, int side, unsigned f
 {
     const SwHeaders headers = segment(&subject->connection, side, flags, payload);
 
-    if (sw_flow_is_succeeded_by(&subject->exact, &headers))
+    if (sw_tcp_is_succeeded_by(&subject->exact, &headers))
         sw_flow_restart(&subject->exact, 0);
 
     const SwPosition position = sw_flow_advance(&subject->exact, &headers);

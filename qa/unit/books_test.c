@@ -110,8 +110,10 @@ static void refuse(SwWitness *witness, uint64_t hash, uint32_t packets, SwTime n
 {
     const SwFrame frame = { .length = 60, .origin.timestamp = now };
 
-    sw_witness_refused(witness, &(SwFlow){ .hash = hash, .packets = packets }, &frame,
-                       &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
+    sw_witness_refused(
+        witness,
+        &(SwFlow){ .name = (uint32_t)hash, .packets = packets, .serial = (uint16_t)packets },
+        &frame, &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
     sw_witness_flush(witness, now);
 }
 

@@ -137,11 +137,11 @@ TEST(each_flow_has_a_limit_of_its_own)
     sw_control_init(&control, &config);
     control.now.limit = 10000;
     for (int i = 0; i < 1000; i++) {
-        const SwFlow flow = { .hash = seed = sw_rehash(seed, 0) };
+        const SwFlow flow = { .name = (uint32_t)(seed = sw_rehash(seed, 0)) };
         const uint64_t depths[] = { 9999, 13333, 20000 };
 
         for (size_t at = 0; at < SW_COUNT(depths); at++) {
-            const SwPosition position = { .depth = depths[at], .serial = 9, .advances = true };
+            const SwPosition position = { .depth = depths[at], .packets = 9, .advances = true };
 
             cut[at] +=
                 sw_policy_decide(&control, &flow, 0, &position, (SwAmount){ 1, 100 }).discard;

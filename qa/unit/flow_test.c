@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Following one connection, and the table of them. */
 #include "core/flow_table.h"
+#include "core/tcp.h"
 #include "packets.h"
 #include "unit.h"
 
@@ -16,7 +17,7 @@ static bool succeeds(const SwFlow *flow, Connection connection, int side, unsign
 {
     const SwHeaders headers = segment(&connection, side, flags, 0);
 
-    return sw_flow_is_succeeded_by(flow, &headers);
+    return sw_tcp_is_succeeded_by(flow, &headers);
 }
 
 /* Leaves the flow 100 bytes deep. */
@@ -43,7 +44,9 @@ TEST(a_segment_is_placed_by_its_sequence_number)
         { ACK, 0, 0, .deeper = 0 },
         { ACK, -100, 100, .deeper = 0 },
         { ACK, -30, 50, .deeper = 20 },
-        { ACK, 5000, 50, .deeper = 50 },
+        { ACK, 5000, 50, .deeper = 0 },
+        { ACK, 50000, 50, .deeper = 50 },
+        { ACK, 100000, 50, .stray = true },
         { ACK, 1 << 30, 50, .stray = true },
         { FIN, 0, 0, .control = true },
         { FIN, 1 << 30, 0, .stray = true },
@@ -64,9 +67,10 @@ TEST(a_segment_is_placed_by_its_sequence_number)
             const SwPosition position =
                 feed(&flow, &connection, CLIENT, cases[i].flags, cases[i].payload);
             assert_int_equal(position.depth, 100);
-            assert_int_equal(position.serial, 3);
+            assert_int_equal(position.packets, 3);
             assert_int_equal(flow.depth, 100 + cases[i].deeper);
-            assert_int_equal(position.advances, cases[i].deeper > 0);
+            assert_int_equal(position.advances, cases[i].offset + (int64_t)cases[i].payload > 0 &&
+                                                    cases[i].payload > 0);
             assert_int_equal(position.control, cases[i].control);
             assert_int_equal(position.stray, cases[i].stray);
             assert_int_equal(sw_flow_closed(&flow), cases[i].closes);
@@ -120,12 +124,119 @@ TEST(a_repeated_handshake_starts_nothing)
     assert_false(succeeds(&flow, again, SERVER, SYN | ACK));
 }
 
+TEST(data_beyond_a_gap_counts_once_the_gap_is_filled_or_acknowledged)
+{
+    for (int acknowledged = 0; acknowledged < 2; acknowledged++) {
+        SwFlow flow = { 0 };
+        Connection late = establish(&flow, UINT32_MAX - 1000);
+        Connection ahead = late;
+
+        ahead.seq[CLIENT] += 2000;
+        for (int i = 0; i < 5; i++)
+            assert_int_equal(feed(&flow, &ahead, CLIENT, ACK, 1000).depth, 100);
+        assert_int_equal(feed(&flow, &late, CLIENT, ACK, 1000).depth, 100);
+        if (acknowledged)
+            feed(&flow, &ahead, SERVER, ACK, 0);
+        else
+            assert_true(feed(&flow, &late, CLIENT, ACK, 1000).advances);
+        assert_int_equal(flow.depth, 7100);
+    }
+}
+
+TEST(a_gap_that_is_never_filled_is_given_up)
+{
+    SwFlow flow = { 0 };
+    Connection connection = establish(&flow, 1);
+
+    connection.seq[CLIENT] += 1000;
+    for (int i = 0; i < 40; i++)
+        feed(&flow, &connection, CLIENT, ACK, 1000);
+    assert_int_equal(flow.depth, 40100);
+}
+
+TEST(a_second_copy_counts_for_nothing_and_a_third_for_both)
+{
+    SwFlow connection = { 0 };
+    SwFlow datagrams = { 0 };
+    Connection sender = { .port = 80 };
+
+    for (uint16_t i = 0; i < 20; i++) {
+        const SwHeaders tcp =
+            segment(&sender, i % 2, i < 2 ? SYN | (i ? ACK : 0) : ACK, i % 2 ? 0 : 10U * i);
+        const SwHeaders udp = { .tuple.protocol = 17, .payload = 10, .checksum = i };
+        for (int copy = 0; copy < 2; copy++) {
+            sw_flow_advance(&connection, &tcp);
+            sw_flow_advance(&datagrams, &udp);
+        }
+    }
+    assert_int_equal(connection.packets, 20);
+    assert_int_equal(connection.depth, 900);
+    assert_int_equal(datagrams.depth, 200);
+
+    sw_flow_advance(&datagrams,
+                    &(SwHeaders){ .tuple.protocol = 17, .payload = 10, .checksum = 19 });
+    assert_int_equal(datagrams.depth, 220);
+}
+
+TEST(forged_ends_and_a_syn_do_not_renew_a_cut_connection)
+{
+    SwFlow flow = { 0 };
+    Connection real = establish(&flow, 1);
+    Connection forged = real;
+
+    flow.cut = true;
+    feed(&flow, &forged, CLIENT, RST, 0);
+    forged.seq[CLIENT] = 900000;
+    assert_false(succeeds(&flow, forged, CLIENT, SYN));
+    feed(&flow, &forged, CLIENT, SYN, 0);
+    assert_false(succeeds(&flow, real, CLIENT, ACK));
+
+    forged = real;
+    feed(&flow, &forged, CLIENT, FIN, 0);
+    feed(&flow, &forged, SERVER, FIN, 0);
+    feed(&flow, &real, CLIENT, ACK, 50);
+    assert_false(sw_flow_closed(&flow));
+    assert_false(feed(&flow, &real, SERVER, ACK, 0).control);
+}
+
+TEST(a_forged_syn_in_the_handshake_misleads_nobody)
+{
+    for (int after = 1; after <= 2; after++) {
+        SwFlow flow = { 0 };
+        Connection real = { .port = 80, .seq = { 1, 1 } };
+
+        for (int step = 0; step < 3; step++) {
+            if (step == after)
+                feed(&flow, &(Connection){ .port = 80, .seq = { 1 << 30 } }, CLIENT, SYN, 0);
+            feed(&flow, &real, step % 2, (step < 2 ? SYN : 0) | (step > 0 ? ACK : 0), 0);
+        }
+        assert_false(feed(&flow, &real, CLIENT, ACK, 50).stray);
+    }
+}
+
+TEST(with_one_side_in_sight_its_next_segment_confirms_a_syn)
+{
+    for (int side = CLIENT; side <= SERVER; side++) {
+        const unsigned syn = side == CLIENT ? SYN : SYN | ACK;
+        SwFlow flow = { 0 };
+        Connection old = { .port = 80, .seq = { 1, 1 } };
+        Connection next = { .port = 80, .seq = { 7000, 7000 } };
+
+        feed(&flow, &old, side, syn, 0);
+        feed(&flow, &old, side, ACK, 100);
+        feed(&flow, &next, side, syn, 0);
+        assert_true(succeeds(&flow, next, side, ACK));
+        feed(&flow, &old, side, ACK, 100);
+        assert_false(succeeds(&flow, next, side, ACK));
+    }
+}
+
 static SwFlowTable small_table(uint64_t memory)
 {
     SwFlowTable table;
 
-    assert_true(
-        sw_flow_table_init(&table, memory, (SwIdleTimeouts){ 600 * SW_SECOND, 30 * SW_SECOND }));
+    assert_true(sw_flow_table_init(&table, memory,
+                                   (SwIdleTimeouts){ 600 * SW_SECOND, 30 * SW_SECOND }, false));
     return table;
 }
 
@@ -188,6 +299,12 @@ int main(void)
         cmocka_unit_test(a_close_takes_both_sides_and_frees_the_ports),
         cmocka_unit_test(a_syn_in_mid_flow_counts_once_the_server_accepts_it),
         cmocka_unit_test(a_repeated_handshake_starts_nothing),
+        cmocka_unit_test(data_beyond_a_gap_counts_once_the_gap_is_filled_or_acknowledged),
+        cmocka_unit_test(a_gap_that_is_never_filled_is_given_up),
+        cmocka_unit_test(a_second_copy_counts_for_nothing_and_a_third_for_both),
+        cmocka_unit_test(forged_ends_and_a_syn_do_not_renew_a_cut_connection),
+        cmocka_unit_test(a_forged_syn_in_the_handshake_misleads_nobody),
+        cmocka_unit_test(with_one_side_in_sight_its_next_segment_confirms_a_syn),
         cmocka_unit_test(a_flood_displaces_only_its_own_kind),
         cmocka_unit_test(the_least_missed_entry_goes_and_a_waiting_one_never),
     };

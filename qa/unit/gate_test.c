@@ -266,11 +266,11 @@ TEST(a_memory_only_class_never_reaches_the_disk)
     rig_start(rig);
     Connection secret = rig_connect(rig, 1, SECRET_PORT);
     Connection open = rig_connect(rig, 2, 80);
-    Connection fragments = { .id = 3, .port = SECRET_PORT, .fragments = true };
+    Connection malformed = { .id = 3, .port = SECRET_PORT, .malformed = true };
     for (int round = 0; round < 3; round++) {
         rig_send_data(rig, &open, 1 + 100 * (round == 1));
         rig_send_data(rig, &secret, 100);
-        rig_send_data(rig, &fragments, 10);
+        rig_send_data(rig, &malformed, 10);
         rig_drain(rig);
     }
     assert_int_equal(rig->delivered, rig->sent);

@@ -36,7 +36,7 @@ static void add(SwLocality *locality, Connection *connection, uint64_t number, u
     SwLabel label;
 
     frame.origin.number = number;
-    sw_label(&frame, &(SwParseOptions){ 0 }, &(SwHashKey){ 0 }, &label);
+    sw_label(&(SwLabeller){ .options = &sw_parse_defaults }, &frame, &label);
     sw_locality_add(locality, &frame, &label, (SwTime)number);
 }
 
@@ -57,7 +57,7 @@ TEST(services_are_grouped_and_flows_keep_their_order)
     sw_locality_destroy(locality);
 }
 
-TEST(the_oldest_packet_sets_the_deadline_and_a_fragment_overtakes_nothing)
+TEST(the_oldest_packet_sets_the_deadline_and_a_flowless_frame_overtakes_nothing)
 {
     Output output = { 0 };
     SwLocality *locality = sw_locality_create(SW_MS, receive, &output);
@@ -68,7 +68,7 @@ TEST(the_oldest_packet_sets_the_deadline_and_a_fragment_overtakes_nothing)
     add(locality, &connection, 9, 100);
     assert_int_equal(sw_locality_due(locality), 5 + SW_MS);
     assert_int_equal(output.count, 0);
-    connection.fragments = true;
+    connection.malformed = true;
     add(locality, &connection, 10, 100);
     assert_int_equal(output.count, 3);
     assert_int_equal(sw_locality_due(locality), SW_NEVER);
@@ -79,7 +79,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(services_are_grouped_and_flows_keep_their_order),
-        cmocka_unit_test(the_oldest_packet_sets_the_deadline_and_a_fragment_overtakes_nothing),
+        cmocka_unit_test(
+            the_oldest_packet_sets_the_deadline_and_a_flowless_frame_overtakes_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@ static void act(Rig *rig, Connection *flows, uint64_t *seed)
             rig_send(rig, flow, side, FIN, 0);
             rig_send(rig, flow, !side, FIN, 0);
         }
-        if (!flow->fragments)
+        if (!flow->malformed)
             *flow = rig_connect(rig, id, flow->port);
     } else if (dice < 20) {
         rig_send(rig, flow, side, dice % 2 ? RST : FIN, 0);
@@ -53,7 +53,7 @@ static SwCounts run_gate(uint64_t seed, bool with_disk, bool cramped)
     rig_start(rig);
     for (uint16_t id = 0; id < FLOWS; id++)
         flows[id] = rig_connect(rig, id, ports[id % SW_COUNT(ports)]);
-    flows[0].fragments = true;
+    flows[0].malformed = true;
     for (unsigned step = 0; step < 8000; step++) {
         if (step % 500 == 0) {
             rig->speed = 600.0 * draw(&seed, 7);

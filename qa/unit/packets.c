@@ -21,7 +21,6 @@ SwFrame packet(Connection *connection, int side, unsigned flags, uint32_t payloa
         memcpy(data, SECRET_WORD, sizeof(SECRET_WORD));
     put(data + 12, 0x080045, 3);
     put(data + 16, 40 + payload, 2);
-    put(data + 20, connection->fragments ? 0x2000 : 0, 2);
     put(data + 22, 0x4006, 2);
     put(data + 26, address[side], 4);
     put(data + 30, address[!side], 4);
@@ -29,7 +28,7 @@ SwFrame packet(Connection *connection, int side, unsigned flags, uint32_t payloa
     put(data + 36, port[!side], 2);
     put(data + 38, connection->seq[side], 4);
     put(data + 42, connection->seq[!side], 4);
-    put(data + 46, 0x5000 | flags, 2);
+    put(data + 46, (connection->malformed ? 0 : 0x5000) | flags, 2);
     connection->seq[side] += payload + ((flags & (SW_TCP_SYN | SW_TCP_FIN)) != 0);
     return (SwFrame){
         .data = data,

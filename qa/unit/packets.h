@@ -18,7 +18,7 @@ typedef struct {
     uint16_t id;
     uint16_t port; /* the server's */
     uint32_t seq[2];
-    bool fragments; /* so that its frames belong to no flow */
+    bool malformed; /* so that its frames belong to no flow */
 } Connection;
 
 /* The next TCP segment. The frame is valid until the next call; its tenant is the id. */

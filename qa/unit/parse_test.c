@@ -38,6 +38,9 @@ static const Sample wrapped[] = {
     { "tcp options", SW_LINK_RAW,
       V4("06") "04d2005000000007000000096018ffff0000000001010101" DATA },
     { "mpls", SW_LINK_ETHERNET, ETHER("8847") "0001004000020140" INNER },
+    { "pseudowire", SW_LINK_ETHERNET, ETHER("8847") "0002014000000001" ETHER("0800") INNER },
+    { "vntag", SW_LINK_ETHERNET, ETHER("8926") "000000000800" INNER },
+    { "provider bridge", SW_LINK_ETHERNET, ETHER("88e7") "00000001" ETHER("0800") INNER },
     { "pppoe", SW_LINK_ETHERNET, ETHER("8864") "11000001002d0021" INNER },
     { "ip in ip", SW_LINK_ETHERNET, OUTER("04") INNER },
     { "ipv4 in ipv6", SW_LINK_IPV6, V6("04") INNER },
@@ -63,6 +66,9 @@ static const Sample wrapped6[] = {
       V6("00") "2b00000000000000"
                "3c010000000000000000000000000000"
                "0600000000000000" TCP },
+    { "teredo", SW_LINK_RAW, V4("11") UDP("0dd8") V6("06") TCP },
+    { "atomic fragment", SW_LINK_RAW, V6("2c") "0600000000000001" TCP },
+    { "mobility", SW_LINK_RAW, V6("87") "0600000000000000" TCP },
     { "authentication", SW_LINK_RAW, V6("33") "060100000000000100000001" TCP },
 };
 
@@ -70,15 +76,13 @@ static const Sample flowless[] = {
     { "arp", SW_LINK_ETHERNET, ETHER("0806") INNER },
     { "802.3 length", SW_LINK_ETHERNET, ETHER("0001") INNER },
     { "unknown link", 147, INNER },
-    { "first fragment", SW_LINK_RAW, "4500LLLL00002000400600000a0000010a000002" TCP },
     { "last fragment", SW_LINK_RAW, "4500LLLL00000001400600000a0000010a000002" TCP },
-    { "ipv6 fragment", SW_LINK_RAW, V6("2c") "0600000100000001" TCP },
+    { "ipv6 fragment", SW_LINK_RAW, V6("2c") "0600000900000001" TCP },
     { "short ip header", SW_LINK_RAW, "4400LLLL00000000400600000a0000010a000002" TCP },
     { "ip length 0", SW_LINK_RAW, "4500000000000000400600000a0000010a000002" TCP },
     { "wrong version", SW_LINK_ETHERNET, ETHER("86dd") INNER },
     { "short tcp header", SW_LINK_RAW, V4("06") "04d2005000000007000000094018ffff00000000" },
     { "icmp error", SW_LINK_RAW, V4("01") "0301000000000000" INNER },
-    { "teredo", SW_LINK_RAW, V4("11") UDP("0dd8") V6("06") TCP },
     { "gre version 1", SW_LINK_RAW, V4("2f") "00010800" INNER },
 };
 
@@ -116,7 +120,7 @@ static bool parse(const Bytes *bytes, uint32_t length, uint16_t link_type, SwHea
     memcpy(copy + 1, bytes->data, length);
 
     const SwFrame frame = { .data = copy + 1, .length = length, .origin.link_type = link_type };
-    const bool found = sw_parse(&frame, &(SwParseOptions){ 0 }, headers);
+    const bool found = sw_parse(&frame, &sw_parse_defaults, headers);
     if (found) {
         assert_in_range(headers->ip - frame.data + headers->ip_length, 20, length);
         assert_in_range(headers->payload, 0, headers->ip_length - 20);
@@ -209,6 +213,24 @@ TEST(doubtful_frames_have_no_flow)
     }
 }
 
+TEST(a_tunnel_needs_its_port_and_its_header)
+{
+    const Bytes vxlan = assemble(V4("11") UDP("2118") "0800000000000100" ETHER("0800") INNER);
+    const SwFrame frame = { vxlan.data, vxlan.length, .origin.link_type = SW_LINK_RAW };
+    const SwParseOptions moved = { .vxlan = { { 4789, 0x2118 }, 2, false } };
+    SwHeaders headers;
+
+    assert_true(sw_parse(&frame, &sw_parse_defaults, &headers));
+    assert_int_equal(headers.tuple.protocol, IPPROTO_UDP);
+    assert_true(sw_may_be_tunnel(&headers.tuple, &moved));
+    assert_true(sw_parse(&frame, &moved, &headers));
+    assert_int_equal(headers.tuple.protocol, IPPROTO_TCP);
+
+    assert_int_equal(raw(V4("11") UDP("12b5") INNER).tuple.protocol, IPPROTO_UDP);
+    assert_int_equal(raw(V4("11") UDP("17c1") INNER).tuple.protocol, IPPROTO_UDP);
+    assert_int_equal(raw(V4("11") UDP("0dd8") INNER).tuple.protocol, IPPROTO_UDP);
+}
+
 TEST(a_stripped_tag_counts_as_on_the_wire)
 {
     const Bytes wire = assemble(ETHER("8100") "a00588a800060800" INNER);
@@ -260,6 +282,7 @@ int main(void)
         cmocka_unit_test(every_wrapping_gives_the_inner_flow_and_no_prefix_does),
         cmocka_unit_test(both_directions_give_one_tuple),
         cmocka_unit_test(doubtful_frames_have_no_flow),
+        cmocka_unit_test(a_tunnel_needs_its_port_and_its_header),
         cmocka_unit_test(a_stripped_tag_counts_as_on_the_wire),
         cmocka_unit_test(mutated_frames_are_read_within_bounds),
     };

@@ -30,15 +30,15 @@ static SwFlow *next_packet(Plant *plant, SwPosition *position, PlantPacket *pack
 
     if (flow->depth >= plant->sizes[index]) {
         plant->sizes[index] = draw_size(plant);
-        *flow = (SwFlow){ .hash = plant->random };
+        *flow = (SwFlow){ .name = (uint32_t)plant->random };
     }
-    *position = (SwPosition){ .depth = flow->depth, .serial = flow->packets++, .advances = true };
+    *position = (SwPosition){ .depth = flow->depth, .packets = flow->packets++, .advances = true };
     /* A handshake, and then two segments to each ACK. */
-    const bool empty = position->serial < 3 || position->serial % 3 == 2;
+    const bool empty = position->packets < 3 || position->packets % 3 == 2;
     const uint32_t payload = empty ? 0 : SEGMENT;
     flow->depth += payload;
     *packet = (PlantPacket){
-        .cost = (float)(position->serial == 0 ? plant->params.start_cost : 1),
+        .cost = (float)(position->packets == 0 ? plant->params.start_cost : 1),
         .length = payload + 54,
         .arrival = plant->now,
     };

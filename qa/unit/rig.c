@@ -29,7 +29,7 @@ static bool has_room(void *context)
     return ((Rig *)context)->credit > 0;
 }
 
-static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice, SwEngineId *flow)
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
 {
     Rig *rig = context;
     Seen *seen = &rig->seen[frame->origin.tenant];
@@ -51,13 +51,15 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice,
     rig->credit -= work;
     if (rig->speed > 0)
         sw_gate_charge(rig->gate, advice->fate, (int64_t)(work / rig->speed * 1e6));
-    *flow = (SwEngineId){ .hash = frame->origin.tenant + 1 };
+    if (advice->slot != SW_NO_SLOT)
+        rig->id_in_slot[advice->slot] = (uint16_t)frame->origin.tenant;
     return true;
 }
 
 static void notify(void *context, const SwNotice *notice)
 {
-    Seen *seen = &((Rig *)context)->seen[notice->flow.hash - 1];
+    Rig *rig = context;
+    Seen *seen = &rig->seen[rig->id_in_slot[notice->slot]];
 
     seen->notices |= notice->flags;
     if (notice->flags & SW_NOTICE_CUT)
@@ -132,6 +134,7 @@ void rig_start(Rig *rig)
         .disk = rig->disk,
         .suspects = &rig->suspects,
         .orders = &rig->orders,
+        .engine_fill = rig->engine_fill,
         .interface = "test0",
         .gates = 1,
         .engines = 1,
@@ -139,6 +142,7 @@ void rig_start(Rig *rig)
     };
     rig->gate = sw_gate_create(&setup, rig->now, &error);
     assert_non_null(rig->gate);
+    rig->id_in_slot = calloc(sw_gate_slots(rig->gate), sizeof(uint16_t));
 }
 
 SwClass *rig_add_class(Rig *rig, const char *expression)
@@ -166,6 +170,7 @@ void rig_destroy(Rig *rig)
     }
     sw_gate_destroy(rig->gate);
     sw_classes_free(&rig->config.classes);
+    free(rig->id_in_slot);
     free(rig);
 }
 
@@ -184,15 +189,18 @@ SwCounts rig_counts(const Rig *rig)
     return n;
 }
 
-void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload)
+void rig_admit(Rig *rig, SwFrame frame)
 {
-    SwFrame frame = packet(connection, side, flags, payload);
-
     frame.origin.timestamp = rig->now;
     frame.origin.number = ++rig->sent;
     frame.origin.host_flags = fingerprint(&frame);
     sw_gate_admit(rig->gate, &frame, rig->now, false);
     rig_counts(rig);
+}
+
+void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload)
+{
+    rig_admit(rig, packet(connection, side, flags, payload));
 }
 
 void rig_send_data(Rig *rig, Connection *connection, unsigned packets)

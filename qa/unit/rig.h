@@ -41,11 +41,13 @@ typedef struct {
     bool offloads; /* the host agrees to discard cut flows */
     unsigned offloads_asked;
     SwOffload offload; /* the latest */
-    bool broken;       /* deliveries fail */
+    SwEngineFill *engine_fill;
+    bool broken; /* deliveries fail */
     uint64_t sent;
     uint64_t delivered;
     unsigned events[SW_EVENT_COSTLY_SOURCE + 1];
     SwFlowEvent last_event;
+    uint16_t *id_in_slot;
     Seen seen[UINT16_MAX + 1];
 } Rig;
 
@@ -63,6 +65,7 @@ SwClass *rig_add_class(Rig *rig, const char *expression);
 Survey rig_stop_disk(Rig *rig);
 void rig_destroy(Rig *rig);
 
+void rig_admit(Rig *rig, SwFrame frame);
 void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload);
 void rig_send_data(Rig *rig, Connection *connection, unsigned packets); /* 1000 bytes each */
 Connection rig_connect(Rig *rig, uint16_t id, uint16_t port);           /* 3 packets */

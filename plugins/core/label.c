@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/label.h"
+
+#include <stdlib.h>
+
+bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret)
+{
+    *labeller = (SwLabeller){ options, sw_tuple_key(secret), calloc(1, sizeof(SwDatagrams)) };
+    return labeller->datagrams != NULL;
+}
+
+void sw_labeller_free(SwLabeller *labeller)
+{
+    free(labeller->datagrams);
+}
+
+__attribute__((cold)) static void join_datagram(SwLabeller *labeller, const SwFrame *frame,
+                                                SwLabel *label)
+{
+    const SwFragment fragment = sw_parse_fragment(frame, labeller->options);
+    SwDatagram *datagram =
+        sw_datagrams_find(labeller->datagrams, sw_tuple_hash(&labeller->key, &fragment.datagram),
+                          frame->origin.timestamp);
+    const SwPiece piece = sw_datagram_add(datagram, &fragment, label->hash);
+    SwHeaders *headers = &label->headers;
+
+    label->datagram = datagram;
+    label->follows = piece != SW_PIECE_LEADS;
+    if (label->follows) {
+        label->hash = datagram->hash;
+        label->parsed = datagram->parsed;
+        headers->tuple = datagram->tuple;
+        headers->sender = datagram->sender;
+        headers->payload = piece == SW_PIECE_REPEATS ? 0 : fragment.length;
+        headers->tcp_flags = 0;
+    } else {
+        datagram->hash = label->hash;
+        datagram->parsed = label->parsed;
+        datagram->tuple = headers->tuple;
+        datagram->sender = headers->sender;
+    }
+}
+
+void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
+{
+    label->parsed = sw_parse(frame, labeller->options, &label->headers);
+    label->hash = sw_tuple_hash(&labeller->key, &label->headers.tuple);
+    label->datagram = NULL;
+    label->follows = false;
+    if (label->headers.fragment)
+        join_datagram(labeller, frame, label);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An engine that takes no time, so that only the gate is measured. */
+#ifndef IDLE_HOST_H
+#define IDLE_HOST_H
+
+#include "core/gate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    bool stalled;
+    uint64_t checksum; /* of a byte in each line of each frame, so that they are really read */
+    bool reads;
+} IdleEngine;
+
+static bool has_room(void *context)
+{
+    return !((IdleEngine *)context)->stalled;
+}
+
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
+{
+    IdleEngine *engine = context;
+
+    (void)advice;
+    for (uint32_t at = 0; engine->reads && at < frame->length; at += 64)
+        engine->checksum += frame->data[at];
+    return true;
+}
+
+static void notify(void *context, const SwNotice *notice)
+{
+    (void)context;
+    if (notice->ledger)
+        sw_ledger_release(notice->ledger);
+}
+
+static void report(void *context, const SwFlowEvent *event)
+{
+    (void)context;
+    (void)event;
+}
+
+static void die(const char *why)
+{
+    (void)fprintf(stderr, "%s\n", why);
+    exit(EXIT_FAILURE);
+}
+
+static SwGate *idle_gate(const SwConfig *config, IdleEngine *engine, SwDisk *disk)
+{
+    static SwSuspects suspects;
+    const SwGateSetup setup = {
+        .config = config,
+        .host = { engine, has_room, deliver, notify, report, NULL },
+        .disk = disk,
+        .suspects = &suspects,
+        .interface = "bench",
+        .gates = 1,
+        .engines = 1,
+    };
+    SwError error;
+    SwGate *gate = sw_gate_create(&setup, 0, &error);
+
+    if (!gate)
+        die(error.text);
+    return gate;
+}
+
+#endif
