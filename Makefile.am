@@ -1,8 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS) -DSPILLWAY_VERSION='"$(VERSION)"'
-AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
 
 core_sources = \
 	plugins/core/admit.c \

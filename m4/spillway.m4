@@ -39,3 +39,14 @@ AC_DEFUN([SPILLWAY_TRY_SANITIZER], [
     [test "$enable_strict" = yes], [AC_MSG_ERROR([--enable-strict needs $2])])
   AC_SUBST([$1])
 ])
+
+# SPILLWAY_TRY_FLAGS(VARIABLE, FLAGS): sets VARIABLE to FLAGS if programs link with them.
+AC_DEFUN([SPILLWAY_TRY_FLAGS], [
+  AC_MSG_CHECKING([whether $2 works])
+  saved_CFLAGS=$CFLAGS
+  CFLAGS="$CFLAGS $2"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM()], [works=yes; $1="$2"], [works=no])
+  CFLAGS=$saved_CFLAGS
+  AC_MSG_RESULT([$works])
+  AC_SUBST([$1])
+])

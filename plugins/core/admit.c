@@ -315,8 +315,8 @@ static SwVerdict follow_datagram(SwGate *gate, Arrival *arrival, const SwLabel *
     return datagram->verdict;
 }
 
-void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
-                            bool hurry)
+SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const SwLabel *label,
+                                     bool hurry)
 {
     SwDatagram *datagram = label->datagram;
     Arrival arrival = {
@@ -326,14 +326,12 @@ void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *l
         .record = {
             .length = sw_frame_length(frame),
             .origin = frame->origin,
-            .queued_ms = sw_flow_time(now),
+            .queued_ms = sw_flow_time(gate->now),
             .slot = SW_NO_SLOT,
             .flags = datagram ? SW_RECORD_FRAGMENT : 0,
         },
     };
 
-    gate->now = now;
-    gate->latest_timestamp = frame->origin.timestamp;
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
     SwVerdict verdict =
@@ -348,6 +346,60 @@ void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *l
         datagram->record_flags = arrival.record.flags;
         datagram->extends = label->follows ? datagram->extends : arrival.extends;
     }
+}
+
+/* Nothing about the flow calls for a decision, a notice or advice. */
+static bool is_ordinary(const SwFlow *flow, const SwHeaders *headers)
+{
+    return flow->known && !flow->cut && !flow->flushed && !flow->quarantined && !flow->offloaded &&
+           !flow->challenged && flow->serial == flow->next_serial && flow->ledger == 0 &&
+           (flow->spoke >> headers->sender & 1) && !(headers->tcp_flags & SW_TCP_SYN);
+}
+
+/*
+ * A short cut for the sensor's usual state: no limit, no backlog, and a flow that is under way. It
+ * does what admit() would, but for the histogram. Returns false, having changed nothing, if that is
+ * needed after all.
+ */
+static bool wave_through(SwGate *gate, const SwFrame *frame, const SwLabel *label)
+{
+    const SwHost *host = &gate->setup.host;
+    SwFlow *flow = label->parsed ? sw_flow_table_find(&gate->table, label->hash) : NULL;
+
+    /* The search for heavy flows samples its packets on the long way. */
+    if (!flow || label->datagram || gate->heavy.skip == 0 || !is_ordinary(flow, &label->headers))
+        return false;
+
+    const uint32_t slot = sw_flow_slot(&gate->table, flow);
+    const uint32_t now_ms = sw_flow_time(gate->now);
+    if (now_ms - flow->seen_ms >= PAUSE_MS ||
+        (sw_flow_marks(&gate->table, slot) & SW_MARK_COSTLY) || !host->has_room(host->context))
+        return false;
+
+    const uint32_t length = sw_frame_length(frame);
+    const SwPosition position = sw_flow_advance(flow, &label->headers);
+    const SwAdvice advice = { .slot = slot,
+                              .flags = SW_ADVICE_CALM | (position.stray ? SW_ADVICE_STRAY : 0) };
+    flow->seen_ms = now_ms;
+    gate->heavy.skip--;
+    sw_amount_add(&gate->counts.seen, 1, length);
+    if (host->deliver(host->context, frame, &advice)) {
+        flow->next_serial = flow->serial;
+        sw_amount_add(&gate->counts.inspected, 1, length);
+        sw_amount_add(&gate->interval.admitted, 1, length);
+    } else {
+        sw_amount_add(&gate->counts.lost, 1, length);
+    }
+    return true;
+}
+
+SW_FLATTEN void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label,
+                                       SwTime now, bool hurry)
+{
+    gate->now = now;
+    gate->latest_timestamp = frame->origin.timestamp;
+    if (!gate->idle || hurry || gate->spool.occupied || !wave_through(gate, frame, label))
+        admit(gate, frame, label, hurry);
 }
 
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)

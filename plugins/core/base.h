@@ -25,6 +25,10 @@ typedef int64_t SwTime;
 #define SW_CLAMP(x, low, high) SW_MIN(SW_MAX(x, low), high)
 #define SW_COUNT(array)        (sizeof(array) / sizeof((array)[0]))
 
+/* For the packet path: inline all that a function calls, but for what is rare. */
+#define SW_FLATTEN __attribute__((flatten))
+#define SW_RARE    __attribute__((noinline))
+
 typedef struct {
     uint64_t packets;
     uint64_t bytes;

@@ -53,6 +53,15 @@ static bool init_spool(SwGate *gate)
     return sw_spool_init(&gate->spool, &spool);
 }
 
+static bool is_idle(const SwGate *gate)
+{
+    const SwConfig *config = gate->config;
+
+    return gate->control.untimed && config->mode != SW_MODE_CUTOFF && !config->dry_run &&
+           config->forced_defer == SW_DEFER_NONE &&
+           !sw_suspects_any(gate->setup.suspects, gate->now);
+}
+
 SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 {
     if (setup->config->spool_memory / setup->gates < SW_MIN_SPOOL_MEMORY) {
@@ -69,6 +78,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         gate->now = gate->interval_start = gate->heavy.since = now;
         gate->witness.host = &gate->setup.host;
         sw_control_init(&gate->control, gate->config);
+        gate->idle = is_idle(gate);
         if (init_tracking(gate) && init_spool(gate))
             return gate;
         sw_gate_destroy(gate);
@@ -143,6 +153,9 @@ static void follow_load(SwGate *gate, SwTime span)
         measure_load(gate, span);
     else if (!model_load(gate))
         return;
+    /* The histogram misses the packets that take the short cut, so it starts with a backlog. */
+    if (gate->idle && !gate->spool.occupied)
+        gate->control.histogram = (SwHistogram){ 0 };
     sw_control_update(&gate->control, &gate->load, gate->now);
     if (gate->spool.config.through_disk && gate->now >= gate->next_seal) {
         sw_spool_seal(&gate->spool);
@@ -165,6 +178,7 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     }
     if (!gate->setup.offline)
         follow_load(gate, span);
+    gate->idle = is_idle(gate);
     sw_heavy_tick(&gate->heavy, now);
     sw_witness_flush(&gate->witness, now);
     sw_gate_settle_losses(gate);

@@ -27,6 +27,7 @@ struct SwGate {
     SwWitness witness;
     SwHeavy heavy;
     SwCounts counts;
+    bool idle; /* as of the latest tick, the policy would let every ordinary packet through */
     /* The orders, as of the latest tick. */
     bool passing;
     SwTime drop_until;

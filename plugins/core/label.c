@@ -14,8 +14,7 @@ void sw_labeller_free(SwLabeller *labeller)
     free(labeller->datagrams);
 }
 
-__attribute__((cold)) static void join_datagram(SwLabeller *labeller, const SwFrame *frame,
-                                                SwLabel *label)
+SW_RARE static void join_datagram(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
 {
     const SwFragment fragment = sw_parse_fragment(frame, labeller->options);
     SwDatagram *datagram =
@@ -41,7 +40,7 @@ __attribute__((cold)) static void join_datagram(SwLabeller *labeller, const SwFr
     }
 }
 
-void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
+SW_FLATTEN void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
 {
     label->parsed = sw_parse(frame, labeller->options, &label->headers);
     label->hash = sw_tuple_hash(&labeller->key, &label->headers.tuple);

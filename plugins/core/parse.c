@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/parse.h"
 
+#include <endian.h>
 #include <netinet/in.h>
 #include <string.h>
 
 /* Bounds the work that one crafted frame can cause. */
 #define MAX_LAYERS 16
+
+#define ETHERNET_SIZE 14
 
 /* A layer is named by its EtherType; the small values are ours. */
 typedef enum {
@@ -31,9 +34,9 @@ typedef enum {
 enum { NEXT_HIP = 139, NEXT_SHIM6 = 140 };
 
 const SwParseOptions sw_parse_defaults = {
-    .vxlan = { { 4789 }, 1, false },
-    .geneve = { { 6081 }, 1, false },
-    .teredo = { { 3544 }, 1, false },
+    .vxlan = { .list = { 4789 } },
+    .geneve = { .list = { 6081 } },
+    .teredo = { .list = { 3544 } },
 };
 
 typedef struct {
@@ -47,12 +50,23 @@ typedef struct {
 
 static uint16_t be16(const uint8_t *at)
 {
-    return (uint16_t)(at[0] << 8 | at[1]);
+    uint16_t value;
+
+    memcpy(&value, at, sizeof(value));
+    return be16toh(value);
+}
+
+static uint32_t le32(const uint8_t *at)
+{
+    uint32_t value;
+
+    memcpy(&value, at, sizeof(value));
+    return value;
 }
 
 static uint32_t be32(const uint8_t *at)
 {
-    return (uint32_t)be16(at) << 16 | be16(at + 2);
+    return be32toh(le32(at));
 }
 
 /* Steps over a header and returns it, or NULL if the frame ends first. */
@@ -164,13 +178,15 @@ static Layer parse_gre(Parser *parser)
     return enter_tunnel(parser, inner);
 }
 
+/* All four at once: a lane that equals the port becomes zero, and borrows from its top bit. */
 static bool among(const SwPorts *ports, uint16_t port)
 {
-    bool found = ports->any;
+    const uint64_t ones = 0x0001000100010001;
+    uint64_t lanes;
 
-    for (unsigned i = 0; i < ports->count; i++)
-        found |= ports->list[i] == port;
-    return found;
+    memcpy(&lanes, ports->list, sizeof(lanes));
+    lanes ^= ones * port;
+    return (((lanes - ones) & ~lanes & ones << 15) && port != 0) || ports->any;
 }
 
 static bool either_among(const SwPorts *ports, const SwTuple *tuple)
@@ -214,7 +230,7 @@ static bool take_geneve(Parser *parser)
 
 static bool take_vxlan(Parser *parser)
 {
-    return parser->left >= 8 + 14 && (parser->at[0] & 0x08) && parser->at[7] == 0 &&
+    return parser->left >= 8 + ETHERNET_SIZE && (parser->at[0] & 0x08) && parser->at[7] == 0 &&
            take(parser, 8);
 }
 
@@ -398,7 +414,7 @@ static Layer parse_layer(Parser *parser, Layer layer)
 {
     switch (layer) {
     case LAYER_ETHERNET:
-        return skip_typed_header(parser, 14, 12);
+        return skip_typed_header(parser, ETHERNET_SIZE, 12);
     case LAYER_IPV4:
         return parse_ipv4(parser);
     case LAYER_IPV6:
@@ -450,21 +466,18 @@ static Layer parse_link(Parser *parser, uint16_t link_type)
 static void order_endpoints(SwHeaders *headers)
 {
     SwTuple *tuple = &headers->tuple;
-    int order = memcmp(tuple->address[0], tuple->address[1], sizeof(tuple->address[0]));
+    const SwTuple sent = *tuple;
+    const int order = memcmp(sent.address[0], sent.address[1], sizeof(sent.address[0]));
 
-    headers->sender = order > 0 || (order == 0 && tuple->port[0] > tuple->port[1]);
-    if (!headers->sender)
-        return;
-
-    SwTuple sent = *tuple;
+    headers->sender = order > 0 || (order == 0 && sent.port[0] > sent.port[1]);
     for (int side = 0; side < 2; side++) {
-        memcpy(tuple->address[side], sent.address[!side], sizeof(sent.address[0]));
-        tuple->port[side] = sent.port[!side];
+        memcpy(tuple->address[side], sent.address[side ^ headers->sender], sizeof(sent.address[0]));
+        tuple->port[side] = sent.port[side ^ headers->sender];
     }
 }
 
-static bool parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers,
-                  SwFragment *fragment)
+SW_RARE SW_FLATTEN static bool parse_any(const SwFrame *frame, const SwParseOptions *options,
+                                         SwHeaders *headers, SwFragment *fragment)
 {
     Parser parser = { frame->data, frame->length, 0, options, headers, fragment };
 
@@ -483,9 +496,79 @@ static bool parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders
     return layer == LAYER_FOUND;
 }
 
+/*
+ * TCP or UDP straight after a plain IP header, which is nearly every frame. It gives what
+ * parse_any() would, for a third of the work. False if the frame is not of that kind after all.
+ */
+__attribute__((always_inline)) static inline bool
+parse_plain(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers, bool v4)
+{
+    const size_t address_size = v4 ? 4 : 16;
+    const uint32_t ip_size = v4 ? 20 : 40;
+    const uint8_t *ip = frame->data + ETHERNET_SIZE;
+    const uint8_t *transport = ip + ip_size;
+    const uint8_t *addresses = transport - 2 * address_size;
+    const uint32_t length = v4 ? be16(ip + 2) : ip_size + be16(ip + 4);
+    const uint8_t protocol = ip[v4 ? 9 : 6];
+    const bool tcp = protocol == IPPROTO_TCP;
+
+    if (length > frame->length - ETHERNET_SIZE || length < ip_size + (tcp ? 20 : 8) ||
+        (v4 ? ip[0] != 0x45 || (be16(ip + 6) & 0x3fff) : ip[0] >> 4 != 6))
+        return false;
+
+    /* The direction is a coin's toss to the branch predictor, so it only ever serves as an index.
+     */
+    const uint64_t last_of_source = (uint64_t)be32(addresses + address_size - 4) << 16;
+    const uint64_t last_of_destination = (uint64_t)be32(transport - 4) << 16;
+    const int order = v4 ? 0 : memcmp(addresses, addresses + address_size, 12);
+    const size_t sender = order != 0 ? order > 0
+                                     : (last_of_source | be16(transport)) >
+                                           (last_of_destination | be16(transport + 2));
+
+    /* Whole words, or the hash would stall on reading what had been written in pieces. */
+    uint64_t words[2][2] = { 0 };
+    const uint64_t vlan = options->ignore_vlans ? 0 : frame->vlan_tci & 0x0fff;
+    const uint64_t ports = be16(transport + 2 * sender) | (uint64_t)be16(transport + 2 - 2 * sender)
+                                                              << 16;
+    const uint32_t kind = (uint32_t)protocol << 16 | (v4 ? 4U : 6U) << 24;
+    uint8_t *tuple = (uint8_t *)&headers->tuple;
+
+    for (size_t side = 0; side < 2; side++) {
+        const uint8_t *address = addresses + (side ^ sender) * address_size;
+        if (v4)
+            words[side][0] = le32(address);
+        else
+            memcpy(words[side], address, address_size);
+        memcpy(tuple + 16 * side, &words[side][0], 8);
+        memcpy(tuple + 16 * side + 8, &words[side][1], 8);
+    }
+    memcpy(tuple + offsetof(SwTuple, port), &(uint64_t){ ports | vlan << 32 }, 8);
+    memcpy(tuple + offsetof(SwTuple, vlan[2]), &kind, 4);
+
+    const uint32_t transport_size = tcp ? 4U * (transport[12] >> 4) : 8;
+    headers->ip = ip;
+    headers->ip_length = length;
+    headers->ip_id = v4 ? be16(ip + 4) : 0;
+    headers->sender = (uint8_t)sender;
+    headers->fragment = false;
+    headers->payload = length - ip_size - transport_size;
+    headers->seq = tcp ? be32(transport + 4) : 0;
+    headers->ack = tcp ? be32(transport + 8) : 0;
+    headers->tcp_flags = tcp ? transport[13] : 0;
+    headers->checksum = be16(transport + (tcp ? 16 : 6));
+    return tcp ? transport_size >= 20 && transport_size <= length - ip_size
+               : protocol == IPPROTO_UDP && !sw_may_be_tunnel(&headers->tuple, options);
+}
+
 bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers)
 {
-    return parse(frame, options, headers, NULL);
+    if (frame->origin.link_type == SW_LINK_ETHERNET && frame->length >= ETHERNET_SIZE + 28) {
+        const uint16_t type = be16(frame->data + 12);
+        if (type == LAYER_IPV4 ? parse_plain(frame, options, headers, true)
+                               : type == LAYER_IPV6 && parse_plain(frame, options, headers, false))
+            return true;
+    }
+    return parse_any(frame, options, headers, NULL);
 }
 
 SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options)
@@ -493,6 +576,6 @@ SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options
     SwHeaders headers;
     SwFragment fragment = { 0 };
 
-    parse(frame, options, &headers, &fragment);
+    parse_any(frame, options, &headers, &fragment);
     return fragment;
 }

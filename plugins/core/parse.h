@@ -49,8 +49,7 @@ typedef struct {
 #define SW_MAX_TUNNEL_PORTS 4
 
 typedef struct {
-    uint16_t list[SW_MAX_TUNNEL_PORTS];
-    uint8_t count;
+    uint16_t list[SW_MAX_TUNNEL_PORTS]; /* 0 for none */
     bool any;
 } SwPorts;
 

@@ -192,13 +192,10 @@ static uint16_t print_of(const SwHeaders *headers)
     return (uint16_t)(sum * 0x9e3779b1U >> 16);
 }
 
-SwPosition sw_tcp_follow(SwFlow *flow, const SwHeaders *headers)
+SW_RARE static SwPosition follow_any(SwFlow *flow, const SwHeaders *headers, bool copy)
 {
     SwPosition position = { .depth = flow->depth, .packets = flow->packets };
-    const uint16_t print = print_of(headers);
-    const bool copy = print == flow->segment_print && flow->packets > 0;
 
-    flow->segment_print = print;
     if (headers->tcp_flags & SW_TCP_SYN) {
         follow_syn(flow, headers, &position);
     } else {
@@ -210,5 +207,33 @@ SwPosition sw_tcp_follow(SwFlow *flow, const SwHeaders *headers)
 
     const bool bare = headers->payload == 0 || position.control;
     flow->packets += !position.stray && (position.advances || (bare && !copy));
+    return position;
+}
+
+/* The next segment of an open connection that has lost nothing. */
+static bool is_expected(const SwFlow *flow, const SwHeaders *headers)
+{
+    const unsigned side = headers->sender;
+
+    return !(headers->tcp_flags & (SW_TCP_SYN | SW_TCP_FIN | SW_TCP_RST)) &&
+           flow->anchored == BOTH_SIDES && !flow->finished && !flow->reset && !flow->gap_span &&
+           headers->seq == flow->next_seq[side] &&
+           distance(flow->next_seq[side ^ 1], headers->ack) <= 0;
+}
+
+SwPosition sw_tcp_follow(SwFlow *flow, const SwHeaders *headers)
+{
+    const uint16_t print = print_of(headers);
+    const bool copy = print == flow->segment_print;
+    const bool data = headers->payload > 0;
+
+    flow->segment_print = print;
+    if (!is_expected(flow, headers))
+        return follow_any(flow, headers, copy && flow->packets > 0);
+
+    const SwPosition position = { flow->depth, flow->packets, data, .extends = data };
+    flow->next_seq[headers->sender] += headers->payload;
+    flow->depth += headers->payload;
+    flow->packets += data || !copy;
     return position;
 }

@@ -31,15 +31,24 @@ static inline SwTupleKey sw_tuple_key(const SwHashKey *secret)
 
 __extension__ typedef unsigned __int128 SwProduct;
 
+static inline uint64_t sw_word(const uint8_t *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof(word));
+    return word;
+}
+
 static inline uint64_t sw_tuple_hash(const SwTupleKey *key, const SwTuple *tuple)
 {
     const uint64_t *k = key->word;
-    uint64_t m[6] = { 0 };
+    const uint8_t *m = (const uint8_t *)tuple;
+    uint32_t last;
 
-    memcpy(m, tuple, sizeof(*tuple));
-    const SwProduct sum = (SwProduct)(m[0] + k[0]) * (m[1] + k[1]) +
-                          (SwProduct)(m[2] + k[2]) * (m[3] + k[3]) +
-                          (SwProduct)(m[4] + k[4]) * (m[5] + k[5]);
+    memcpy(&last, m + 40, sizeof(last));
+    const SwProduct sum = (SwProduct)(sw_word(m) + k[0]) * (sw_word(m + 8) + k[1]) +
+                          (SwProduct)(sw_word(m + 16) + k[2]) * (sw_word(m + 24) + k[3]) +
+                          (SwProduct)(sw_word(m + 32) + k[4]) * (last + k[5]);
     /* The table takes pieces of the hash, so each bit must depend on all of the sum. */
     const SwProduct mixed = (SwProduct)((uint64_t)sum + k[6]) * ((uint64_t)(sum >> 64) + k[7]);
     return (uint64_t)mixed ^ (uint64_t)(mixed >> 64);

@@ -167,8 +167,12 @@ void sw_settings_load(SwConfig *config)
 
 static void add_port(SwPorts *ports, uint16_t port)
 {
-    if (ports->count < SW_MAX_TUNNEL_PORTS)
-        ports->list[ports->count++] = port;
+    size_t vacant = 0;
+
+    while (vacant < SW_MAX_TUNNEL_PORTS && ports->list[vacant] != 0)
+        vacant++;
+    if (vacant < SW_MAX_TUNNEL_PORTS)
+        ports->list[vacant] = port;
     else
         ports->any = true;
 }

@@ -13,7 +13,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define BATCH      32
+#define BATCH      64
+#define AHEAD      8
 #define FRAME_SIZE 60 /* without the frame check sequence */
 #define STRIDE     64
 
@@ -62,8 +63,8 @@ static uint8_t *make_frames(uint32_t flows, size_t packets)
     return frames;
 }
 
-static void admit(SwGate *gate, SwLabeller *labeller, const uint8_t *data, size_t packets,
-                  SwTime epoch)
+static void run(SwGate *gate, SwLabeller *labeller, const uint8_t *data, size_t packets,
+                SwTime epoch)
 {
     SwFrame frames[BATCH];
     SwLabel labels[BATCH];
@@ -77,10 +78,12 @@ static void admit(SwGate *gate, SwLabeller *labeller, const uint8_t *data, size_
             sw_label(labeller, &frames[i], &labels[i]);
             sw_gate_prefetch_bucket(gate, &labels[i]);
         }
-        for (size_t i = 0; i < count; i++)
-            sw_gate_prefetch_flow(gate, &labels[i]);
-        for (size_t i = 0; i < count; i++)
-            sw_gate_admit_labelled(gate, &frames[i], &labels[i], now, false);
+        for (size_t i = 0; i < count + AHEAD; i++) {
+            if (i < count)
+                sw_gate_prefetch_flow(gate, &labels[i]);
+            if (i >= AHEAD)
+                sw_gate_admit_labelled(gate, &frames[i - AHEAD], &labels[i - AHEAD], now, false);
+        }
         sw_gate_tick(gate, now);
     }
 }
@@ -97,7 +100,7 @@ int main(int count, char **arguments)
     const size_t packets = strtoul(arguments[2], NULL, 10);
     const uint8_t *frames = make_frames(flows, packets);
 
-    /* A million flows then fill half of the table, so that no bucket overflows. */
+    /* A million flows then fill half of the table, so that hardly a bucket overflows. */
     config.flow_memory = 128 * SW_MB;
     config.spool_memory = SW_MB;
     config.mode = count > 3 ? SW_MODE_CUTOFF : SW_MODE_AUTO;
@@ -107,9 +110,9 @@ int main(int count, char **arguments)
         die("out of memory");
 
     const SwTime epoch = sw_clock_steady();
-    admit(gate, &labeller, frames, 2 * (size_t)flows, epoch);
+    run(gate, &labeller, frames, 2 * (size_t)flows, epoch);
     const SwTime start = sw_clock_steady();
-    admit(gate, &labeller, frames + 2 * (size_t)flows * STRIDE, packets, epoch);
+    run(gate, &labeller, frames + 2 * (size_t)flows * STRIDE, packets, epoch);
     const double seconds = sw_seconds(sw_clock_steady() - start);
 
     const SwCounts counts = sw_gate_stats(gate).counts;

@@ -11,7 +11,7 @@ unit_support = \
 # The calls that faults.c stands in front of. Fortified or 64-bit variants would bypass it.
 unit_wraps = -Wl,--wrap=openat,--wrap=pwrite,--wrap=pread,--wrap=fallocate,--wrap=unlinkat \
 	-Wl,--wrap=fstatvfs,--wrap=ftruncate,--wrap=fdatasync
-unit_cflags = $(AM_CFLAGS) $(CMOCKA_CFLAGS) -U_FORTIFY_SOURCE
+unit_cflags = $(common_cflags) $(CMOCKA_CFLAGS) -U_FORTIFY_SOURCE
 asan_cflags = $(unit_cflags) $(ASAN_FLAGS)
 tsan_cflags = $(unit_cflags) $(TSAN_FLAGS)
 asan_libs = qa/unit/libasan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm

@@ -217,7 +217,7 @@ TEST(a_tunnel_needs_its_port_and_its_header)
 {
     const Bytes vxlan = assemble(V4("11") UDP("2118") "0800000000000100" ETHER("0800") INNER);
     const SwFrame frame = { vxlan.data, vxlan.length, .origin.link_type = SW_LINK_RAW };
-    const SwParseOptions moved = { .vxlan = { { 4789, 0x2118 }, 2, false } };
+    const SwParseOptions moved = { .vxlan = { .list = { 4789, 0x2118 } } };
     SwHeaders headers;
 
     assert_true(sw_parse(&frame, &sw_parse_defaults, &headers));
