@@ -364,24 +364,26 @@ static bool is_ordinary(const SwFlow *flow, const SwHeaders *headers)
 static bool wave_through(SwGate *gate, const SwFrame *frame, const SwLabel *label)
 {
     const SwHost *host = &gate->setup.host;
-    SwFlow *flow = label->parsed ? sw_flow_table_find(&gate->table, label->hash) : NULL;
 
-    /* The search for heavy flows samples its packets on the long way. */
-    if (!flow || label->datagram || gate->heavy.skip == 0 || !is_ordinary(flow, &label->headers))
+    if (label->slot == SW_NO_SLOT || label->datagram)
         return false;
 
-    const uint32_t slot = sw_flow_slot(&gate->table, flow);
+    SwFlow *flow = sw_flow_at(&gate->table, label->slot);
     const uint32_t now_ms = sw_flow_time(gate->now);
-    if (now_ms - flow->seen_ms >= PAUSE_MS ||
-        (sw_flow_marks(&gate->table, slot) & SW_MARK_COSTLY) || !host->has_room(host->context))
+    const bool paused = now_ms - flow->seen_ms >= PAUSE_MS;
+    if (!sw_flow_is(flow, label->hash) || !is_ordinary(flow, &label->headers) ||
+        (paused && sw_flow_table_is_idle(&gate->table, flow, gate->now)) ||
+        (sw_flow_marks(&gate->table, label->slot) & SW_MARK_COSTLY) ||
+        !host->has_room(host->context))
         return false;
 
     const uint32_t length = sw_frame_length(frame);
-    const SwPosition position = sw_flow_advance(flow, &label->headers);
-    const SwAdvice advice = { .slot = slot,
-                              .flags = SW_ADVICE_CALM | (position.stray ? SW_ADVICE_STRAY : 0) };
+    SwAdvice advice = { label->slot,
+                        .flags = SW_ADVICE_CALM | (paused ? SW_ADVICE_AFTER_PAUSE : 0) };
+    if (sw_flow_advance(flow, &label->headers).stray)
+        advice.flags |= SW_ADVICE_STRAY;
     flow->seen_ms = now_ms;
-    gate->heavy.skip--;
+    sw_heavy_note(&gate->heavy, &label->headers, label->hash, length);
     sw_amount_add(&gate->counts.seen, 1, length);
     if (host->deliver(host->context, frame, &advice)) {
         flow->next_serial = flow->serial;
@@ -393,8 +395,8 @@ static bool wave_through(SwGate *gate, const SwFrame *frame, const SwLabel *labe
     return true;
 }
 
-SW_FLATTEN void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label,
-                                       SwTime now, bool hurry)
+SW_FLATTEN void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const SwLabel *label,
+                                      SwTime now, bool hurry)
 {
     gate->now = now;
     gate->latest_timestamp = frame->origin.timestamp;
@@ -402,20 +404,21 @@ SW_FLATTEN void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const
         admit(gate, frame, label, hurry);
 }
 
-void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
+void sw_gate_prefetch(const SwGate *gate, const SwLabel *label)
+{
+    sw_flow_table_prefetch(&gate->table, label->hash);
+}
+
+void sw_gate_locate(const SwGate *gate, SwLabel *label)
+{
+    label->slot = label->parsed ? sw_flow_table_guess(&gate->table, label->hash) : SW_NO_SLOT;
+}
+
+SW_FLATTEN void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry)
 {
     SwLabel label;
 
     sw_label(&gate->labeller, frame, &label);
-    sw_gate_admit_labelled(gate, frame, &label, now, hurry);
-}
-
-void sw_gate_prefetch_bucket(const SwGate *gate, const SwLabel *label)
-{
-    sw_flow_table_prefetch_bucket(&gate->table, label->hash);
-}
-
-void sw_gate_prefetch_flow(const SwGate *gate, const SwLabel *label)
-{
-    sw_flow_table_prefetch_flow(&gate->table, label->hash);
+    sw_gate_locate(gate, &label);
+    sw_gate_admit_located(gate, frame, &label, now, hurry);
 }

@@ -45,12 +45,14 @@ static SwPosition follow_datagram(SwFlow *flow, const SwHeaders *headers)
 
 SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers)
 {
-    flow->tcp = headers->tuple.protocol == IPPROTO_TCP;
-    const SwPosition position =
-        flow->tcp ? sw_tcp_follow(flow, headers) : follow_datagram(flow, headers);
+    const bool tcp = headers->tuple.protocol == IPPROTO_TCP;
+    const SwPosition position = tcp ? sw_tcp_follow(flow, headers) : follow_datagram(flow, headers);
 
     flow->serial++;
-    flow->spoke |= 1U << headers->sender;
+    if (!(flow->spoke >> headers->sender & 1)) {
+        flow->spoke |= 1U << headers->sender;
+        flow->tcp = tcp;
+    }
     return position;
 }
 

@@ -8,22 +8,18 @@
 #include <emmintrin.h>
 #endif
 
-#define BUCKET_BYTES (sizeof(SwBucket) + SW_WAYS * sizeof(SwFlow))
-
 bool sw_flow_table_init(SwFlowTable *table, uint64_t memory, SwIdleTimeouts timeouts, bool prefault)
 {
-    const uint64_t size = SW_CLAMP(memory / (BUCKET_BYTES + (size_t)SW_WAYS * SW_HOST_BYTES_A_SLOT),
-                                   1, INT32_MAX / SW_WAYS);
-    SwBucket *buckets = sw_map(size * BUCKET_BYTES, prefault);
+    const size_t with_host = sizeof(SwBucket) + (size_t)SW_WAYS * SW_HOST_BYTES_A_SLOT;
+    const uint64_t size = SW_CLAMP(memory / with_host, 1, INT32_MAX / SW_WAYS);
 
-    *table = (SwFlowTable){ buckets, buckets ? (SwFlow *)(buckets + size) : NULL, (uint32_t)size,
-                            timeouts };
-    return buckets != NULL;
+    *table = (SwFlowTable){ sw_map(size * sizeof(SwBucket), prefault), (uint32_t)size, timeouts };
+    return table->buckets != NULL;
 }
 
 void sw_flow_table_free(SwFlowTable *table)
 {
-    sw_unmap(table->buckets, table->size * BUCKET_BYTES);
+    sw_unmap(table->buckets, table->size * sizeof(SwBucket));
 }
 
 uint32_t sw_flow_table_capacity(const SwFlowTable *table)
@@ -64,35 +60,41 @@ static uint32_t ways_with(const SwBucket *bucket, uint16_t tag)
 #endif
 }
 
-static SwFlow *first_of(const SwFlowTable *table, uint32_t bucket, uint32_t ways)
+static SwBucket *bucket_of(const SwFlowTable *table, uint64_t hash)
 {
-    return &table->flows[bucket * SW_WAYS + (uint32_t)__builtin_ctz(ways)];
+    return &table->buckets[sw_hash_index(hash, table->size)];
 }
 
-void sw_flow_table_prefetch_bucket(const SwFlowTable *table, uint64_t hash)
+void sw_flow_table_prefetch(const SwFlowTable *table, uint64_t hash)
 {
-    __builtin_prefetch(&table->buckets[sw_hash_index(hash, table->size)]);
+    __builtin_prefetch(bucket_of(table, hash));
 }
 
-void sw_flow_table_prefetch_flow(const SwFlowTable *table, uint64_t hash)
+uint32_t sw_flow_table_guess(const SwFlowTable *table, uint64_t hash)
 {
-    const uint32_t bucket = sw_hash_index(hash, table->size);
-    uint32_t ways = ways_with(&table->buckets[bucket], tag_of(hash));
+    const SwBucket *bucket = bucket_of(table, hash);
+    const uint32_t ways = ways_with(bucket, tag_of(hash));
 
-    if (ways == 0 && (ways = ways_with(&table->buckets[bucket], 0)) == 0)
-        return;
-    const SwFlow *flow = first_of(table, bucket, ways);
-    __builtin_prefetch(flow, 1);
-    __builtin_prefetch((const uint8_t *)(flow + 1) - 1, 1);
+    if (ways == 0)
+        return SW_NO_SLOT;
+    const uint32_t way = (uint32_t)__builtin_ctz(ways);
+    __builtin_prefetch(&bucket->flows[way], 1);
+    __builtin_prefetch((const uint8_t *)&bucket->flows[way + 1] - 1, 1);
+    return sw_hash_index(hash, table->size) * SW_WAYS + way;
+}
+
+bool sw_flow_is(const SwFlow *flow, uint64_t hash)
+{
+    return flow->name == name_of(hash);
 }
 
 SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash)
 {
-    const uint32_t bucket = sw_hash_index(hash, table->size);
+    SwBucket *bucket = bucket_of(table, hash);
 
-    for (uint32_t ways = ways_with(&table->buckets[bucket], tag_of(hash)); ways; ways &= ways - 1) {
-        SwFlow *flow = first_of(table, bucket, ways);
-        if (flow->name == name_of(hash))
+    for (uint32_t ways = ways_with(bucket, tag_of(hash)); ways != 0; ways &= ways - 1) {
+        SwFlow *flow = &bucket->flows[__builtin_ctz(ways)];
+        if (sw_flow_is(flow, hash))
             return flow;
     }
     return NULL;
@@ -121,15 +123,14 @@ static uint64_t expendability(const SwFlowTable *table, const SwFlow *flow, SwTi
 
 SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now)
 {
-    const uint32_t bucket = sw_hash_index(hash, table->size);
-    const uint32_t vacant = ways_with(&table->buckets[bucket], 0);
-    SwFlow *const first = first_of(table, bucket, 1);
+    SwBucket *bucket = bucket_of(table, hash);
+    const uint32_t vacant = ways_with(bucket, 0);
     SwFlow *victim = NULL;
     uint64_t best = 0;
 
     if (vacant != 0)
-        return first_of(table, bucket, vacant);
-    for (SwFlow *flow = first; flow < first + SW_WAYS; flow++) {
+        return &bucket->flows[__builtin_ctz(vacant)];
+    for (SwFlow *flow = bucket->flows; flow < bucket->flows + SW_WAYS; flow++) {
         uint64_t score = expendability(table, flow, now);
         if (flow->waiting == 0 && score >= best) {
             best = score;

@@ -32,20 +32,23 @@ typedef struct {
 
 #define SW_WAYS 21
 
-/* A look-up reads this one line, and then only the entry that it is after. */
+/*
+ * A look-up reads the first line, and then only the entry that it is after. The two mostly share a
+ * page, which saves a walk of the page tables.
+ */
 typedef struct {
     _Alignas(64) uint16_t tags[SW_WAYS]; /* a piece of each hash; 0 is vacant */
     atomic_uchar marks[SW_WAYS];
+    SwFlow flows[SW_WAYS];
 } SwBucket;
 
-_Static_assert(sizeof(SwBucket) == 64, "a bucket is a cache line");
+_Static_assert(offsetof(SwBucket, flows) == 64, "tags and marks fill a cache line");
 
 /* A host may keep this much for each slot, within the table's memory. */
 #define SW_HOST_BYTES_A_SLOT 6
 
 typedef struct {
     SwBucket *buckets;
-    SwFlow *flows;
     uint32_t size; /* in buckets */
     SwIdleTimeouts timeouts;
 } SwFlowTable;
@@ -55,9 +58,15 @@ bool sw_flow_table_init(SwFlowTable *table, uint64_t memory, SwIdleTimeouts time
 void sw_flow_table_free(SwFlowTable *table);
 uint32_t sw_flow_table_capacity(const SwFlowTable *table);
 
-/* A look-up misses the cache twice. Called in turn, well before it, these two hide both. */
-void sw_flow_table_prefetch_bucket(const SwFlowTable *table, uint64_t hash);
-void sw_flow_table_prefetch_flow(const SwFlowTable *table, uint64_t hash);
+/*
+ * A look-up misses the cache twice. Called in turn, well before it, these two hide both. The
+ * second returns the slot that the flow is likely to have, or SW_NO_SLOT.
+ */
+void sw_flow_table_prefetch(const SwFlowTable *table, uint64_t hash);
+uint32_t sw_flow_table_guess(const SwFlowTable *table, uint64_t hash);
+
+/* Whether the guess was right, and still is. */
+bool sw_flow_is(const SwFlow *flow, uint64_t hash);
 
 SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash);
 
@@ -65,9 +74,16 @@ SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash);
 SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now);
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash);
 
+static inline SwFlow *sw_flow_at(const SwFlowTable *table, uint32_t slot)
+{
+    return &table->buckets[slot / SW_WAYS].flows[slot % SW_WAYS];
+}
+
 static inline uint32_t sw_flow_slot(const SwFlowTable *table, const SwFlow *flow)
 {
-    return flow ? (uint32_t)(flow - table->flows) : SW_NO_SLOT;
+    const size_t bucket = ((uintptr_t)flow - (uintptr_t)table->buckets) / sizeof(SwBucket);
+
+    return (uint32_t)(bucket * SW_WAYS + (size_t)(flow - table->buckets[bucket].flows));
 }
 
 static inline atomic_uchar *sw_slot_marks(const SwFlowTable *table, uint32_t slot)

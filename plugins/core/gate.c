@@ -11,7 +11,7 @@
 /* With `debug.defer`, how long a block stays open before it is sent through the disk. */
 #define FORCED_SEAL_INTERVAL (200 * SW_MS)
 /* Few flows are ever cut, so their ledgers take only this part of the flow memory. */
-#define LEDGER_PARTS 10
+#define LEDGER_PARTS 11
 
 /* Flows that are open already go on growing, so the rest of the engine's memory is theirs. */
 #define CROWDED_ENGINE 0.75

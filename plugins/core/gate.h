@@ -47,13 +47,14 @@ void sw_gate_destroy(SwGate *gate);
 /* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
 
-/* The same for a host that has labelled the frame, with the gate's options. */
-void sw_gate_admit_labelled(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
-                            bool hurry);
-
-/* For a host with a batch of labels: a pass of each of these over it, and then one to admit. */
-void sw_gate_prefetch_bucket(const SwGate *gate, const SwLabel *label);
-void sw_gate_prefetch_flow(const SwGate *gate, const SwLabel *label);
+/*
+ * The same in steps, for a host that labels frames with the gate's options. With a batch, it should
+ * run each step some frames ahead of the next, so that their cache misses overlap.
+ */
+void sw_gate_prefetch(const SwGate *gate, const SwLabel *label);
+void sw_gate_locate(const SwGate *gate, SwLabel *label);
+void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
+                           bool hurry);
 
 typedef enum {
     SW_SERVED,

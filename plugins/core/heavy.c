@@ -8,7 +8,8 @@
 /* Gaps are random, since a fixed one could fall in step with a flow's pattern of data and ACKs. */
 #define MEAN_GAP 32
 
-void sw_heavy_sample(SwHeavy *heavy, const SwHeaders *headers, uint64_t hash, uint32_t length)
+SW_RARE void sw_heavy_sample(SwHeavy *heavy, const SwHeaders *headers, uint64_t hash,
+                             uint32_t length)
 {
     size_t chosen = 0;
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/label.h"
 
+#include "core/flow_table.h"
+
 #include <stdlib.h>
 
 bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret)
@@ -45,6 +47,7 @@ SW_FLATTEN void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *la
     label->parsed = sw_parse(frame, labeller->options, &label->headers);
     label->hash = sw_tuple_hash(&labeller->key, &label->headers.tuple);
     label->datagram = NULL;
+    label->slot = SW_NO_SLOT;
     label->follows = false;
     if (label->headers.fragment)
         join_datagram(labeller, frame, label);

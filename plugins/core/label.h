@@ -13,6 +13,7 @@ typedef struct {
     SwHeaders headers;
     uint64_t hash;        /* of the tuple; if not parsed, of the addresses alone */
     SwDatagram *datagram; /* NULL unless the frame is a fragment */
+    uint32_t slot;        /* where the gate is likely to have its flow */
     bool follows;         /* an earlier fragment has decided its fate */
     bool parsed;
 } SwLabel;

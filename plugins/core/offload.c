@@ -31,7 +31,7 @@ static SwFlow *flow_of(SwGate *gate, const SwFlowHandle *handle)
     if (handle->slot == SW_NO_SLOT)
         return NULL;
 
-    SwFlow *flow = &gate->table.flows[handle->slot];
+    SwFlow *flow = sw_flow_at(&gate->table, handle->slot);
     return flow->name == handle->name && flow->generation == handle->generation ? flow : NULL;
 }
 

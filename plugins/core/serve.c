@@ -21,7 +21,7 @@ static SwFlow *leave_lane(SwGate *gate, const SwRecord *record)
     if (record->slot == SW_NO_SLOT)
         return NULL;
 
-    SwFlow *flow = &gate->table.flows[record->slot];
+    SwFlow *flow = sw_flow_at(&gate->table, record->slot);
     flow->waiting--;
     return flow;
 }
@@ -268,7 +268,7 @@ void sw_gate_settle_losses(SwGate *gate)
         return;
     gate->losses_settled = gate->spool.losses;
     for (uint32_t slot = 0; slot < capacity; slot++) {
-        SwFlow *flow = &table->flows[slot];
+        SwFlow *flow = sw_flow_at(table, slot);
 
         if (flow->waiting == 0)
             continue;

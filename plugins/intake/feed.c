@@ -88,7 +88,7 @@ void sw_feed_admit(SwFeed *feed, SwPort *port, const SwFrame *frame, const SwLab
     feed->port = port;
     if (feed->dropper && (label->headers.tcp_flags & (SW_TCP_SYN | SW_TCP_FIN | SW_TCP_RST)))
         sw_dropper_recall(feed->dropper, &label->headers.tuple);
-    sw_gate_admit_labelled(feed->gate, frame, label, now, false);
+    sw_gate_admit_located(feed->gate, frame, label, now, false);
 }
 
 SwTime sw_feed_serve(SwFeed *feed, SwTime now)

@@ -7,8 +7,9 @@
 
 #include <sys/resource.h>
 
-#define BATCH           32 /* frames, whose cache misses overlap */
-#define BATCHES_A_ROUND 8
+#define BATCH           64 /* frames */
+#define LOOK_AHEAD      8
+#define BATCHES_A_ROUND 4
 #define TICK            (20 * SW_MS)
 #define COUNT_PERIOD    (100 * SW_MS)
 #define CHECK_PERIOD    (200 * SW_MS)
@@ -48,15 +49,14 @@ static bool should_group(const SwIntake *intake)
     return overloaded && intake->locality;
 }
 
-static void admit_batch(SwIntake *intake, const SwFrame *frames, const SwLabel *labels,
-                        unsigned count)
+static void admit_batch(SwIntake *intake, const SwFrame *frames, SwLabel *labels, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++)
-        sw_gate_prefetch_bucket(feed_of(intake, &labels[i])->gate, &labels[i]);
-    for (unsigned i = 0; i < count; i++)
-        sw_gate_prefetch_flow(feed_of(intake, &labels[i])->gate, &labels[i]);
-    for (unsigned i = 0; i < count; i++)
-        sw_intake_admit(intake, &frames[i], &labels[i]);
+    for (unsigned i = 0; i < count + LOOK_AHEAD; i++) {
+        if (i < count)
+            sw_gate_locate(feed_of(intake, &labels[i])->gate, &labels[i]);
+        if (i >= LOOK_AHEAD)
+            sw_intake_admit(intake, &frames[i - LOOK_AHEAD], &labels[i - LOOK_AHEAD]);
+    }
 }
 
 /* Returns whether there may be more to read at once. */
@@ -74,8 +74,10 @@ static bool read_frames(SwIntake *intake)
     for (unsigned read = 0, count; read < BATCH * BATCHES_A_ROUND; read += count) {
         count = sw_taps_peek(&intake->taps, intake->now + intake->wall_offset, &tap, frames,
                              unbuffered ? 1 : BATCH);
-        for (unsigned i = 0; i < count; i++)
+        for (unsigned i = 0; i < count; i++) {
             sw_label(&intake->labeller, &frames[i], &labels[i]);
+            sw_gate_prefetch(feed_of(intake, &labels[i])->gate, &labels[i]);
+        }
         /* Unbuffered, the ring takes up the slack, as it would without us. */
         if (count == 0 || (unbuffered && !sw_feed_has_room(feed_of(intake, labels))))
             return false;

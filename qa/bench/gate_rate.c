@@ -76,13 +76,13 @@ static void run(SwGate *gate, SwLabeller *labeller, const uint8_t *data, size_t 
             frames[i] = (SwFrame){ data + (done + i) * STRIDE, FRAME_SIZE,
                                    .origin = { now, .link_type = SW_LINK_ETHERNET } };
             sw_label(labeller, &frames[i], &labels[i]);
-            sw_gate_prefetch_bucket(gate, &labels[i]);
+            sw_gate_prefetch(gate, &labels[i]);
         }
         for (size_t i = 0; i < count + AHEAD; i++) {
             if (i < count)
-                sw_gate_prefetch_flow(gate, &labels[i]);
+                sw_gate_locate(gate, &labels[i]);
             if (i >= AHEAD)
-                sw_gate_admit_labelled(gate, &frames[i - AHEAD], &labels[i - AHEAD], now, false);
+                sw_gate_admit_located(gate, &frames[i - AHEAD], &labels[i - AHEAD], now, false);
         }
         sw_gate_tick(gate, now);
     }
