@@ -137,3 +137,4 @@ print-bpf-flags:
 .PHONY: print-flags print-bpf-flags
 
 include qa/unit/Makefile.inc
+include dist.am

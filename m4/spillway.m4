@@ -24,7 +24,14 @@ source tree from which your Suricata was built.])])
   suricata_version=`sed -n 's/^.define PACKAGE_VERSION "\(.*\)"/\1/p' "$suricata_headers/autoconf.h"`
   AS_CASE([$suricata_version], [8.0.*], [],
     [AC_MSG_ERROR([Spillway needs Suricata 8.0.x, but those headers are from $suricata_version])])
+
+  # Then decode.h includes DPDK's headers, which are outside the compiler's usual path.
+  AS_IF([grep -q '^.define HAVE_DPDK 1' "$suricata_headers/autoconf.h"], [
+    PKG_CHECK_MODULES([DPDK], [libdpdk], [],
+      [AC_MSG_ERROR([that Suricata was built with DPDK; install DPDK's development package])])
+    SURICATA_CPPFLAGS="$SURICATA_CPPFLAGS `echo " $DPDK_CFLAGS" | sed 's/ -I/ -isystem /g'`"])
   AC_SUBST([SURICATA_CPPFLAGS])
+  AC_SUBST([SURICATA_PLACE], [$place])
 ])
 
 # SPILLWAY_TRY_SANITIZER(VARIABLE, FLAGS): sets VARIABLE to FLAGS if programs built so can run.
