@@ -4,11 +4,14 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${SPILLWAY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/spillway}
 SURICATA_PREFIX=${SPILLWAY_SURICATA_PREFIX:-$CACHE/suricata}
+# The tree that Suricata was built from. Of a Suricata given ready-made, only the user knows it.
+SURICATA_SOURCE=${SPILLWAY_SURICATA_PREFIX:+${SPILLWAY_SURICATA_SOURCE:-}}
+[ -n "${SPILLWAY_SURICATA_PREFIX:-}" ] || SURICATA_SOURCE=$CACHE/suricata-source
 # Checkouts share Suricata, but each has its own plugin build and Python.
 WORK=$CACHE/checkout-$(printf %s "$ROOT" | cksum | cut -d' ' -f1)
 BUILD=$WORK/build
 VENV=$WORK/venv
-export ROOT CACHE SURICATA_PREFIX WORK BUILD VENV
+export ROOT CACHE SURICATA_PREFIX SURICATA_SOURCE WORK BUILD VENV
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -39,6 +42,13 @@ as_root() {
 
 on_debian() { grep -qx 'ID=debian' /etc/os-release 2>/dev/null; }
 
+# copy_checkout FOLDER: for a build that writes among the sources.
+copy_checkout() {
+    mkdir -p "$1"
+    tar -C "$ROOT" --exclude=.git --exclude=__pycache__ --exclude=autom4te.cache --exclude='*.deb' \
+        -cf - . | tar -C "$1" --no-same-owner -xf -
+}
+
 load_build() {
     local assignments
     assignments=$("$ROOT/scripts/env") || exit
@@ -49,5 +59,5 @@ load_build() {
 with_lab_rights() {
     as_root env CI="${CI:-}" SURICATA="$SURICATA" SURICATA_YAML="$SURICATA_YAML" \
         SPILLWAY_PLUGIN="$SPILLWAY_PLUGIN" SPILLWAY_RELAY="$SPILLWAY_RELAY" SPILLWAY="$SPILLWAY" \
-        PYTHONDONTWRITEBYTECODE=1 "$@"
+        SURICATA_SOURCE="$SURICATA_SOURCE" PYTHONDONTWRITEBYTECODE=1 "$@"
 }

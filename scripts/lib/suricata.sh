@@ -71,7 +71,7 @@ install_suricata() {
         return
     fi
     [ ! -e "$SURICATA_PREFIX/.complete" ] || return 0
-    local tree=$CACHE/suricata-source
+    local tree=$SURICATA_SOURCE
     install_rust
     unpack_suricata "$tree"
     say "Building Suricata (once; about 7 minutes on two cores)"
