@@ -147,3 +147,4 @@ print-bpf-flags:
 include qa/bench/Makefile.inc
 include qa/fuzz/Makefile.inc
 include qa/unit/Makefile.inc
+include dist.am
