@@ -95,6 +95,14 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
     if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))
         arrival->record.flags |= SW_RECORD_CLOSER;
 
+    /* Junk goes as if it had never come, so that it cuts nothing of the real connection. */
+    if (position.stray && !position.control && !flow->cut && !gate->passing &&
+        sw_policy_decide_junk(&gate->control).discard) {
+        flow->serial--;
+        arrival->flow = NULL;
+        return sw_policy_decide_junk(&gate->control);
+    }
+
     const SwVerdict verdict = weigh(gate, arrival, &position);
     if (flow->offloaded && !verdict.discard && !verdict.spared)
         return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
@@ -127,21 +135,37 @@ static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
     }
 }
 
+/* With no entry, each packet is judged as the first of its flow, and by the same luck. */
+static SwVerdict judge_untracked(SwGate *gate, const Arrival *arrival, uint64_t hash)
+{
+    const SwFlow stand_in = {
+        .name = (uint32_t)hash,
+        .traffic_class =
+            sw_classes_match(&gate->config->classes, arrival->frame, arrival->headers) &
+            SW_MAX_CLASSES,
+    };
+    const SwVerdict verdict = sw_policy_decide(&gate->control, &stand_in, 0, &(SwPosition){ 0 },
+                                               (SwAmount){ 1, arrival->record.length });
+
+    gate->counts.untracked++;
+    if (gate->passing)
+        return (SwVerdict){ 0 };
+    gate->load.untracked_postponed |= verdict.lane == SW_LANE_POSTPONED;
+    return verdict;
+}
+
 static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
 {
     if (!label->parsed) {
         gate->counts.unparsed++;
         arrival->record.flags |= SW_RECORD_STRAY;
-        return (SwVerdict){ 0 };
+        return gate->passing ? (SwVerdict){ 0 } : sw_policy_decide_junk(&gate->control);
     }
     sw_heavy_note(&gate->heavy, arrival->headers, label->hash, arrival->record.length);
     if (gate->bloom.cells && arrival->headers->tuple.protocol == IPPROTO_TCP)
         return judge_by_bloom(gate, arrival, label->hash);
     arrival->flow = find_flow(gate, arrival, label->hash);
-    if (arrival->flow)
-        return judge_flow(gate, arrival);
-    gate->counts.untracked++;
-    return (SwVerdict){ 0 };
+    return arrival->flow ? judge_flow(gate, arrival) : judge_untracked(gate, arrival, label->hash);
 }
 
 static bool may_go_now(const SwGate *gate, const Arrival *arrival, SwLane lane)

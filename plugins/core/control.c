@@ -139,8 +139,9 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
                             run_controller(control, *load, target), config->min_head);
     control->pressure_reason =
         lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
-    control->postpone = config->mode == SW_MODE_AUTO && control->now.limit <= config->min_head &&
-                        load->delay > POSTPONE_DELAYS * target;
+    control->postpone = load->untracked_postponed ||
+                        (config->mode == SW_MODE_AUTO && control->now.limit <= config->min_head &&
+                         load->delay > POSTPONE_DELAYS * target);
     remember(control, &control->now, now);
     follow_step(control, step_called_for(control, load, target), now);
     sw_histogram_age(&control->histogram, (SwTime)(load->span * SW_SECOND));

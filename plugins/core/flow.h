@@ -78,7 +78,7 @@ _Static_assert(sizeof(SwFlow) == 48, "with all else that it needs, a flow must f
 typedef struct {
     uint64_t depth;   /* payload bytes before it */
     uint32_t packets; /* before it, of those that count */
-    bool advances;    /* it carries payload that may be new */
+    bool advances;    /* it carries payload, so a limit may apply from here */
     bool extends;     /* the flow now ends where its payload does */
     bool control;     /* the engine needs it to open or close the connection */
     bool stray;       /* its sequence number does not fit the connection */

@@ -105,19 +105,26 @@ static uint32_t silence_ms(const SwFlow *flow, SwTime now)
     return sw_flow_time(now) - flow->seen_ms;
 }
 
+static bool has_barely_started(const SwFlow *flow)
+{
+    return flow->packets <= 2;
+}
+
+typedef enum { RANK_CUT, RANK_ESTABLISHED, RANK_YOUNG, RANK_CLOSED, RANK_IDLE } Rank;
+
 /* An evicted flow gets a second head, so the deeper it is, the more its eviction costs. */
 static uint64_t expendability(const SwFlowTable *table, const SwFlow *flow, SwTime now)
 {
     uint64_t rank;
 
     if (sw_flow_table_is_idle(table, flow, now))
-        rank = 4;
+        rank = RANK_IDLE;
     else if (sw_flow_closed(flow) && silence_ms(flow, now) > 1000)
-        rank = 3;
-    else if (flow->packets <= 2)
-        rank = 2;
+        rank = RANK_CLOSED;
+    else if (has_barely_started(flow))
+        rank = RANK_YOUNG;
     else
-        rank = flow->cut ? 0 : 1;
+        rank = flow->cut ? RANK_CUT : RANK_ESTABLISHED;
     return rank << 32 | silence_ms(flow, now);
 }
 
@@ -127,17 +134,20 @@ SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now)
     const uint32_t vacant = ways_with(bucket, 0);
     SwFlow *victim = NULL;
     uint64_t best = 0;
+    unsigned young = 0;
 
     if (vacant != 0)
         return &bucket->flows[__builtin_ctz(vacant)];
     for (SwFlow *flow = bucket->flows; flow < bucket->flows + SW_WAYS; flow++) {
         uint64_t score = expendability(table, flow, now);
+        young += has_barely_started(flow);
         if (flow->waiting == 0 && score >= best) {
             best = score;
             victim = flow;
         }
     }
-    return victim;
+    /* The entries of a flood cannot go while it waits, and that must not cost others theirs. */
+    return best >> 32 <= RANK_ESTABLISHED && young > SW_WAYS / 2 ? NULL : victim;
 }
 
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash)

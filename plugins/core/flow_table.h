@@ -2,8 +2,8 @@
 /*
  * A set-associative table of flows in a fixed amount of memory.
  *
- * A newcomer always gets an entry unless every flow in its bucket has packets waiting. It takes
- * the one whose loss matters least, so a scan or a SYN flood only displaces its own kind.
+ * A newcomer takes the entry whose loss matters least, and never one that has packets waiting. A
+ * scan or a SYN flood only displaces its own kind.
  *
  * A flow is known by its bucket and 47 more bits of its keyed hash, not by its tuple. A new flow
  * is taken for another about once in 10^13.

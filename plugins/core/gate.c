@@ -122,6 +122,7 @@ static void measure_load(SwGate *gate, SwTime span)
     load->memory_fill = sw_spool_fill(spool);
     load->head_wait =
         sw_seconds(SW_MAX(interval->urgent_age, sw_gate_age_of(gate, SW_LANE_POSTPONED)));
+    load->untracked_postponed &= (spool->occupied & 1U << SW_LANE_POSTPONED) != 0;
     load->backlog = (spool->occupied & (1U << SW_LANE_POSTPONED | 1U << SW_LANE_TAILS)) != 0;
     *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
     gate->drop_share = 0;
@@ -139,6 +140,7 @@ static bool model_load(SwGate *gate)
         return false;
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         gate->rehearsed[fate].seconds = take_busy_time(gate, fate);
+    gate->load.untracked_postponed = false;
     sw_rehearsal_update(&gate->rehearsal, gate->rehearsed, sw_seconds(span), &gate->load);
     memset(gate->rehearsed, 0, sizeof(gate->rehearsed));
     return true;

@@ -8,15 +8,16 @@
 /* One interval of load, measured or, in a dry run, modelled. Times are in seconds. */
 typedef struct {
     double span;
-    double demand;      /* engine time that the urgent packets of this interval call for */
-    double withheld;    /* the same for those within the limit, but of flows cut earlier */
-    double utilisation; /* share of the interval in which the engine worked */
-    double delay;       /* engine time that the urgent backlog calls for */
-    double drop_share;  /* of packets, lost by the kernel, when it has just reported */
-    double memory_fill; /* 0 to 1 */
-    double head_wait;   /* age of the oldest waiting head */
-    double memory_time; /* engine time that a full memory would hold */
-    bool backlog;       /* anything at all is waiting */
+    double demand;            /* engine time that the urgent packets of this interval call for */
+    double withheld;          /* the same for those within the limit, but of flows cut earlier */
+    double utilisation;       /* share of the interval in which the engine worked */
+    double delay;             /* engine time that the urgent backlog calls for */
+    double drop_share;        /* of packets, lost by the kernel, when it has just reported */
+    double memory_fill;       /* 0 to 1 */
+    double head_wait;         /* age of the oldest waiting head */
+    double memory_time;       /* engine time that a full memory would hold */
+    bool untracked_postponed; /* packets wait whose flows have no entry to keep their order */
+    bool backlog;             /* anything at all is waiting */
 } SwLoad;
 
 /* What the gate saw in one interval. */

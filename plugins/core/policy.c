@@ -8,11 +8,17 @@
 /* A new flow costs the engine about this many packets. Left out, each cut would fall short. */
 #define START_PACKETS 15
 
+/* Packets that no payload explains count for so many bytes each, after an allowance. */
+#define PACKETS_A_BYTE 3
+#define SPARE_PACKETS  256
+#define CHATTER_BYTES  16
+
 typedef struct {
     const SwControl *control;
     const SwClass *traffic_class;
     const SwPosition *position;
     unsigned marks;
+    bool advances;
     uint64_t luck;  /* fixed for the flow, and unknown to its senders */
     uint64_t bytes; /* its depth, as the adaptive limits count it */
     uint64_t depth; /* the same in the controller's unit */
@@ -29,6 +35,14 @@ static SwVerdict discard(SwReason reason)
 static uint64_t blur(uint64_t depth, uint64_t luck)
 {
     return depth * (1024 + (luck & 1023)) / 2048;
+}
+
+/* Without this, a flood of empty packets in one flow would be a head that never ends. */
+static uint64_t chatter_of(const SwPosition *position)
+{
+    const uint64_t explained = PACKETS_A_BYTE * position->depth + SPARE_PACKETS;
+
+    return position->packets > explained ? (position->packets - explained) * CHATTER_BYTES : 0;
 }
 
 static bool past_cutoff(const Case *packet, bool cut)
@@ -93,7 +107,7 @@ static SwVerdict judge(const Case *packet, const SwFlow *flow)
     if (packet->position->packets == 0)
         return refused(packet, &control->now) ? discard(control->pressure_reason) : urgent;
     /* A cut begins at new data, so the ACKs for the head still reach the engine. */
-    return packet->position->advances ? shed_or_keep(packet, &control->now, 1) : urgent;
+    return packet->advances ? shed_or_keep(packet, &control->now, 1) : urgent;
 }
 
 static SwVerdict choose_lane(const Case *packet)
@@ -106,8 +120,7 @@ static SwVerdict choose_lane(const Case *packet)
         return control->postpone && !high ? (SwVerdict){ .lane = SW_LANE_POSTPONED } : urgent;
     if (config->forced_defer == SW_DEFER_TAILS && past_cutoff(packet, false))
         return (SwVerdict){ .lane = SW_LANE_TAILS, .tail = true };
-    if (config->mode != SW_MODE_AUTO || !packet->position->advances ||
-        packet->depth < control->now.limit)
+    if (config->mode != SW_MODE_AUTO || !packet->advances || packet->depth < control->now.limit)
         return urgent;
     /* The lane of tails is the one that is emptied to make room. */
     return (SwVerdict){ .lane = high ? SW_LANE_POSTPONED : SW_LANE_TAILS, .tail = true };
@@ -129,7 +142,9 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
         sw_amount_add(&amount, START_PACKETS, START_PACKETS * SW_KB);
 
     float weight = (float)sw_work(amount);
-    packet.depth = packet.bytes = blur(position->depth, packet.luck);
+    const uint64_t chatter = chatter_of(position);
+    packet.advances = position->advances || chatter > 0;
+    packet.depth = packet.bytes = blur(position->depth + chatter, packet.luck);
     if (config->mode == SW_MODE_DISCARD) {
         packet.depth = packet.bytes < config->min_head ? 0 : blur(position->packets, packet.luck);
         weight = (float)amount.packets;
@@ -147,4 +162,9 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
     if (position->control && position->packets > 0 && !flow->refused)
         return (SwVerdict){ .spared = flow->cut };
     return verdict;
+}
+
+SwVerdict sw_policy_decide_junk(const SwControl *control)
+{
+    return control->now.refuse > 0 ? discard(control->pressure_reason) : urgent;
 }

@@ -10,4 +10,7 @@
 SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned marks,
                            const SwPosition *position, SwAmount amount);
 
+/* For a packet that is in no flow, or does not fit its own. Nothing else limits those. */
+SwVerdict sw_policy_decide_junk(const SwControl *control);
+
 #endif

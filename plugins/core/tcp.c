@@ -134,7 +134,8 @@ static bool is_stray(const SwFlow *flow, const SwHeaders *headers, int32_t offse
     return offset < -reach || offset > reach;
 }
 
-static void follow_data(SwFlow *flow, const SwHeaders *headers, int32_t offset, bool copy,
+/* Returns whether any of it is new. */
+static bool follow_data(SwFlow *flow, const SwHeaders *headers, int32_t offset, bool copy,
                         SwPosition *position)
 {
     const unsigned side = headers->sender;
@@ -143,17 +144,24 @@ static void follow_data(SwFlow *flow, const SwHeaders *headers, int32_t offset, 
     if (fresh > 0) {
         const int32_t gap = SW_MAX(offset, 0);
         sw_tcp_append(flow, side, (uint32_t)gap, (uint32_t)(fresh - gap));
-        position->advances = position->extends = true;
+        position->extends = true;
         /* The connection goes on, so any end that it had was forged. */
         flow->finished &= ~(1U << side) & BOTH_SIDES;
         flow->reset = false;
-    } else if (!copy && has_gap(flow, side) && -offset <= flow->gap_span) {
-        fill_gap(flow, headers->payload);
-        position->advances = true;
+        return true;
     }
+    if (has_gap(flow, side) && -offset <= flow->gap_span) {
+        fill_gap(flow, copy ? 0 : headers->payload);
+        return !copy;
+    }
+    /* A mirror may show data after its ACK, which has counted it. It stands where it belongs. */
+    if (!flow->cut)
+        position->depth -= SW_MIN(position->depth, (uint32_t)-offset);
+    return false;
 }
 
-static void follow_segment(SwFlow *flow, const SwHeaders *headers, bool copy, SwPosition *position)
+/* Returns whether it carries new data. */
+static bool follow_segment(SwFlow *flow, const SwHeaders *headers, bool copy, SwPosition *position)
 {
     const unsigned side = headers->sender;
     const unsigned flags = headers->tcp_flags;
@@ -165,17 +173,15 @@ static void follow_segment(SwFlow *flow, const SwHeaders *headers, bool copy, Sw
     const int32_t offset = distance(flow->next_seq[side], headers->seq);
     if (is_stray(flow, headers, offset)) {
         position->stray = true;
-        position->advances = headers->payload > 0;
-        return;
+        return false;
     }
     position->control =
         (flags & (SW_TCP_FIN | SW_TCP_RST)) || (flow->finished == BOTH_SIDES && !headers->payload);
     if (flags & SW_TCP_RST) {
         flow->reset = true;
-        return;
+        return false;
     }
-    if (headers->payload > 0)
-        follow_data(flow, headers, offset, copy, position);
+    const bool fresh = headers->payload > 0 && follow_data(flow, headers, offset, copy, position);
     if ((flags & SW_TCP_FIN) && offset + (int32_t)headers->payload >= 0) {
         flow->finished |= 1U << side;
         flow->next_seq[side] = headers->seq + headers->payload + 1;
@@ -183,6 +189,7 @@ static void follow_segment(SwFlow *flow, const SwHeaders *headers, bool copy, Sw
     if ((flags & SW_TCP_ACK) && anchored(flow, !side) &&
         distance(flow->next_seq[!side], headers->ack) < MAX_REACH)
         sw_tcp_pass(flow, !side, headers->ack);
+    return fresh;
 }
 
 static uint16_t print_of(const SwHeaders *headers)
@@ -194,19 +201,20 @@ static uint16_t print_of(const SwHeaders *headers)
 
 SW_RARE static SwPosition follow_any(SwFlow *flow, const SwHeaders *headers, bool copy)
 {
-    SwPosition position = { .depth = flow->depth, .packets = flow->packets };
+    SwPosition position = { flow->depth, flow->packets, .advances = headers->payload > 0 };
+    bool fresh = false;
 
     if (headers->tcp_flags & SW_TCP_SYN) {
         follow_syn(flow, headers, &position);
     } else {
-        follow_segment(flow, headers, copy, &position);
+        fresh = follow_segment(flow, headers, copy, &position);
         /* With one side in sight, the very next segment would have confirmed the SYN. */
         if (flow->challenged && flow->spoke != BOTH_SIDES)
             flow->challenged = false;
     }
 
     const bool bare = headers->payload == 0 || position.control;
-    flow->packets += !position.stray && (position.advances || (bare && !copy));
+    flow->packets += !position.stray && (fresh || (bare && !copy));
     return position;
 }
 
@@ -227,7 +235,8 @@ SwPosition sw_tcp_follow(SwFlow *flow, const SwHeaders *headers)
     const bool copy = print == flow->segment_print;
     const bool data = headers->payload > 0;
 
-    flow->segment_print = print;
+    /* A mirror shows a packet at most twice, so a third counts again. */
+    flow->segment_print = copy ? (uint16_t)~print : print;
     if (!is_expected(flow, headers))
         return follow_any(flow, headers, copy && flow->packets > 0);
 

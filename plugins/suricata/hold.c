@@ -4,7 +4,8 @@
 #include "core/clock.h"
 #include "suricata/plugin.h"
 
-#define MARGIN         (60 * SW_SECOND)
+/* Beyond max-delay. It is wide enough for a clock that is set right. */
+#define MARGIN         (25 * 3600 * SW_SECOND)
 #define NEGLIGIBLE_LAG (100 * SW_MS)
 /* A file's clock may leap by any amount while a packet waits. */
 #define OFFLINE_HOLD_END (INT32_MAX * SW_SECOND)

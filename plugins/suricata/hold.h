@@ -4,8 +4,8 @@
  *
  * Suricata ends a flow some time after its `lastts`, by the wall clock. A hold moves `lastts` into
  * the future, which works in every state and in emergency mode, and keeps the true value for
- * whenever the engine looks. It lapses by itself after `max-delay`, should its release be lost.
- * All calls need the flow locked.
+ * whenever the engine looks. It lapses by itself a day after `max-delay`, should its release be
+ * lost. All calls need the flow locked.
  */
 #ifndef SW_HOLD_H
 #define SW_HOLD_H

@@ -1,6 +1,5 @@
 # The fuzzers, which scripts/fuzz builds and runs. They need clang, whatever builds the rest.
 fuzzers = frame_fuzz spool_fuzz
-EXTRA_DIST += qa/fuzz/frame_fuzz.c qa/fuzz/spool_fuzz.c qa/fuzz/fuzz.h
 CLEANFILES += $(fuzzers)
 
 frame_fuzz: qa/fuzz/frame_fuzz.c

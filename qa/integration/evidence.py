@@ -7,6 +7,7 @@ from datetime import datetime
 from spillway.control import flatten
 
 FATES = "inspected", "discarded", "lost", "backlog"
+TIMES = "timestamp", "start", "end", "age"  # which two live sensors see differently
 VARYING = "spillway", "flow_id", "parent_id"
 
 

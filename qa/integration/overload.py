@@ -19,6 +19,7 @@ RATE = 5000  # packets a second
 QUOTA = 0.1
 CALM = 1  # the lowest value of the `step` gauge
 PATIENCE = 45
+FRONT_ENDS = "af-packet", "spillway"  # the preprocessor, and the capture module
 
 
 def expensive(steps):
@@ -51,6 +52,11 @@ def steady(setup, mode=None, **settings):
 def capturing(mode=None, *, ours=(), **options):
     """The same with the capture module. `ours` are Spillway's settings."""
     return steady(live_setup(capture="spillway", **options), mode, **dict(ours))
+
+
+def behind(front_end, mode=None, *, ours=(), **options):
+    """Either of the two, by a name from FRONT_ENDS."""
+    return steady(live_setup(capture=front_end, **options), mode, **dict(ours))
 
 
 @contextmanager
@@ -126,6 +132,15 @@ class Rig:
         assert result.stats["spillway.packets.seen"] == len(self.frames)
         return result
 
+    @contextmanager
+    def beside_stock(self):
+        """Suricata alone, on the same link."""
+        setup = self.sensor.setup
+        interface = {**setup.interface, "cluster-id": 7}
+        stock = replace(setup, plugin=False, capture="af-packet", interface=interface)
+        with Sensor(stock, self.lab, self.sensor.folder / "stock") as sensor:
+            yield sensor
+
     def truth(self):
         """What Suricata alone makes of the same frames, given all the time it needs."""
         setup = self.sensor.setup
@@ -136,6 +151,6 @@ class Rig:
 
 
 @contextmanager
-def running(setup, folder):
-    with Lab(setup.links) as lab, Sensor(setup, lab, folder) as sensor:
+def running(setup, folder, **link):
+    with Lab(setup.links, **link) as lab, Sensor(setup, lab, folder) as sensor:
         yield Rig(lab, sensor)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from evidence import alerts, comparable, events_of, sids
+from evidence import TIMES, alerts, comparable, events_of, sids
 from overload import capturing, running
 from probes import DATAGRAM, DOWNLOAD, URI, download
 from tunnels import mirrored
@@ -15,8 +15,6 @@ from spillway.control import flatten
 from spillway.errors import SpillwayError
 from spillway.lab import Lab
 from spillway.sensor import Sensor
-
-TIMES = "timestamp", "start", "end", "age"
 
 
 def fetch(**options):
@@ -41,8 +39,7 @@ def mixture():
 def test_events_equal_those_of_af_packet(tmp_path, mode, settings):
     frames = interleave(*(talk.frames for talk in mixture()))
     setup = capturing(mode, workers=2, eve=["alert", "flow", "http", "anomaly"], ours=settings)
-    stock = replace(setup, plugin=False, capture="af-packet", interface={"cluster-id": 7})
-    with running(setup, tmp_path) as rig, Sensor(stock, rig.lab, tmp_path / "stock") as beside:
+    with running(setup, tmp_path) as rig, rig.beside_stock() as beside:
         rig.send(frames)
         assert rig.sensor.kernel_drops(len(frames)) == beside.kernel_drops(len(frames)) == 0
         assert beside.catch_up()

@@ -1,7 +1,5 @@
 """Cut flows are dropped in the kernel, and nobody can tell but by the CPU."""
 
-from dataclasses import replace
-
 import pytest
 from evidence import alerts, events_of, sids
 from overload import capturing, running
@@ -9,15 +7,13 @@ from probes import DOWNLOAD, URI, download
 from tunnels import mirrored
 from wire import IPV6, Talk, filler, tagged
 
-from spillway.sensor import Sensor
-
 WRAPPINGS = {
     "plain": lambda frames: frames,
     "vlan": lambda frames: tagged(frames, 5),
     "qinq": lambda frames: tagged(tagged(frames, 5), 6),
     **{
         tunnel: lambda frames, tunnel=tunnel: mirrored(frames, tunnel)
-        for tunnel in ("vxlan", "erspan1", "erspan2")
+        for tunnel in ("vxlan", "erspan1", "erspan2", "erspan2-vlan")
     },
 }
 
@@ -72,9 +68,7 @@ def test_reused_ports_get_a_new_head_at_once(tmp_path):
 
 
 def test_another_tool_on_the_interface_sees_everything(tmp_path):
-    setup = cutting()
-    stock = replace(setup, plugin=False, capture="af-packet")
-    with running(setup, tmp_path) as rig, Sensor(stock, rig.lab, tmp_path / "stock") as beside:
+    with running(cutting(), tmp_path) as rig, rig.beside_stock() as beside:
         sent, dropped = send_in_two_parts(rig, Talk())
         assert dropped == sent
         assert beside.catch_up()

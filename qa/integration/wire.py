@@ -1,5 +1,6 @@
 """Hand-built, valid conversations between lab addresses, and files that hold them."""
 
+import struct
 from ipaddress import ip_address
 from itertools import count, zip_longest
 
@@ -81,10 +82,13 @@ def spread(*sequences):
     return [frame for _, frame in sorted(placed, key=lambda pair: pair[0])]
 
 
-def write_pcap(path, frames, gap=0.0001):
+def write_pcap(path, frames, gap=0.0001, link_type=1):
+    """`gap` is the time between two frames, or a function from a frame's index to its time."""
     with path.open("wb") as file:
-        file.write(FILE_HEADER)
+        file.write(FILE_HEADER[:16] + struct.pack("<II", 1 << 18, link_type))
         for index, frame in enumerate(frames):
-            seconds, micros = divmod(round(index * gap * 1e6), 1_000_000)
+            seconds, micros = divmod(
+                round((gap(index) if callable(gap) else index * gap) * 1e6), 1_000_000
+            )
             file.write(RECORD_HEADER.pack(EPOCH + seconds, micros, len(frame), len(frame)) + frame)
     return path

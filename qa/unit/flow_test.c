@@ -66,11 +66,11 @@ TEST(a_segment_is_placed_by_its_sequence_number)
             connection.seq[CLIENT] += (uint32_t)cases[i].offset;
             const SwPosition position =
                 feed(&flow, &connection, CLIENT, cases[i].flags, cases[i].payload);
-            assert_int_equal(position.depth, 100);
+            const bool old =
+                cases[i].payload > 0 && cases[i].offset + (int64_t)cases[i].payload <= 0;
+            assert_int_equal(position.depth, old ? 100 + cases[i].offset : 100);
             assert_int_equal(position.packets, 3);
             assert_int_equal(flow.depth, 100 + cases[i].deeper);
-            assert_int_equal(position.advances, cases[i].offset + (int64_t)cases[i].payload > 0 &&
-                                                    cases[i].payload > 0);
             assert_int_equal(position.control, cases[i].control);
             assert_int_equal(position.stray, cases[i].stray);
             assert_int_equal(sw_flow_closed(&flow), cases[i].closes);
@@ -269,6 +269,17 @@ TEST(a_flood_displaces_only_its_own_kind)
     sw_flow_table_free(&table);
 }
 
+TEST(a_flood_that_waits_displaces_no_established_flow)
+{
+    SwFlowTable table = small_table(0);
+
+    insert(&table, 0, 10, 0);
+    for (uint64_t name = 1; name < sw_flow_table_capacity(&table); name++)
+        insert(&table, name, 1, 0)->waiting = 1;
+    assert_null(sw_flow_table_victim(&table, 99, 0));
+    sw_flow_table_free(&table);
+}
+
 TEST(the_least_missed_entry_goes_and_a_waiting_one_never)
 {
     const SwTime now = 1000 * SW_SECOND;
@@ -282,7 +293,7 @@ TEST(the_least_missed_entry_goes_and_a_waiting_one_never)
 
     cut->cut = closed->reset = true;
     for (uint64_t name = 5; name < sw_flow_table_capacity(&table); name++)
-        insert(&table, name, 1, 0)->waiting = 1;
+        insert(&table, name, 10, 0)->waiting = 1;
     for (size_t i = 0; i < SW_COUNT(order); i++) {
         assert_ptr_equal(sw_flow_table_victim(&table, 99, now), order[i]);
         order[i]->waiting = 1;
@@ -306,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_forged_syn_in_the_handshake_misleads_nobody),
         cmocka_unit_test(with_one_side_in_sight_its_next_segment_confirms_a_syn),
         cmocka_unit_test(a_flood_displaces_only_its_own_kind),
+        cmocka_unit_test(a_flood_that_waits_displaces_no_established_flow),
         cmocka_unit_test(the_least_missed_entry_goes_and_a_waiting_one_never),
     };
 

@@ -83,7 +83,7 @@ TEST(reused_ports_get_a_new_head)
         rig_send_data(rig, &connection, 5);
         assert_int_equal(rig->seen[1].packets - before, 5);
         assert_int_equal(rig_counts(rig).flows, use);
-        assert_int_equal(rig->gate->table.flows[rig->seen[1].slot].client, CLIENT);
+        assert_int_equal(sw_flow_at(&rig->gate->table, rig->seen[1].slot)->client, CLIENT);
         if (use % 2)
             hang_up(rig, &connection);
     }

@@ -64,7 +64,8 @@ class Lab:
 
     interface = SENSOR_INTERFACE
 
-    def __init__(self, links: int = 1) -> None:
+    def __init__(self, links: int = 1, mtu: int = MTU) -> None:
+        self._mtu = mtu
         self._links = links
 
     def __enter__(self) -> Self:
@@ -85,8 +86,8 @@ class Lab:
     def add_link(self, number: int) -> None:
         near, far = SENDER_INTERFACES[number], SENSOR_INTERFACES[number]
         self.sender.run(f"ip link add {near} type veth peer name {far} netns {self.sensor.pid}")
-        _bring_up(self.sender, near, SENDER_HOST)
-        _bring_up(self.sensor, far, SENSOR_HOST)
+        _bring_up(self.sender, near, SENDER_HOST, self._mtu)
+        _bring_up(self.sensor, far, SENSOR_HOST, self._mtu)
 
     def send(
         self,
@@ -104,7 +105,9 @@ class Lab:
         """
         if not all(Phase(*phase).bounded for phase in phases):
             raise ValueError("every phase needs a finite rate and a finite, positive length")
-        request = json.dumps({"pcap": str(pcap), "first": first, "split": split, "phases": phases})
+        request = json.dumps(
+            {"pcap": str(pcap), "first": first, "split": split, "phases": phases, "mtu": self._mtu}
+        )
         command = [sys.executable, "-m", "spillway.lab.sender", request]
         with subprocess.Popen(
             [*self.sender.enter, *DIE_WITH_PARENT, *command],
@@ -132,9 +135,9 @@ def _communicate(
     return process.communicate()
 
 
-def _bring_up(namespace: Namespace, interface: str, host: int) -> None:
+def _bring_up(namespace: Namespace, interface: str, host: int, mtu: int) -> None:
     # With no ARP, multicast or link-local address the kernel sends nothing of its own.
-    namespace.run(f"ip link set {interface} mtu {MTU} arp off multicast off")
+    namespace.run(f"ip link set {interface} mtu {mtu} arp off multicast off")
     namespace.run(f"ethtool -K {interface} rx off tx off sg off tso off gso off gro off")
     namespace.run(f"ip address add {HOME.v4[host]}/{LAB_V4.prefixlen} dev {interface}")
     if Path("/proc/sys/net/ipv6").exists():

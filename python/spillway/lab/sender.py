@@ -11,6 +11,7 @@ import os
 import socket
 import sys
 import time
+from ipaddress import ip_address
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from spillway.traffic.layers import after_ethernet, ip_layers
 from spillway.traffic.pcap import PcapFile
 
 _BATCH = 128
+_MPLS, _PPPOE = 0x8847, 0x8864
 _TICK = 0.0004
 _SOL_PACKET, _PACKET_QDISC_BYPASS = 263, 20
 
@@ -42,7 +44,18 @@ _MSGHDR = np.dtype(
 _MMSGHDR = np.dtype([("header", _MSGHDR), ("length", np.uint32)], align=True)
 
 
-def misfits(pcap: PcapFile, first: int = 0) -> NDArray[np.intp]:
+def _frame(pcap: PcapFile, index: int) -> bytes:
+    start = int(pcap.offsets[index])
+    return bytes(pcap.data[start : start + int(pcap.lengths[index])])
+
+
+def _is_for_the_lab(frame: bytes) -> bool:
+    outermost = ip_layers(frame, after_ethernet(frame))[:1]
+    addresses = [ip_address(packed) for layer in outermost for packed in layer.address_pair(frame)]
+    return bool(addresses) and all(address in LAB_V4 or address in LAB_V6 for address in addresses)
+
+
+def misfits(pcap: PcapFile, first: int = 0, mtu: int = MTU) -> NDArray[np.intp]:
     """The indices of frames that exceed the MTU or are not IP between two lab addresses."""
     data = np.frombuffer(pcap.data, np.uint8)
     starts, lengths = pcap.offsets[first:], pcap.lengths[first:]
@@ -67,7 +80,9 @@ def misfits(pcap: PcapFile, first: int = 0) -> NDArray[np.intp]:
             & (read(ip + source, width) >> spare_bits == prefix)
             & (read(ip + source + size, width) >> spare_bits == prefix)
         )
-    return first + np.flatnonzero(~fits | (lengths > MTU + 14))
+    for index in np.flatnonzero(np.isin(read(ip - 2, 2), (_MPLS, _PPPOE))):
+        fits[index] = _is_for_the_lab(_frame(pcap, first + int(index)))
+    return first + np.flatnonzero(~fits | (lengths > mtu + 14))
 
 
 def _open(interface: str) -> socket.socket:
@@ -79,11 +94,11 @@ def _open(interface: str) -> socket.socket:
 
 
 class Sender:
-    def __init__(self, pcap: PcapFile, first: int, split: bool = False) -> None:
-        if len(bad := misfits(pcap, first)):
+    def __init__(self, pcap: PcapFile, first: int, split: bool = False, mtu: int = MTU) -> None:
+        if len(bad := misfits(pcap, first, mtu)):
             raise SpillwayError(
                 f"packet {bad[0] + 1} is not IP within {LAB_V4} or {LAB_V6}, "
-                f"or exceeds the MTU of {MTU}"
+                f"or exceeds the MTU of {mtu}"
             )
         self._pcap = pcap
         self._next = first
@@ -119,8 +134,7 @@ class Sender:
         return Sent(wall, wall + time.monotonic() - start, self._next - first, size)
 
     def _direction(self) -> int:
-        start = int(self._pcap.offsets[self._next])
-        frame = bytes(self._pcap.data[start : start + int(self._pcap.lengths[self._next])])
+        frame = _frame(self._pcap, self._next)
         source, destination = ip_layers(frame, after_ethernet(frame))[-1].endpoints(frame)
         return source > destination
 
@@ -142,9 +156,8 @@ def main() -> None:
     phases = [Phase(*phase) for phase in request["phases"]]
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     try:
-        sender = Sender(
-            PcapFile(path, first + sum(phase.packets for phase in phases)), first, request["split"]
-        )
+        pcap = PcapFile(path, first + sum(phase.packets for phase in phases))
+        sender = Sender(pcap, first, request["split"], request["mtu"])
         print(json.dumps([sender.play(phase) for phase in phases]))
     except (SpillwayError, OSError) as error:
         sys.exit(f"cannot replay {path}: {error}")

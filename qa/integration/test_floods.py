@@ -1,0 +1,130 @@
+"""Floods, tight memory and many workers."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from evidence import sids
+from fragments import split
+from overload import FRONT_ENDS, ballast, behind, live_setup, running
+from probes import DATAGRAM, PACKET, PROBES, STREAM, URI, download
+from wire import ACK, Talk, filler, spread
+
+from spillway.sensor import Setup
+
+MEGABYTE = 1 << 20
+PRIORITY = {"classes.0.filter": "port 9999", "classes.0.priority": "high"}
+
+each_front_end = pytest.mark.parametrize("front_end", FRONT_ENDS)
+
+
+def resident(rig):
+    status = Path(f"/proc/{rig.sensor.pid}/status").read_text()
+    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) << 10
+
+
+def new_flows(number):
+    """SYNs from as many addresses and ports. Their checksums are wrong."""
+    frames = np.tile(np.frombuffer(Talk(80).frames[0], np.uint8), (number, 1))
+    names = np.arange(number)
+    frames[:, 28], frames[:, 29], frames[:, 35] = 100 + (names >> 16), names >> 8, names
+    return [*map(bytes, frames)]
+
+
+def tiny_packets(number):
+    """Four kinds that add no depth: empty datagrams, bare ACKs, stray segments and fragments."""
+    acks, junk = Talk().ask(b"hello"), Talk().ask(b"hello")
+    junk.client.sequence += 1 << 30
+    kinds = [
+        Talk(udp=True).client.datagram(b""),
+        acks.frames[-1],
+        junk.client.segment(ACK, junk.server.sequence, b"x"),
+        split(Talk(udp=True).ask(filler(20)).frames[0], 16)[1],
+    ]
+    return acks.frames + junk.frames + kinds * (number // len(kinds))
+
+
+FLOODS = {"new flows": (new_flows, 1_000_000), "tiny packets": (tiny_packets, 600_000)}
+
+
+@each_front_end
+@pytest.mark.parametrize("flood", FLOODS)
+def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, flood, tmp_path):
+    make, number = FLOODS[flood]
+    established = [Talk().ask(b"hello\n").answer(b"hello\n") for _ in range(20)]
+    opening = [frame for talk in established for frame in talk.take()]
+    for talk in established:
+        for _ in range(10):
+            talk.ask(b"probe-packet\n")
+    favoured = [Talk(9999).ask(filler(20_000, b"probe-packet")) for _ in range(20)]
+    others = spread(*(talk.frames for talk in established), [f for t in favoured for f in t.frames])
+    frames = spread(make(number), others)
+
+    setup = behind(
+        front_end,
+        rules=[PROBES],
+        ring_size=100_000,
+        interface={"checksum-checks": "no"},
+        settings={"flow.memcap": "16mb", "flow.prealloc": 30_000, "flow.hash-size": 16384},
+        ours={"spool.memory": "8mb", "flows.memory": "2mb", **PRIORITY},
+    )
+    with running(setup, tmp_path) as rig:
+        rig.send(opening)
+        rig.sensor.throttle(0.1)
+        half = len(frames) // 2
+        rig.offer(frames[:half], rate=250_000)
+        before = resident(rig)
+        rig.offer(frames[half:], rate=250_000)
+        after = resident(rig)
+        rig.until(lambda status: status["packets.seen"] == len(rig.frames))
+        result = rig.stop()
+
+    assert result.stats["spillway.packets.discarded"] > 0
+    assert rig.peak("spool.memory_used") <= 8 * MEGABYTE
+    assert after - before < 8 * MEGABYTE
+    assert [sids(result, talk) for talk in favoured] == [[PACKET]] * len(favoured)
+    assert [sids(result, talk) for talk in established] == [[PACKET] * 10] * len(established)
+
+
+@each_front_end
+def test_held_flows_leave_the_engine_memory_for_new_ones(front_end, tmp_path):
+    """The stock cap on reassembly, scaled down with the number of flows."""
+    talks = [Talk().ask(filler(1000, b"probe-stream")).ask(filler(9000)) for _ in range(2500)]
+    frames = [frame for talk in talks for frame in talk.close().frames]
+    settings = {"stream.reassembly.memcap": "6mb", "flow-timeouts.tcp.closed": 1}
+    with running(behind(front_end, settings=settings), tmp_path) as rig:
+        rig.overload(ballast(1))
+        rig.sensor.throttle(0.2)
+        rig.send(spread(frames, ballast(1)), rate=15_000)
+        result = rig.stop()
+
+    assert rig.peak("engine_memory_percent") > 60
+    assert result.memcap_drops == result.stats["spillway.packets.discarded"] == 0
+    assert all(sids(result, talk) == [STREAM] for talk in talks)
+
+
+def test_at_the_flow_memcap_held_flows_make_way_and_are_counted(read):
+    talks = [Talk(udp=True, mss=20).ask(b"probe-datagram").ask(filler(40)) for _ in range(8000)]
+    settings = {"flow.memcap": "1mb", "flow.hash-size": 1024, "flow.prealloc": 100}
+    setup = Setup(rules=[PROBES], settings=settings, eve=["alert", "flow"])
+    setup = setup.with_plugin(cutoff=20, **{"debug.defer": "tails"})
+    result = read(setup, [frame for talk in talks for frame in talk.frames], gap=0.001)
+
+    assert result.stats["spillway.flows.held_evicted"] > 1000
+    assert result.stats["flow.memcap"] == 0
+    assert [alert["alert"]["signature_id"] for alert in result.alerts] == [DATAGRAM] * len(talks)
+
+
+@each_front_end
+def test_32_workers_share_the_default_memory(front_end, tmp_path):
+    talks = [download(Talk(80), 30_000, b"probe-download", b"/probe-uri") for _ in range(200)]
+    setup = live_setup(capture=front_end, workers=32, ring_size=4000)
+    with running(setup.with_plugin(**{"quarantine.enabled": False}), tmp_path) as rig:
+        rig.sensor.throttle(0.25)
+        rig.send(spread(ballast(2, flows=64), *(talk.close().frames for talk in talks)), 10_000)
+        result = rig.stop()
+
+    assert result.stats["spillway.packets.deferred"] > 0
+    assert result.stats["spillway.packets.discarded"] == 0
+    assert all(len(sids(result, talk)) == 2 and URI in sids(result, talk) for talk in talks)
