@@ -14,7 +14,7 @@
 #define LEDGER_PARTS 11
 
 /* Flows that are open already go on growing, so the rest of the engine's memory is theirs. */
-#define CROWDED_ENGINE 0.75
+#define CROWDED_ENGINE 0.7
 
 static bool init_tracking(SwGate *gate)
 {

@@ -16,7 +16,7 @@ typedef struct {
 static CaptureLoop *capture_loops[TMM_SIZE];
 static SwMailbox all_threads;
 static atomic_uint thread_count;
-static _Thread_local Thread *self;
+static SW_THREAD_LOCAL Thread *self;
 
 /* A capture method also uses the output to give back packets that it did not fill. */
 static TmEcode note_capture(ThreadVars *tv, Packet *packet, void *unused)

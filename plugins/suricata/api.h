@@ -59,6 +59,9 @@
 
 #include "core/base.h"
 
+/* Spares a call at each use. It draws on a small reserve of the C library, so keep these few. */
+#define SW_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 extern uint32_t max_pending_packets; /* no header declares it */
 
 static inline SwTime sw_time_from_sc(SCTime_t time)

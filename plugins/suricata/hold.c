@@ -62,7 +62,7 @@ void sw_hold_note_packet(Flow *flow, SCTime_t timestamp)
         *last = timestamp;
 }
 
-void sw_hold_honour_timeout(const Packet *packet)
+SW_RARE void sw_hold_honour_timeout(const Packet *packet)
 {
     Flow *flow = sw_flow_lock(sw_engine_id(packet));
 

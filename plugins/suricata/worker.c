@@ -13,6 +13,9 @@
 #define NOTABLE_LAG (25 * SW_MS)
 #define LONG_LAG    (250 * SW_MS)
 
+#define PLAIN_ADVICE                                                                               \
+    (SW_ADVICE_CALM | SW_ADVICE_NEW_SLOT | SW_ADVICE_AFTER_PAUSE | SW_ADVICE_WAITED)
+
 /* While the engine keeps up, one packet in so many is timed. */
 #define SAMPLE_GAP 32
 
@@ -20,6 +23,7 @@ typedef struct {
     const Packet *packet;
     SwParcel parcel;
     bool advised; /* the advice is about this packet's flow, not about one inside it */
+    bool plain;   /* no advice bears on its flow, which was never held or cut */
     bool hold;    /* after this packet */
     SwTime lag;   /* between the gate and this thread */
     SwFlush *flush;
@@ -28,9 +32,10 @@ typedef struct {
 static TmSlotFunc engine_inspect;
 static ThreadInitFunc engine_thread_init;
 
-static _Thread_local Inspection *current;
-static _Thread_local SwStopwatch stopwatch;
-static _Thread_local unsigned until_sample;
+static ThreadDeinitFunc engine_thread_deinit;
+static SW_THREAD_LOCAL Inspection *current;
+static SW_THREAD_LOCAL SwStopwatch *stopwatch;
+static SW_THREAD_LOCAL unsigned until_sample;
 
 const SwAdvice *sw_worker_advice(const Packet *packet)
 {
@@ -60,12 +65,8 @@ static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
         state->would_miss = would_miss;
 }
 
-static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unused)
+SW_RARE static void attend_to(Flow *flow, Packet *packet)
 {
-    (void)tv;
-    (void)unused;
-    if (!current || current->packet != packet)
-        return;
     current->hold = sw_hold_release(flow);
     sw_hold_note_packet(flow, packet->ts);
     if (current->flush)
@@ -81,11 +82,27 @@ static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unus
     }
 }
 
-static bool has_flow(ThreadVars *tv, void *unused, const Packet *packet)
+static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unused)
 {
     (void)tv;
     (void)unused;
-    return packet->flow != NULL;
+    if (!current || current->packet != packet)
+        return;
+    current->plain = (current->parcel.advice.flags & ~PLAIN_ADVICE) == 0 && !current->flush &&
+                     !FlowIsBypassed(flow) && !sw_flow_state(flow);
+    if (!current->plain)
+        attend_to(flow, packet);
+}
+
+/* Most packets leave nothing to do after detection either. */
+static bool needs_attention(ThreadVars *tv, void *unused, const Packet *packet)
+{
+    (void)tv;
+    (void)unused;
+    if (!packet->flow)
+        return false;
+    return !current || current->packet != packet || !current->plain || current->lag > 0 ||
+           sw_worth_of(packet->flow) != 0;
 }
 
 static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
@@ -124,13 +141,12 @@ static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
 {
     const SwCostlyParams *costly = &sw_plugin.config.costly;
     const SwParcel *parcel = &inspection->parcel;
-    const SwTime spent = sw_stopwatch_excess(&stopwatch, costly, start, end, thread_cpu_time);
+    const SwTime spent = sw_stopwatch_excess(stopwatch, costly, start, end, thread_cpu_time);
     /* The address is stored as the gate stores it: IPv4 in the first 4 bytes, then zeros. */
     const uint8_t *sender = inspection->packet->src.addr_data8;
 
     if (spent > 0 &&
-        sw_stopwatch_convicts(&stopwatch, costly, sw_hash(&sw_plugin.key, sender, 16), spent,
-                              end) &&
+        sw_stopwatch_convicts(stopwatch, costly, sw_hash(&sw_plugin.key, sender, 16), spent, end) &&
         !(sw_gate_mark(parcel->outlet->gate, parcel->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
         sw_suspects_strike(&sw_plugin.suspects, sender, end / 1000);
 }
@@ -155,15 +171,15 @@ static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *ins
 }
 
 /* The packet stands for `weight` of them. */
-static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection,
-                         int64_t weight)
+SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
+                                 Inspection *inspection, int64_t weight)
 {
     const SwCostlyParams *costly = &sw_plugin.config.costly;
     SwOutlet *outlet = inspection->parcel.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
 
     if (costly->enabled)
-        sw_stopwatch_start(&stopwatch, costly, start, thread_cpu_time);
+        sw_stopwatch_start(stopwatch, costly, start, thread_cpu_time);
     const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
 
@@ -182,8 +198,8 @@ static TmEcode run_sampled(ThreadVars *tv, Packet *packet, void *engine, Inspect
         return run_timed(tv, packet, engine, inspection, 1);
     if (until_sample-- > 0)
         return run(tv, packet, engine, inspection);
-    stopwatch.seed = sw_rehash(stopwatch.seed, 0);
-    until_sample = sw_hash_index(stopwatch.seed, 2 * SAMPLE_GAP - 1);
+    stopwatch->seed = sw_rehash(stopwatch->seed, 0);
+    until_sample = sw_hash_index(stopwatch->seed, 2 * SAMPLE_GAP - 1);
     return run_timed(tv, packet, engine, inspection, SAMPLE_GAP);
 }
 
@@ -215,8 +231,8 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId
     return sw_flow_lock(id);
 }
 
-void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, SwEngineId id,
-                      SwTime lag)
+SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice,
+                              SwEngineId id, SwTime lag)
 {
     const SwConfig *config = &sw_plugin.config;
     Flow *flow = sw_flow_lock(id);
@@ -280,7 +296,7 @@ static void note_lag(Inspection *inspection)
     }
 }
 
-static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
+SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
 {
     Inspection inspection = { 0 };
     TmEcode result = TM_ECODE_OK;
@@ -309,15 +325,24 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
 
     /* The first moment at which the command socket is sure to have been set up. */
     pthread_once(&once, sw_commands_register);
-    stopwatch.seed = sw_hash(&sw_plugin.key, &tv->id, sizeof(tv->id));
+    stopwatch = calloc(1, sizeof(*stopwatch));
+    if (!stopwatch)
+        return TM_ECODE_FAILED;
+    stopwatch->seed = sw_hash(&sw_plugin.key, &tv->id, sizeof(tv->id));
     return engine_thread_init(tv, arguments, engine);
+}
+
+static TmEcode thread_deinit(ThreadVars *tv, void *engine)
+{
+    free(stopwatch);
+    return engine_thread_deinit(tv, engine);
 }
 
 void sw_worker_register(void)
 {
     if (!SCFlowRegisterUpdateCallback(on_flow_found, NULL) ||
-        SCOutputRegisterPacketLogger(LOGGER_USER, "spillway", after_detection, has_flow, NULL,
-                                     sw_no_thread_data, NULL) != 0)
+        SCOutputRegisterPacketLogger(LOGGER_USER, "spillway", after_detection, needs_attention,
+                                     NULL, sw_no_thread_data, NULL) != 0)
         FatalError("spillway: cannot register with the flow worker");
 }
 
@@ -328,6 +353,8 @@ void sw_worker_hook(void)
     sw_worth_init();
     engine_inspect = module->Func;
     engine_thread_init = module->ThreadInit;
+    engine_thread_deinit = module->ThreadDeinit;
+    module->ThreadDeinit = thread_deinit;
     module->Func = inspect;
     module->ThreadInit = thread_init;
 }

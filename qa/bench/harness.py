@@ -105,6 +105,17 @@ def figures(trial: Trial) -> Run:
     }
 
 
+def stock_from(options: argparse.Namespace, base: Setup) -> Setup:
+    # Real captures have no one home side, so let every rule see every direction.
+    nets = {f"vars.address-groups.{net}": "any" for net in ("HOME_NET", "EXTERNAL_NET")}
+    return replace(
+        base,
+        rules=[*base.rules, *options.rules],
+        settings={**nets, **base.settings, **dict(options.set)},
+        ring_size=options.ring_size or base.ring_size,
+    )
+
+
 def main(
     description: str | None,
     cases: Sequence[Case],
@@ -114,15 +125,7 @@ def main(
 ) -> None:
     """The options add to `stock` and `workload`, which all cases and the ground truth share."""
     options = _parse_options(description, cases)
-    stock = stock or Setup()
-    # Real captures have no one home side, so let every rule see every direction.
-    nets = {f"vars.address-groups.{net}": "any" for net in ("HOME_NET", "EXTERNAL_NET")}
-    stock = replace(
-        stock,
-        rules=[*stock.rules, *options.rules],
-        settings={**nets, **stock.settings, **dict(options.set)},
-        ring_size=options.ring_size or stock.ring_size,
-    )
+    stock = stock_from(options, stock or Setup())
     workload = replace(workload or Workload(), seed=options.seed, captures=options.traces)
     runs: dict[str, list[Run]] = {case.name: [] for case in options.cases}
 
@@ -139,8 +142,8 @@ def main(
             for costly in {0, *(case.costly for case in options.cases)}
         }
         testbed = testbeds[0]
-        capacity = options.capacity or testbed.capacity(report=_say)
-        _say(f"capacity: {capacity:.0f} packets a second")
+        capacity = options.capacity or testbed.capacity(report=say)
+        say(f"capacity: {capacity:.0f} packets a second")
         for _ in range(options.repeats):  # outermost, so that drift hits all cases alike
             for case in options.cases:
                 runs[case.name].append(_run(testbeds[case.costly], case, capacity, options))
@@ -163,13 +166,13 @@ def _run(testbed: Testbed, case: Case, capacity: float, options: argparse.Namesp
         trial = testbed.trial(setup, phases, early=case.early, throttled_drain=case.throttled_drain)
     run = figures(trial) | (case.measure(trial) if case.measure else {})
     summary = "head {head:.2%}, all {all:.2%}, {invented} invented, drops {kernel_drops:.2%}"
-    _say(f"{case.name}: {summary.format_map(run)}, busy {trial.busy:.0%}")
+    say(f"{case.name}: {summary.format_map(run)}, busy {trial.busy:.0%}")
     if trial.pace < 0.97:
-        _say(f"  warning: the sender reached only {trial.pace:.0%} of the rate")
+        say(f"  warning: the sender reached only {trial.pace:.0%} of the rate")
     if not trial.caught_up:
-        _say("  warning: the sensor was stopped before it had caught up")
+        say("  warning: the sensor was stopped before it had caught up")
     if trial.result.memcap_drops:
-        _say(f"  warning: {trial.result.memcap_drops} memcap drops")
+        say(f"  warning: {trial.result.memcap_drops} memcap drops")
     return run
 
 
@@ -187,13 +190,10 @@ def _save(path: Path, testbed: Testbed, capacity: float, runs: Mapping[str, list
     path.write_text(json.dumps(strict, indent=1) + "\n")
 
 
-def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.Namespace:
-    names = " ".join(case.name for case in cases)
-    parser = argparse.ArgumentParser(description=description, epilog=f"cases: {names}")
+def add_common_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--rules", type=Path, action="append", default=[], help="more rules, plain or .xz")
     add("--traces", type=Path, help="a folder of captures to mix in")
-    add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="such as '2x/*'")
     add("--repeats", type=int, default=3)
     add("--seconds", type=positive, default=10, help="of each phase")
     add("--seed", type=int, default=1)
@@ -202,6 +202,14 @@ def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.N
     add("--ring-size", type=int, help="af-packet frames, for all cases")
     add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE")
     add("--disk", type=Path, default=Path("/var/tmp"), metavar="DIR", help="for the spool")
+
+
+def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.Namespace:
+    names = " ".join(case.name for case in cases)
+    parser = argparse.ArgumentParser(description=description, epilog=f"cases: {names}")
+    add = parser.add_argument
+    add_common_options(parser)
+    add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="such as '2x/*'")
     add("--keep", type=Path, metavar="DIR", help="keep Suricata's logs here")
     add("--out", type=Path, metavar="JSON", help="write every run's figures here")
     options = parser.parse_args()
@@ -212,5 +220,5 @@ def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.N
     return options
 
 
-def _say(message: object) -> None:
+def say(message: object) -> None:
     print(message, file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 from evidence import TIMES, alerts, comparable, events_of, sids

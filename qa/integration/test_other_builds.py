@@ -44,7 +44,7 @@ def rebuild(tmp_path_factory):
         assert old in changed.read_text()
         changed.write_text(changed.read_text().replace(old, new))
         check = ROOT / "plugins/suricata/build.c"
-        libraries = "-lpcap -lsodium -lisal -lbpf -ljansson -lm".split()
+        libraries = ["-lpcap", "-lsodium", "-lisal", "-lbpf", "-ljansson", "-lm"]
         command = ["cc", "-shared", "-fPIC", "-flto=auto", "-isystem", folder / "include", *flags]
         subprocess.run([*command, check, *objects, *libraries, "-o", folder / "a.so"], check=True)
         return folder / "a.so"

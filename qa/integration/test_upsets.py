@@ -1,6 +1,6 @@
 """Bursts, a step of the clock and a rule reload cost nothing, and leave nothing stuck."""
 
-from glob import glob
+from pathlib import Path
 
 import pytest
 from evidence import alerts, comparable, notices
@@ -49,9 +49,9 @@ def test_the_clock_steps_back_and_forth_over_a_backlog(front_end, tmp_path):
     """Only the sensor's clock steps, so it also disagrees with the kernel's timestamps."""
     offset = tmp_path / "offset"
     offset.write_text("+0")
-    [library] = glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    [library] = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
     env = {
-        "LD_PRELOAD": library,
+        "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_CACHE_DURATION": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",

@@ -84,6 +84,7 @@ TEST(a_flow_resumes_only_once_the_host_has_let_go)
     rig_start(rig);
     Connection connection = rig_connect(rig, 1, 80);
     rig->gate->control.now.limit = rig->gate->control.strictest.limit = 2048;
+    rig->gate->idle = false;
     rig_send_data(rig, &connection, 10);
     assert_true(drop_unseen(rig, &connection, 10));
 

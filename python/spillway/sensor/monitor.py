@@ -16,6 +16,12 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / _TICKS_PER_SECOND
 
 
+def resident(pid: int) -> int:
+    """Bytes of memory that the process has of its own, so without its capture rings."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) << 10
+
+
 def stolen_seconds() -> float:
     """Time in which the host ran other guests, averaged over this machine's cores."""
     ticks = int(Path("/proc/stat").read_text().split()[8])
