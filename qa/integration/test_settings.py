@@ -7,6 +7,7 @@ import pytest
 from overload import live_setup, running
 from wire import Talk
 
+from spillway.errors import SpillwayError
 from spillway.sensor import Setup
 from spillway.sensor.config import prepare
 
@@ -68,10 +69,28 @@ def test_the_test_leaves_a_running_sensors_folder_alone(check, tmp_path):
     assert status == 0, output
 
 
-def test_inline_mode_is_refused(check):
-    status, output = check(Setup(args=["--simulate-ips"]).with_plugin())
+@pytest.mark.parametrize("option", ["--simulate-ips", "--firewall"])
+def test_inline_modes_are_refused(check, option):
+    status, output = check(Setup(args=[option]).with_plugin())
     assert status != 0
-    assert "inline (IPS)" in output
+    assert "never be delayed, or forwarded unseen" in output
+
+
+@pytest.mark.parametrize(
+    ("size", "flag"), [("8mb", "yes"), ("8 MiB", "On"), ("8192KB", "TRUE"), ("8388608", "1")]
+)
+def test_suricatas_spellings_are_accepted(check, size, flag):
+    status, output = check(Setup().with_plugin(**{"spool.memory": size, "dry-run": flag}))
+    assert status == 0
+    assert "(dry run), 8 MiB of memory" in output
+
+
+def test_a_bad_value_stops_a_real_start(tmp_path):
+    with (
+        pytest.raises(SpillwayError, match=r"spillway\.mode: .*auto, cutoff"),
+        running(live_setup().with_plugin("fast"), tmp_path),
+    ):
+        pass
 
 
 def test_an_unknown_key_does_not_stop_a_sensor(read):

@@ -118,9 +118,41 @@ TEST(endless_overload_stays_bounded_and_steady)
     endure(SW_MODE_DISCARD, 2);
 }
 
+static double engine_fill;
+
+static double read_engine_fill(void)
+{
+    return engine_fill;
+}
+
+TEST(an_engine_short_of_memory_gets_old_tails_before_new_heads)
+{
+    for (int crowded = 0; crowded < 2; crowded++) {
+        Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+        engine_fill = crowded ? 0.9 : 0.5;
+        rig->engine_fill = read_engine_fill;
+        rig_start(rig);
+        Connection old = rig_connect(rig, 1, 80);
+        rig->credit = 0;
+        rig->gate->control.now.limit = 1;
+        rig_send_data(rig, &old, 10);
+        rig_run(rig, 40);
+        rig_connect(rig, 2, 80);
+
+        rig->credit = 1e9;
+        while (rig->seen[2].packets == 0)
+            assert_int_equal(sw_gate_serve(rig->gate, rig->now), SW_SERVED);
+        assert_int_equal(rig->seen[1].packets, 3 + (crowded ? 10 : 1));
+        rig_drain(rig);
+        rig_destroy(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_engine_short_of_memory_gets_old_tails_before_new_heads),
         cmocka_unit_test(packets_are_discarded_in_order_of_worth),
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
     };

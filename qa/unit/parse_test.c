@@ -276,6 +276,35 @@ TEST(mutated_frames_are_read_within_bounds)
     assert_in_range(found, rounds / 10, rounds - rounds / 10);
 }
 
+/* Two more bytes in front make a cooked frame of it, which never takes the short cut. */
+TEST(the_short_cut_finds_what_the_long_way_does)
+{
+    static const char *const plain[] = {
+        "0000" ETHER("0800") INNER,
+        "0000" ETHER("0800") V4_BACK("11") UDP("0035") DATA,
+        "0000" ETHER("86dd") V6_BACK("06") TCP,
+        "0000" ETHER("86dd") V6("11") UDP("0dd8") V6("06") TCP,
+    };
+    uint64_t seed = 1;
+
+    for (unsigned round = 0; round < 50000; round++) {
+        Bytes bytes = assemble(plain[round % SW_COUNT(plain)]);
+        const uint16_t tag = (uint16_t)draw(&seed, 2);
+        const uint32_t at = draw(&seed, bytes.length);
+        SwHeaders quick;
+        SwHeaders slow;
+
+        bytes.data[at] = (uint8_t)draw(&seed, 256);
+        const SwFrame ethernet = {
+            bytes.data + 2, bytes.length - 2, tag, { .link_type = SW_LINK_ETHERNET }
+        };
+        const SwFrame cooked = { bytes.data, bytes.length, tag, { .link_type = SW_LINK_SLL } };
+        assert_int_equal(sw_parse(&ethernet, &sw_parse_defaults, &quick),
+                         sw_parse(&cooked, &sw_parse_defaults, &slow));
+        assert_memory_equal(&quick, &slow, offsetof(SwHeaders, fragment) + sizeof(bool));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -284,6 +313,7 @@ int main(void)
         cmocka_unit_test(doubtful_frames_have_no_flow),
         cmocka_unit_test(a_tunnel_needs_its_port_and_its_header),
         cmocka_unit_test(a_stripped_tag_counts_as_on_the_wire),
+        cmocka_unit_test(the_short_cut_finds_what_the_long_way_does),
         cmocka_unit_test(mutated_frames_are_read_within_bounds),
     };
 
