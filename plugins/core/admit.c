@@ -358,8 +358,8 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
 
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
-    SwVerdict verdict =
-        label->follows ? follow_datagram(gate, &arrival, label) : decide(gate, &arrival, label);
+    SwVerdict verdict = datagram && label->follows ? follow_datagram(gate, &arrival, label)
+                                                   : decide(gate, &arrival, label);
     if (gate->config->dry_run)
         rehearse(gate, &arrival, &verdict);
     else if (!verdict.discard && !keep(gate, &arrival, verdict.lane))

@@ -70,7 +70,8 @@ int main(int count, char **arguments)
 
     if (count != 4)
         die("usage: spool_rate PCAP FOLDER BYTES");
-    Capture capture = load(arguments[1]);
+    static Capture capture; /* it lasts as long as the process */
+    capture = load(arguments[1]);
     const uint64_t wanted = strtoull(arguments[3], NULL, 10);
 
     /* Memory holds so little of the backlog that nearly every block goes to disk. */
