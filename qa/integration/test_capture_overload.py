@@ -35,11 +35,11 @@ def test_a_worker_stalled_for_five_seconds_loses_nothing(tmp_path):
 
 
 def test_traffic_during_the_rule_load_is_inspected(tmp_path):
-    talks = fetches(100)
+    talks = fetches(250)
     frames = interleave(*(talk.frames for talk in talks))
     spool = tmp_path / "spool"
     spool.mkdir()
-    ours = {"spool.directory": spool, "spool.memory": "4mb", "spool.reserve": "1mb"}
+    ours = {"spool.directory": spool, "spool.memory": "16mb", "spool.reserve": "1mb"}
     setup = capturing(ring_size=SMALL_RING, ours=ours)
     slow = tmp_path / "slow.rules"
     slow.write_text(
@@ -89,7 +89,8 @@ def test_a_flow_shed_in_the_kernel_resumes(tmp_path, mode):
 
 
 def test_each_worker_has_its_own_limit(tmp_path):
-    others = [Talk(udp=True).ask(filler(50_000, b"probe-datagram")) for _ in range(40)]
+    # Well over the megabyte that waits on the way to a worker, however the hash divides them.
+    others = [Talk(udp=True).ask(filler(50_000, b"probe-datagram")) for _ in range(120)]
     with running(capturing("sample", workers=2, eve=["alert", "flow"]), tmp_path) as rig:
         with frozen(rig.sensor.thread("W#01")):
             rig.send(interleave(*(talk.frames for talk in others)))

@@ -20,8 +20,9 @@ REFUSED = "tcp.insert_data_normal_fail"  # segments for which the memcap left no
 def probing(service=9100):
     """Ten datagrams of 1000 bytes, turn about. Each one that is inspected raises an alert."""
     talk = Talk(service, udp=True)
-    for _ in range(5):
-        talk.ask(filler(1000, b"probe-datagram")).answer(filler(1000, b"probe-datagram"))
+    for turn in range(5):
+        text = filler(1000, b"%d probe-datagram" % turn)  # or it would pass for a mirror's copy
+        talk.ask(text).answer(text)
     return talk
 
 
