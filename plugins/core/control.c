@@ -147,6 +147,15 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
     sw_histogram_age(&control->histogram, (SwTime)(load->span * SW_SECOND));
 }
 
+void sw_control_surge(SwControl *control, double memory_fill, SwTime now)
+{
+    const SwThresholds fuller = { .limit = SW_NO_LIMIT, .pressure = memory_fill };
+
+    control->pressure_reason = SW_REASON_SPOOL_FULL;
+    tighten(&control->now, &fuller, control->config->min_head);
+    remember(control, &control->now, now);
+}
+
 void sw_control_overflow(SwControl *control, SwReason reason, SwTime now)
 {
     control->pressure_reason = reason;

@@ -53,6 +53,9 @@ typedef struct {
 void sw_control_init(SwControl *control, const SwConfig *config);
 void sw_control_update(SwControl *control, const SwLoad *load, SwTime now);
 
+/* Between updates, memory has filled beyond the pressure that the thresholds stand for. */
+void sw_control_surge(SwControl *control, double memory_fill, SwTime now);
+
 /* A packet found no room at all, or waited too long. */
 void sw_control_overflow(SwControl *control, SwReason reason, SwTime now);
 

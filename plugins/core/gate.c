@@ -165,14 +165,26 @@ static void follow_load(SwGate *gate, SwTime span)
     }
 }
 
+/* A burst can fill the last of the memory within an interval, and leave none for open flows. */
+static void follow_surge(SwGate *gate)
+{
+    if (sw_spool_fill(&gate->spool) <= SW_MAX(gate->control.now.pressure, SW_EVICTION_FILL))
+        return;
+    sw_gate_make_room(gate);
+    sw_control_surge(&gate->control, sw_spool_fill(&gate->spool), gate->now);
+}
+
 bool sw_gate_tick(SwGate *gate, SwTime now)
 {
     const SwTime span = now - gate->interval_start;
 
     gate->now = now;
     sw_pager_pump(&gate->spool, now);
-    if (span < INTERVAL)
+    if (span < INTERVAL) {
+        if (gate->spool.occupied && !gate->setup.offline)
+            follow_surge(gate);
         return false;
+    }
     gate->interval_start = now;
     if (gate->setup.orders && !gate->config->dry_run) {
         gate->passing = gate->setup.orders->pass;

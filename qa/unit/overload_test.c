@@ -53,6 +53,28 @@ TEST(packets_are_discarded_in_order_of_worth)
     rig_destroy(rig);
 }
 
+TEST(a_burst_of_new_flows_leaves_room_for_an_open_one)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig->config.spool_memory = 100 * SW_MIN_BLOCK_SIZE;
+    rig_start(rig);
+    Connection open = rig_connect(rig, 0, 80);
+
+    /* No time passes, so the controller never has its turn. */
+    rig->credit = 0;
+    for (uint16_t id = 1; id < 10000; id++) {
+        Connection newcomer = rig_connect(rig, id, 80);
+
+        rig_send_data(rig, &newcomer, 1);
+        sw_gate_tick(rig->gate, rig->now);
+    }
+    assert_true(rig_counts(rig).flows_refused > 1000);
+    assert_true(passes(rig, &open, 1));
+    rig_drain(rig);
+    rig_destroy(rig);
+}
+
 #define ACTIVE 50
 
 typedef struct {
@@ -154,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_engine_short_of_memory_gets_old_tails_before_new_heads),
         cmocka_unit_test(packets_are_discarded_in_order_of_worth),
+        cmocka_unit_test(a_burst_of_new_flows_leaves_room_for_an_open_one),
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
     };
 
