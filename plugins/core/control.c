@@ -8,7 +8,7 @@
 /* A step is left only after this long without need of it. */
 #define STEP_HOLD (3 * SW_SECOND)
 /* New flows are postponed while the urgent lane holds more than this many target delays. */
-#define POSTPONE_DELAYS 3.0
+#define POSTPONE_DELAYS 2.0
 /* The controllers' buffer ends where discarding by worth begins. */
 #define WORTHLESS_PRESSURE 0.75
 #define LOW_CLASS_PRESSURE 0.83
@@ -105,6 +105,15 @@ static uint64_t run_controller(SwControl *control, SwLoad load, double target)
     }
 }
 
+/* The limit trembles at its floor, and each flow let in meanwhile would delay all the others. */
+static bool heads_are_too_much(const SwControl *control, const SwLoad *load, double target)
+{
+    const SwConfig *config = control->config;
+
+    return config->mode == SW_MODE_AUTO && control->now.limit / 2 <= config->min_head &&
+           load->delay > POSTPONE_DELAYS * target;
+}
+
 static SwStep step_called_for(const SwControl *control, const SwLoad *load, double target)
 {
     const bool limited = control->now.limit != SW_NO_LIMIT;
@@ -139,9 +148,7 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
                             run_controller(control, *load, target), config->min_head);
     control->pressure_reason =
         lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
-    control->postpone = load->untracked_postponed ||
-                        (config->mode == SW_MODE_AUTO && control->now.limit <= config->min_head &&
-                         load->delay > POSTPONE_DELAYS * target);
+    control->postpone = load->untracked_postponed || heads_are_too_much(control, load, target);
     remember(control, &control->now, now);
     follow_step(control, step_called_for(control, load, target), now);
     sw_histogram_age(&control->histogram, (SwTime)(load->span * SW_SECOND));

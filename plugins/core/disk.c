@@ -225,6 +225,7 @@ static void *run(void *argument)
 {
     SwDisk *disk = argument;
 
+    sw_thread_outrank_engine();
     for (;;) {
         const bool closing = disk->closing; /* read first, so no job posted before it is missed */
         SwTime wait = 0;

@@ -8,8 +8,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define NICENESS (-10)
 
 /* Every right of Landlock's first version, which any kernel that has it knows. */
 #define ALL_RIGHTS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
@@ -81,4 +84,11 @@ bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     sem_destroy(&start.started);
     return !failure || sw_fail(error, "cannot start the thread %s: %s", name, strerror(failure));
+}
+
+/* On Linux this is for the calling thread alone. Without the right, it stays as it is. */
+void sw_thread_outrank_engine(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) > NICENESS)
+        setpriority(PRIO_PROCESS, 0, NICENESS);
 }

@@ -14,4 +14,7 @@
 bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                      const char *const *folders, SwError *error);
 
+/* An engine that is late loses nothing. A ring or a disk that is late does. */
+void sw_thread_outrank_engine(void);
+
 #endif

@@ -4,8 +4,7 @@
 
 #include "core/clock.h"
 #include "core/shutdown.h"
-
-#include <sys/resource.h>
+#include "core/thread.h"
 
 #define BATCH           64 /* frames */
 #define LOOK_AHEAD      8
@@ -13,8 +12,6 @@
 #define TICK            (20 * SW_MS)
 #define COUNT_PERIOD    (100 * SW_MS)
 #define CHECK_PERIOD    (200 * SW_MS)
-/* An engine that is late loses nothing, and a ring that is late does. */
-#define NICENESS (-10)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
 #define FOR_EACH_FEED(feed, intake)                                                                \
@@ -216,9 +213,7 @@ void *sw_intake_run(void *argument)
 {
     SwIntake *intake = argument;
 
-    /* On Linux this is for the calling thread alone. Without the right, it stays as it is. */
-    if (getpriority(PRIO_PROCESS, 0) > NICENESS)
-        setpriority(PRIO_PROCESS, 0, NICENESS);
+    sw_thread_outrank_engine();
     if (intake->setup.config->dry_run)
         await_engines(intake);
     while (!atomic_load_explicit(&intake->stopping, memory_order_relaxed))

@@ -91,7 +91,7 @@ def snapshot(folder):
 
 def test_a_sweep_counts_right_and_pages_nobody(tmp_path, production, capture):
     out, before = tmp_path / "out", snapshot(production)
-    options = ["--load", 10, "--capacity", 1000, "--quota", 0.1, "--seconds", 1, "--repeats", 1]
+    options = ["--load", 10, "--capacity", 1000, "--quota", 0.5, "--seconds", 1, "--repeats", 1]
     options += ["--contenders", "tuned,cutoff,capture-auto,systematic", "--memory", "32mb"]
     options += [
         "--set",
