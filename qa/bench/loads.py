@@ -7,7 +7,7 @@ load has traffic of its own, and begins once the sensor has recovered from the o
 
 import argparse
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -83,12 +83,14 @@ def climb(sensor: Sensor, lab: Lab, steps: list[Step], quota: float) -> list[tup
 def alerts_by_step(
     result: Result, steps: list[Step], starts: list[float]
 ) -> list[list[tuple[Key, float]]]:
-    """An alert belongs to the step that should raise it, or else to the one that it came in."""
-    owner = {alert.key: number for number, step in enumerate(steps) for alert in step.truth}
+    """An alert belongs to the latest step that had begun and should raise it, or else had begun."""
+    expected = [{alert.key for alert in step.truth} for step in steps]
     raised = defaultdict(list)
     for event, delay in zip(result.alerts, result.alert_delays, strict=True):
         key, at = alert_key(event), datetime.fromisoformat(event["timestamp"]).timestamp()
-        raised[owner.get(key, sum(start <= at for start in starts[1:]))].append((key, delay))
+        latest = sum(start <= at for start in starts[1:])
+        owners = (number for number in range(latest, -1, -1) if key in expected[number])
+        raised[next(owners, latest)].append((key, delay))
     return [raised[number] for number in range(len(steps))]
 
 
@@ -107,6 +109,7 @@ def compete(setup: Setup, lab: Lab, steps: list[Step], quota: float) -> list[Run
             "prompt": marks.head.share(within=PROMPT),
             "invented": len(marks.invented),
             "missed": len(marks.all.missed),
+            "most missed": Counter(alert.key.sid for alert in marks.all.missed).most_common(2),
             "busy": result.cpu_between(sent.start, sent.end) / quota / (sent.end - sent.start),
         }
     return [run for _, run in done]
