@@ -51,10 +51,12 @@ static void complain(bool trouble, const char *message)
 /* One turn of a capture thread. It naps when the disk is all that is left to wait for. */
 static void turn(SwGate *gate, Capture *capture, SwTime now, uint64_t backlog)
 {
+    /* Writing must not run ahead of reading, or its cost would fall on too few packets. */
+    const bool ahead = sw_spool_backlog(&gate->spool).bytes > backlog + 16 * SW_MB;
     bool worked = false;
 
     sw_gate_tick(gate, now);
-    for (int i = 0; i < 256 && sw_spool_fill(&gate->spool) < 0.65; i++, worked = true)
+    for (int i = 0; i < 256 && !ahead && sw_spool_fill(&gate->spool) < 0.65; i++, worked = true)
         sw_gate_admit(gate, &capture->frames[capture->next++ % capture->count], now, true);
     while (sw_spool_backlog(&gate->spool).bytes > backlog && sw_gate_serve(gate, now) == SW_SERVED)
         worked = true;
