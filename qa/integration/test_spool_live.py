@@ -18,7 +18,7 @@ from spillway.sensor import Sensor, Setup, run_offline
 from spillway.traffic import Workload, generate
 
 MB = 1 << 20
-PACKETS = 6000  # about 5 MB
+PACKETS = 10_000  # about 8 MB
 FLOOD = 30_000
 RATE = 20_000
 
@@ -31,7 +31,7 @@ SLOW = Setup(
     "page",
     capture_buffer="256kb",  # so that packets wait in the spool, not in the ring
     drain_timeout="0s",
-    **{"quarantine.enabled": False, "spool.memory": "2mb"},
+    **{"quarantine.enabled": False, "spool.memory": "4mb"},
 )
 
 
@@ -189,13 +189,13 @@ def test_leftovers_of_a_crash_are_reported_and_kept_for_the_retention(rig):
 
 def test_leftovers_give_way_and_max_size_holds(rig):
     left, sizes = rig.leave_files(), []
-    with rig.sensor({"spool.max-size": "6mb"}) as sensor:
+    with rig.sensor({"spool.max-size": "10mb"}) as sensor:
         assert rig.files() == left
         status = rig.overload(sensor, 2 * PACKETS, lambda: sizes.append(rig.size()))
         assert status["spool.leftover_bytes"] == 0
         result = sensor.stop()
     assert not rig.files() & left
-    assert 5 * MB < max(*sizes, rig.size()) <= 6 * MB
+    assert 9 * MB < max(*sizes, rig.size()) <= 10 * MB
     fates = balanced(result, 2 * PACKETS)
     assert fates["discarded"] > 0
     assert len(exported(rig.directory)) == fates["backlog"]
