@@ -39,18 +39,21 @@ def tiny_packets(number):
     return acks.frames + junk.frames + kinds * (number // len(kinds))
 
 
-def memory_beside_flows(rig):
+def memory_beside_flows(rig, flow_size):
     """The engine allocates a record for each SYN that it inspects, up to a cap of its own."""
-    return resident(rig.sensor.pid) - ENGINE_FLOW_SIZE * rig.status()["packets.inspected"]
+    return resident(rig.sensor.pid) - flow_size * rig.status()["packets.inspected"]
 
 
-FLOODS = {"new flows": (new_flows, 1_000_000), "tiny packets": (tiny_packets, 600_000)}
+FLOODS = {
+    "new flows": (new_flows, 1_000_000, ENGINE_FLOW_SIZE),
+    "tiny packets": (tiny_packets, 600_000, 0),
+}
 
 
 @each_front_end
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, flood, tmp_path):
-    make, number = FLOODS[flood]
+    make, number, flow_size = FLOODS[flood]
     established = [Talk().ask(b"hello\n").answer(b"hello\n") for _ in range(20)]
     opening = [frame for talk in established for frame in talk.take()]
     for talk in established:
@@ -73,9 +76,9 @@ def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, f
         rig.sensor.throttle(0.1)
         half = len(frames) // 2
         rig.offer(frames[:half], rate=250_000)
-        before = memory_beside_flows(rig)
+        before = memory_beside_flows(rig, flow_size)
         rig.offer(frames[half:], rate=250_000)
-        after = memory_beside_flows(rig)
+        after = memory_beside_flows(rig, flow_size)
         rig.until(lambda status: status["packets.seen"] == len(rig.frames))
         result = rig.stop()
 
