@@ -16,6 +16,7 @@ core_sources = \
 	plugins/core/control.c plugins/core/control.h \
 	plugins/core/costly.c plugins/core/costly.h \
 	plugins/core/datagrams.c plugins/core/datagrams.h \
+	plugins/core/dequeue.c plugins/core/dequeue.h \
 	plugins/core/discard.c plugins/core/discard.h \
 	plugins/core/disk.c plugins/core/disk.h \
 	plugins/core/flow.c plugins/core/flow.h \
@@ -45,6 +46,7 @@ core_sources = \
 	plugins/core/pool.c plugins/core/pool.h \
 	plugins/core/record.h \
 	plugins/core/rehearsal.c plugins/core/rehearsal.h \
+	plugins/core/room.c \
 	plugins/core/sample.c plugins/core/sample.h \
 	plugins/core/segment.c plugins/core/segment.h \
 	plugins/core/serve.c \

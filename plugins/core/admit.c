@@ -136,7 +136,7 @@ static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
 }
 
 /* With no entry, each packet is judged as the first of its flow, and by the same luck. */
-static SwVerdict judge_untracked(SwGate *gate, const Arrival *arrival, uint64_t hash)
+static SwVerdict judge_untracked(SwGate *gate, Arrival *arrival, uint64_t hash)
 {
     const SwFlow stand_in = {
         .name = (uint32_t)hash,
@@ -148,6 +148,8 @@ static SwVerdict judge_untracked(SwGate *gate, const Arrival *arrival, uint64_t 
                                                (SwAmount){ 1, arrival->record.length });
 
     gate->counts.untracked++;
+    if (gate->config->classes.list[stand_in.traffic_class].priority != SW_PRIORITY_HIGH)
+        arrival->record.flags |= SW_RECORD_EXPENDABLE;
     if (gate->passing)
         return (SwVerdict){ 0 };
     gate->load.untracked_postponed |= verdict.lane == SW_LANE_POSTPONED;
@@ -158,7 +160,7 @@ static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
 {
     if (!label->parsed) {
         gate->counts.unparsed++;
-        arrival->record.flags |= SW_RECORD_STRAY;
+        arrival->record.flags |= SW_RECORD_STRAY | SW_RECORD_EXPENDABLE;
         return gate->passing ? (SwVerdict){ 0 } : sw_policy_decide_junk(&gate->control);
     }
     sw_heavy_note(&gate->heavy, arrival->headers, label->hash, arrival->record.length);
@@ -230,12 +232,14 @@ static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
         ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
         if (flow->tcp && !flow->refused)
             notify_in_order(gate, arrival, SW_NOTICE_FLUSH | SW_NOTICE_CUT);
+        if (flow->refused && !gate->config->dry_run)
+            sw_witness_refusal(&gate->witness, flow, arrival->frame, arrival->headers, reason,
+                               gate->now);
     }
-    if (!flow->refused)
+    if (flow->refused)
+        sw_witness_packet(&gate->witness, flow, arrival->frame);
+    else
         sw_keep_alive(gate, flow, arrival->record.origin.timestamp);
-    else if (!gate->config->dry_run)
-        sw_witness_refused(&gate->witness, flow, arrival->frame, arrival->headers, reason,
-                           gate->now);
     sw_offer_offload(gate, flow, reason);
 }
 

@@ -60,8 +60,8 @@ static SwThresholds by_worth(double pressure, uint64_t limit, uint64_t floor)
         .drop_worthless = pressure > WORTHLESS_PRESSURE,
         .keep = depth_to_keep(ramp(pressure, 0.78, SW_EVICTION_FILL), floor),
         .drop_low = pressure > LOW_CLASS_PRESSURE,
-        .refuse = ramp(pressure, 0.90, 0.97),
-        .keep_precious = depth_to_keep(ramp(pressure, 0.935, 0.97), floor),
+        .refuse = ramp(pressure, 0.90, SW_REFUSAL_FILL),
+        .keep_precious = depth_to_keep(ramp(pressure, 0.935, SW_REFUSAL_FILL), floor),
     };
 }
 

@@ -10,6 +10,8 @@
 
 /* From this fill of memory, stored tails make way for heads. */
 #define SW_EVICTION_FILL 0.88
+/* From this one, all new flows are refused, and stored ones make way for flows under way. */
+#define SW_REFUSAL_FILL 0.97
 
 typedef enum {
     SW_STEP_CALM = 1,

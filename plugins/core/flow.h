@@ -10,7 +10,7 @@
 
 #include "core/parse.h"
 
-/* The queues, in the order they are served. A flow's waiting packets never move up. */
+/* The queues, in the order they are served. A packet never joins one ahead of its flow's others. */
 typedef enum {
     SW_LANE_URGENT,
     SW_LANE_POSTPONED, /* heads of flows for which the urgent lane had no time */
@@ -57,7 +57,7 @@ typedef struct {
 
     /* What the policy made of it. */
     bool cut : 1;
-    bool refused : 1; /* cut before its first packet */
+    bool refused : 1; /* cut before the engine had any of it */
     bool flushed : 1; /* the engine was told to finish with the head */
     bool quarantined : 1;
     bool known : 1; /* the engine has had a packet on these ports */
@@ -66,7 +66,7 @@ typedef struct {
     bool offloaded : 1; /* the host discards its packets */
     unsigned traffic_class : 5;
     unsigned lane : 2; /* the lowest that holds packets of it */
-    bool promoted : 1; /* eviction has moved some of them to the postponed lane */
+    bool promoted : 1; /* eviction has moved some of them to an earlier lane */
 
     bool client : 1;         /* the side that opened it */
     unsigned generation : 7; /* tells apart the successive users of an entry */

@@ -105,9 +105,10 @@ static uint32_t silence_ms(const SwFlow *flow, SwTime now)
     return sw_flow_time(now) - flow->seen_ms;
 }
 
+/* A flood may complete its handshakes, so it also counts that the engine has had none of a flow. */
 static bool has_barely_started(const SwFlow *flow)
 {
-    return flow->packets <= 2;
+    return flow->packets <= 2 || flow->refused || (flow->waiting > 0 && !flow->known);
 }
 
 typedef enum { RANK_CUT, RANK_ESTABLISHED, RANK_YOUNG, RANK_CLOSED, RANK_IDLE } Rank;

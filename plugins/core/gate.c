@@ -148,6 +148,7 @@ static bool model_load(SwGate *gate)
 
 static void follow_load(SwGate *gate, SwTime span)
 {
+    gate->early_turns = 0;
     /* First, or new flows would be refused for want of room that tails are about to give up. */
     sw_gate_make_room(gate);
     gate->engine_crowded = gate->setup.engine_fill && gate->setup.engine_fill() > CROWDED_ENGINE;
@@ -168,7 +169,8 @@ static void follow_load(SwGate *gate, SwTime span)
 /* A burst can fill the last of the memory within an interval, and leave none for open flows. */
 static void follow_surge(SwGate *gate)
 {
-    if (sw_spool_fill(&gate->spool) <= SW_MAX(gate->control.now.pressure, SW_EVICTION_FILL))
+    if (sw_spool_fill(&gate->spool) <=
+        SW_CLAMP(gate->control.now.pressure, SW_EVICTION_FILL, SW_REFUSAL_FILL))
         return;
     sw_gate_make_room(gate);
     sw_control_surge(&gate->control, sw_spool_fill(&gate->spool), gate->now);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate's state, shared by its parts: gate.c, admit.c, serve.c and handover.c. */
+/* The gate's state, shared by its parts: gate.c, admit.c, serve.c, room.c and their helpers. */
 #ifndef SW_GATE_PRIVATE_H
 #define SW_GATE_PRIVATE_H
 
@@ -7,6 +7,9 @@
 #include "core/gate.h"
 #include "core/spool.h"
 #include "core/witness.h"
+
+/* Inspections in an interval that capture may have to wait for, so that room can be made. */
+#define SW_MAX_EARLY_TURNS 32
 
 struct SwGate {
     /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
@@ -46,6 +49,7 @@ struct SwGate {
     SwModelQueue rehearsed[SW_FATES];
     SwTime rehearsed_until; /* a packet timestamp */
     SwTime next_seal;
+    unsigned early_turns;
 
     bool engine_absent;
     bool engine_crowded; /* it is short of memory */
@@ -66,7 +70,7 @@ static inline SwTime sw_gate_age_of(const SwGate *gate, SwLane lane)
 /* offload.c: asks the host to discard the rest of a cut flow, if it can. */
 void sw_offer_offload(SwGate *gate, SwFlow *flow, SwReason reason);
 
-/* serve.c: discards what has waited too long, and the tails whose room is needed for heads. */
+/* room.c: discards what has waited too long, and what must give up its memory. */
 void sw_gate_make_room(SwGate *gate);
 
 /* serve.c: lets go of the flows that still wait for records in lost blocks. */

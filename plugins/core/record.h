@@ -39,6 +39,7 @@ enum {
     SW_RECORD_AFTER_PAUSE = 16, /* its flow had been silent, maybe for long enough to end */
     SW_RECORD_LAST = 32,        /* a cut follows, and the flow has no entry to send a notice by */
     SW_RECORD_FRAGMENT = 64,    /* so the engine may not come to its flow */
+    SW_RECORD_EXPENDABLE = 128, /* it has no entry, nor a class that would spare it */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */

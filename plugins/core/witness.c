@@ -25,29 +25,33 @@ static void report(SwWitness *witness, SwWatchedFlow *watched)
     watched->name = 0;
 }
 
-void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
+void sw_witness_refusal(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
                         const SwHeaders *headers, SwReason reason, SwTime now)
 {
     SwWatchedFlow *watched = &witness->watched[flow->name % SW_WITNESS_SLOTS];
+    SwFlowEvent event = {
+        .kind = SW_EVENT_REFUSED,
+        .tuple = headers->tuple,
+        .client = headers->sender,
+        .start = frame->origin.timestamp,
+        .reason = reason,
+    };
 
-    if (sw_flow_is_new(flow)) {
-        SwFlowEvent event = {
-            .kind = SW_EVENT_REFUSED,
-            .tuple = headers->tuple,
-            .client = headers->sender,
-            .start = frame->origin.timestamp,
-            .reason = reason,
-        };
+    if (!allow(&witness->refusals, REFUSAL_BURST, &event, now))
+        return;
+    report(witness, watched);
+    *watched = (SwWatchedFlow){ flow->name, now + WATCH_TIME, event };
+}
 
-        if (!allow(&witness->refusals, REFUSAL_BURST, &event, now))
-            return;
-        report(witness, watched);
-        *watched = (SwWatchedFlow){ flow->name, now + WATCH_TIME, event };
-    }
-    if (watched->name == flow->name) {
-        watched->event.end = frame->origin.timestamp;
-        sw_amount_add(&watched->event.amount, 1, sw_frame_length(frame));
-    }
+void sw_witness_packet(SwWitness *witness, const SwFlow *flow, const SwFrame *frame)
+{
+    SwFlowEvent *event = &witness->watched[flow->name % SW_WITNESS_SLOTS].event;
+
+    if (!sw_witness_is_watching(witness, flow))
+        return;
+    /* A stored packet may be discarded after a later one. */
+    event->end = SW_MAX(event->end, frame->origin.timestamp);
+    sw_amount_add(&event->amount, 1, sw_frame_length(frame));
 }
 
 bool sw_witness_is_watching(const SwWitness *witness, const SwFlow *flow)

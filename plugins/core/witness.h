@@ -28,9 +28,10 @@ typedef struct {
     SwWatchedFlow watched[SW_WITNESS_SLOTS];
 } SwWitness;
 
-/* Call for each packet of a refused flow. */
-void sw_witness_refused(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
+/* Call the first with a refused flow's first packet, and the second with each, that one too. */
+void sw_witness_refusal(SwWitness *witness, const SwFlow *flow, const SwFrame *frame,
                         const SwHeaders *headers, SwReason reason, SwTime now);
+void sw_witness_packet(SwWitness *witness, const SwFlow *flow, const SwFrame *frame);
 
 bool sw_witness_is_watching(const SwWitness *witness, const SwFlow *flow);
 

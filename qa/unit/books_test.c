@@ -109,11 +109,11 @@ static void note_report(void *context, const SwFlowEvent *event)
 static void refuse(SwWitness *witness, uint64_t hash, uint32_t packets, SwTime now)
 {
     const SwFrame frame = { .length = 60, .origin.timestamp = now };
+    const SwFlow flow = { .name = (uint32_t)hash };
 
-    sw_witness_refused(
-        witness,
-        &(SwFlow){ .name = (uint32_t)hash, .packets = packets, .serial = (uint16_t)packets },
-        &frame, &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
+    if (packets == 1)
+        sw_witness_refusal(witness, &flow, &frame, &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
+    sw_witness_packet(witness, &flow, &frame);
     sw_witness_flush(witness, now);
 }
 

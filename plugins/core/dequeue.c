@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/dequeue.h"
+
+static SwFlow *leave_lane(SwGate *gate, const SwRecord *record)
+{
+    SwFlow *flow = sw_flow_of_record(gate, record);
+
+    if (flow)
+        flow->waiting--;
+    return flow;
+}
+
+static uint16_t release_if_last(const SwFlow *flow)
+{
+    return flow->waiting == 0 ? SW_NOTICE_RELEASE : SW_NOTICE_HOLD;
+}
+
+void sw_dequeue_to_engine(SwGate *gate, SwBlock *front)
+{
+    const SwRecord *record = sw_block_peek(front);
+    SwFlow *flow = leave_lane(gate, record);
+    const uint32_t waited_ms = (uint32_t)(sw_gate_waited(gate, record->queued_ms) / SW_MS);
+    const SwFrame frame = sw_record_frame(record);
+    const uint16_t flags =
+        SW_ADVICE_WAITED | (front->queue->lane == SW_LANE_QUARANTINE ? SW_ADVICE_QUARANTINED : 0);
+
+    if (!(record->flags & SW_RECORD_NOTICE))
+        sw_hand_over(gate, flow, record, &frame,
+                     (SwAdvice){ .flags = flags, .waited_ms = waited_ms });
+    else if (flow)
+        sw_notify(gate, flow,
+                  (SwNotice){ .flags = (uint16_t)record->payload | release_if_last(flow),
+                              .waited_ms = waited_ms });
+    sw_spool_pop(&gate->spool, front);
+}
+
+bool sw_dequeue_to_lane(SwGate *gate, SwBlock *front, SwLane lane)
+{
+    const SwRecord *record = sw_block_peek(front);
+    SwFlow *flow = sw_flow_of_record(gate, record);
+    const SwFrame frame = sw_record_frame(record);
+
+    if (!sw_spool_push(&gate->spool, lane, front->queue->memory_only, record,
+                       record->flags & SW_RECORD_NOTICE ? NULL : &frame))
+        return false;
+    if (flow && lane < front->queue->lane)
+        flow->promoted = true;
+    sw_spool_pop(&gate->spool, front);
+    return true;
+}
+
+void sw_dequeue_to_ledger(SwGate *gate, SwBlock *front, SwReason reason)
+{
+    const SwRecord *record = sw_block_peek(front);
+    SwFlow *flow = leave_lane(gate, record);
+
+    if (!(record->flags & SW_RECORD_NOTICE)) {
+        sw_write_off(gate, flow, record, reason);
+        if (reason != SW_REASON_COMMAND)
+            sw_control_overflow(&gate->control, reason, gate->now);
+        /* What is still to come would follow a hole, and is worth less for it. */
+        if (sw_is_current(flow, record) && !flow->cut) {
+            flow->cut = true;
+            gate->counts.flows_cut++;
+        }
+    }
+    if (flow && flow->waiting == 0)
+        sw_notify(gate, flow,
+                  (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_CUT | SW_NOTICE_ALIVE |
+                                       SW_NOTICE_RELEASE,
+                              .timestamp = record->origin.timestamp });
+    sw_spool_pop(&gate->spool, front);
+}
+
+void sw_dequeue_overdue(SwGate *gate, SwBlock *front)
+{
+    const bool ordered = sw_gate_waited(gate, front->first.queued_ms) >= sw_dropped_age(gate);
+
+    sw_dequeue_to_ledger(gate, front, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
+}
+
+static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record)
+{
+    const SwFrame frame = sw_record_frame(record);
+    SwHeaders headers;
+
+    flow->cut = flow->refused = true;
+    gate->counts.flows_refused++;
+    if (sw_parse(&frame, &gate->config->parse, &headers))
+        sw_witness_refusal(&gate->witness, flow, &frame, &headers, SW_REASON_SPOOL_FULL, gate->now);
+}
+
+void sw_dequeue_refused(SwGate *gate, SwBlock *front)
+{
+    const SwRecord *record = sw_block_peek(front);
+    SwFlow *flow = leave_lane(gate, record);
+
+    if (!(record->flags & SW_RECORD_NOTICE)) {
+        const SwFrame frame = sw_record_frame(record);
+
+        if (flow && !flow->refused)
+            refuse_flow(gate, flow, record);
+        if (flow)
+            sw_witness_packet(&gate->witness, flow, &frame);
+        sw_write_off(gate, flow, record, SW_REASON_SPOOL_FULL);
+    }
+    sw_spool_pop(&gate->spool, front);
+}
+
+/* Expiry sees only the front of a lane, and a record that was moved is behind younger ones. */
+static bool overdue(const SwGate *gate, const SwRecord *record)
+{
+    return !gate->setup.offline && sw_gate_waited(gate, record->queued_ms) >
+                                       SW_MIN(gate->config->max_delay, sw_dropped_age(gate));
+}
+
+static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record)
+{
+    const SwFrame frame = sw_record_frame(record);
+
+    if (record->flags & SW_RECORD_NOTICE)
+        return flow && flow->quarantined;
+    return sw_check_quarantine(gate, flow, record, &frame);
+}
+
+void sw_dequeue(SwGate *gate, SwBlock *front)
+{
+    const SwRecord *record = sw_block_peek(front);
+    SwFlow *flow = sw_flow_of_record(gate, record);
+
+    /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
+    if (sw_is_current(flow, record) && flow->refused && !flow->known)
+        sw_dequeue_refused(gate, front);
+    else if (overdue(gate, record) && !sw_ends_something(flow, record))
+        sw_dequeue_overdue(gate, front);
+    else if (front->queue->lane == SW_LANE_QUARANTINE || !belongs_in_quarantine(gate, flow, record))
+        sw_dequeue_to_engine(gate, front);
+    else if (!sw_dequeue_to_lane(gate, front, SW_LANE_QUARANTINE))
+        sw_dequeue_to_ledger(gate, front, SW_REASON_SPOOL_FULL);
+}
