@@ -271,12 +271,28 @@ TEST(a_flood_displaces_only_its_own_kind)
 
 TEST(a_flood_that_waits_displaces_no_established_flow)
 {
+    for (uint32_t packets = 1; packets <= 4; packets += 3) {
+        SwFlowTable table = small_table(0);
+
+        insert(&table, 0, 10, 0);
+        for (uint64_t name = 1; name < sw_flow_table_capacity(&table); name++)
+            insert(&table, name, packets, 0)->waiting = 1;
+        assert_null(sw_flow_table_victim(&table, 99, 0));
+        sw_flow_table_free(&table);
+    }
+}
+
+TEST(nor_does_one_that_is_refused)
+{
     SwFlowTable table = small_table(0);
 
     insert(&table, 0, 10, 0);
-    for (uint64_t name = 1; name < sw_flow_table_capacity(&table); name++)
-        insert(&table, name, 1, 0)->waiting = 1;
-    assert_null(sw_flow_table_victim(&table, 99, 0));
+    for (uint64_t name = 1; name < 100; name++) {
+        SwFlow *flow = insert(&table, name, 4, SW_SECOND);
+
+        flow->cut = flow->refused = true;
+    }
+    assert_non_null(sw_flow_table_find(&table, sw_rehash(0, 0)));
     sw_flow_table_free(&table);
 }
 
@@ -292,8 +308,12 @@ TEST(the_least_missed_entry_goes_and_a_waiting_one_never)
     SwFlow *const order[] = { idle, closed, young, established, cut };
 
     cut->cut = closed->reset = true;
-    for (uint64_t name = 5; name < sw_flow_table_capacity(&table); name++)
-        insert(&table, name, 10, 0)->waiting = 1;
+    for (uint64_t name = 5; name < sw_flow_table_capacity(&table); name++) {
+        SwFlow *inspected = insert(&table, name, 10, 0);
+
+        inspected->known = true;
+        inspected->waiting = 1;
+    }
     for (size_t i = 0; i < SW_COUNT(order); i++) {
         assert_ptr_equal(sw_flow_table_victim(&table, 99, now), order[i]);
         order[i]->waiting = 1;
@@ -318,6 +338,7 @@ int main(void)
         cmocka_unit_test(with_one_side_in_sight_its_next_segment_confirms_a_syn),
         cmocka_unit_test(a_flood_displaces_only_its_own_kind),
         cmocka_unit_test(a_flood_that_waits_displaces_no_established_flow),
+        cmocka_unit_test(nor_does_one_that_is_refused),
         cmocka_unit_test(the_least_missed_entry_goes_and_a_waiting_one_never),
     };
 
