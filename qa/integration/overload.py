@@ -125,11 +125,11 @@ class Rig:
         self.drain()
         return self.until(lambda status: status["step"] == CALM)
 
-    def stop(self):
+    def stop(self, kernel_drops=0):
         self.drain()
         result = self.sensor.stop()
         assert_accounted(result)
-        assert result.stats["spillway.packets.seen"] == len(self.frames)
+        assert result.stats["spillway.packets.seen"] == len(self.frames) - kernel_drops
         return result
 
     @contextmanager

@@ -4,26 +4,39 @@ import numpy as np
 import pytest
 from evidence import sids
 from fragments import split
-from overload import FRONT_ENDS, ballast, behind, live_setup, running
+from overload import FRONT_ENDS, PATIENCE, ballast, behind, live_setup, running
 from probes import PACKET, PROBES, STREAM, URI, download
-from wire import ACK, Talk, filler, spread
+from wire import ACK, Talk, filler, interleave, spread
 
 from spillway.sensor import Setup
 from spillway.sensor.monitor import resident
 
 MEGABYTE = 1 << 20
 ENGINE_FLOW_SIZE = 450
+# At this rate the kernel now and then drops a frame or two, though the ring has room.
+STRAY_DROPS = 10
 PRIORITY = {"classes.0.filter": "port 9999", "classes.0.priority": "high"}
 
 each_front_end = pytest.mark.parametrize("front_end", FRONT_ENDS)
 
 
-def new_flows(number):
-    """SYNs from as many addresses and ports. Their checksums are wrong."""
-    frames = np.tile(np.frombuffer(Talk(80).frames[0], np.uint8), (number, 1))
+def for_many_clients(frame, number, *, answer=False):
+    """The frame with as many client addresses and ports. The checksums are wrong."""
+    frames = np.tile(np.frombuffer(frame, np.uint8), (number, 1))
     names = np.arange(number)
-    frames[:, 28], frames[:, 29], frames[:, 35] = 100 + (names >> 16), names >> 8, names
+    places = [32, 33, 37] if answer else [28, 29, 35]
+    frames[:, places] = np.column_stack([100 + (names >> 16), names >> 8, names])
     return [*map(bytes, frames)]
+
+
+def new_flows(number):
+    return for_many_clients(Talk(80).frames[0], number)
+
+
+def handshakes(number):
+    """Connections that the server accepts, and that look established to a flow table."""
+    steps = enumerate(Talk(80).frames)
+    return interleave(*(for_many_clients(f, number // 3, answer=step == 1) for step, f in steps))
 
 
 def tiny_packets(number):
@@ -46,6 +59,7 @@ def memory_beside_flows(rig, flow_size):
 
 FLOODS = {
     "new flows": (new_flows, 1_000_000, ENGINE_FLOW_SIZE),
+    "handshakes": (handshakes, 600_000, ENGINE_FLOW_SIZE),
     "tiny packets": (tiny_packets, 600_000, 0),
 }
 
@@ -79,9 +93,11 @@ def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, f
         before = memory_beside_flows(rig, flow_size)
         rig.offer(frames[half:], rate=250_000)
         after = memory_beside_flows(rig, flow_size)
-        rig.until(lambda status: status["packets.seen"] == len(rig.frames))
-        result = rig.stop()
+        drops = rig.sensor.kernel_drops(len(rig.frames), PATIENCE)
+        rig.until(lambda status: status["packets.seen"] + drops == len(rig.frames))
+        result = rig.stop(kernel_drops=drops)
 
+    assert drops <= STRAY_DROPS
     assert result.stats["spillway.packets.discarded"] > 0
     assert rig.peak("spool.memory_used") <= 8 * MEGABYTE
     assert after - before < 8 * MEGABYTE
