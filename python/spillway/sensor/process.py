@@ -21,7 +21,8 @@ from spillway.sensor.result import Result
 
 _POLL_INTERVAL = 0.5
 _START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
-_QUIET = 0.3  # longer than a capture ring holds back a partly filled block
+# Longer than capture holds back a partly filled block.
+_QUIET = {"af-packet": 0.3, "spillway": 0.3, "pcap": 1.2}
 
 
 class _Process:
@@ -208,7 +209,7 @@ class Sensor:
         while (now := time.monotonic()) < start + timeout:
             if monitor.working(self.pid):
                 last_busy = now
-            elif now - last_busy > _QUIET:
+            elif now - last_busy > _QUIET[self.setup.capture]:
                 if not self.setup.plugin or not self.status()["packets.backlog"]:
                     return True
                 last_busy = now
