@@ -30,7 +30,7 @@ static SwCrew *crew_of(const SwInterface *interface)
 static void add_interface(const char *name)
 {
     if (interface_count == SW_MAX_PORTS)
-        FatalError("spillway: the capture module reads at most %d interfaces", SW_MAX_PORTS);
+        FatalError("the capture module reads at most %d interfaces", SW_MAX_PORTS);
 
     SwInterface *interface = &interfaces[interface_count++];
     SwCrew *crew = crew_of(interface);
@@ -47,7 +47,7 @@ static void create_intakes(SwCrew *crew, SwIntakeSetup *setup)
     crew->bells = calloc(crew->workers, sizeof(SwBell));
     for (unsigned i = 0; i < crew->workers; i++) {
         if (!crew->bells || !sw_bell_init(&crew->bells[i]))
-            FatalError("spillway: cannot set up the workers: %s", strerror(errno));
+            FatalError("cannot set up the workers: %s", strerror(errno));
     }
     setup->ports = crew->ports;
     setup->port_count = crew->interface_count;
@@ -56,7 +56,7 @@ static void create_intakes(SwCrew *crew, SwIntakeSetup *setup)
     for (unsigned i = 0; i < crew->threads; i++, setup->first_gate += crew->workers) {
         crew->intakes[i] = sw_intake_create(setup);
         if (!crew->intakes[i])
-            FatalError("spillway: out of memory");
+            FatalError("out of memory");
     }
 }
 
@@ -74,7 +74,7 @@ static void load_filters(void)
         return;
     FOR_EACH_INTAKE (intake) {
         if (!sw_intake_load_filter(*intake, &error)) {
-            SCLogWarning("spillway: no kernel filter (%s); discarding in user space", error.text);
+            SCLogWarning("no kernel filter (%s); discarding in user space", error.text);
             return;
         }
     }
@@ -154,7 +154,7 @@ static void register_devices(const char *names)
         LiveRegisterDeviceName(name);
     free(list);
     if (count == 0 && LiveBuildDeviceList("af-packet") == 0)
-        FatalError("spillway: no interface to capture from: list one under `af-packet:`, or give "
+        FatalError("no interface to capture from: list one under `af-packet:`, or give "
                    "--capture-plugin-args=NAME");
 }
 
@@ -216,9 +216,9 @@ void sw_capture_start(const char *const *folders)
     FOR_EACH_INTAKE (intake) {
         (void)snprintf(name, sizeof(name), "RX#%02u-%s", ++number, crew->ports[0]->name);
         if (!sw_intake_start(*intake, sw_plugin.disk, name, folders, &error))
-            FatalError("spillway: %s", error.text);
+            FatalError("%s", error.text);
     }
-    SCLogNotice("spillway: capturing");
+    SCLogNotice("capturing");
 }
 
 void sw_capture_stop(void)

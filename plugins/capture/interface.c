@@ -44,8 +44,8 @@ static uint64_t number_of(const Entry *entry, const char *key, double high, uint
 
     if (text && strcmp(text, "auto") != 0 &&
         !sw_value_read(&(SwValueType){ SW_VALUE_COUNT, .high = high }, text, &number, &error))
-        FatalError("spillway: af-packet: %s: %s: \"%s\" is not allowed: it %s", entry->name, key,
-                   text, error.text);
+        FatalError("af-packet: %s: %s: \"%s\" is not allowed: it %s", entry->name, key, text,
+                   error.text);
     return number;
 }
 
@@ -55,13 +55,12 @@ static void check_unsupported(const Entry *entry)
 
     if (text_of(entry, "copy-iface") &&
         (is(entry, "copy-mode", "ips") || is(entry, "copy-mode", "tap")))
-        FatalError("spillway: af-packet: %s: copy-mode is not supported: a packet must never be "
+        FatalError("af-packet: %s: copy-mode is not supported: a packet must never be "
                    "delayed, or forwarded unseen",
                    entry->name);
     for (size_t i = 0; i < SW_COUNT(programs); i++) {
         if (text_of(entry, programs[i]))
-            SCLogWarning("spillway: af-packet: %s: the capture module ignores %s", entry->name,
-                         programs[i]);
+            SCLogWarning("af-packet: %s: the capture module ignores %s", entry->name, programs[i]);
     }
 }
 
@@ -108,7 +107,7 @@ static void size_ring(SwInterface *interface, const Entry *entry)
                       (default_packet_size + FRAME_OVERHEAD) / sw_plugin.config.capture.threads;
     port->block_size = (uint32_t)block;
     if (block == 0 || block % (uint64_t)getpagesize() != 0) {
-        SCLogWarning("spillway: af-packet: %s: block-size must be a multiple of %d; using the "
+        SCLogWarning("af-packet: %s: block-size must be a multiple of %d; using the "
                      "default",
                      entry->name, getpagesize());
         port->block_size = SW_DEFAULT_BLOCK_SIZE;
@@ -142,8 +141,7 @@ static void handle_offloads(const SwInterface *interface)
     if (LiveGetOffload())
         DisableIfaceOffloading(interface->device, 0, 1);
     else if (GetIfaceOffloading(interface->port.name, 0, 1) == 1)
-        SCLogWarning("spillway: %s has offloads on, which leads to capture problems",
-                     interface->port.name);
+        SCLogWarning("%s has offloads on, which leads to capture problems", interface->port.name);
 }
 
 void sw_interface_load(SwInterface *interface, const char *name)
@@ -158,7 +156,7 @@ void sw_interface_load(SwInterface *interface, const char *name)
     SwError error;
 
     if (strlcpy(port->name, name, sizeof(port->name)) >= sizeof(port->name))
-        FatalError("spillway: \"%s\" is too long for an interface's name", name);
+        FatalError("\"%s\" is too long for an interface's name", name);
     check_unsupported(&entry);
     interface->device = LiveGetDevice(name);
     interface->workers = count_workers(&entry);
@@ -172,7 +170,7 @@ void sw_interface_load(SwInterface *interface, const char *name)
     if (!SCConfGetNonNull("bpf-filter", &port->filter))
         port->filter = text_of(&entry, "bpf-filter");
     if (!sw_port_prepare(port, &error))
-        FatalError("spillway: %s", error.text);
+        FatalError("%s", error.text);
     if (port->link_type == SW_LINK_ETHERNET && if_nametoindex(name) != 0)
         handle_offloads(interface);
 }

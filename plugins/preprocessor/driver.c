@@ -56,7 +56,7 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     if (!sw_board_reserve(&sw_plugin.board, gates) ||
         !(driver->gate = sw_gate_create(&setup, driver->now, &error)) ||
         !(pipeline->outlet.flows = calloc(sw_gate_slots(driver->gate), sizeof(SwEngineId))))
-        FatalError("spillway: %s", error.text);
+        FatalError("%s", error.text);
     pipeline->outlet.gate = driver->gate;
     pipeline->outlet.remote = pipeline->tv->tm_flowworker == NULL;
     pipeline->outlet.worker_decodes = !pipeline->outlet.remote;

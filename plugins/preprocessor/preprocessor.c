@@ -49,7 +49,7 @@ static void start_thread(ThreadVars *tv, const TmSlot *capture)
 {
     self = calloc(1, sizeof(*self));
     if (!self)
-        FatalError("spillway: out of memory");
+        FatalError("out of memory");
     self->stand_in.SlotFunc = note_capture;
     self->stand_in.tm_id = capture->tm_id;
     self->capture_slot = *capture;

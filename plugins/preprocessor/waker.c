@@ -33,7 +33,7 @@ void sw_waker_start(void)
     running = SCRunmodeGet() == RUNMODE_PCAP_DEV;
     if (running && !sw_thread_start(&thread, "SpillwayWaker", run, NULL,
                                     sw_plugin.config.disk.confinement, &error))
-        FatalError("spillway: %s", error.text);
+        FatalError("%s", error.text);
 }
 
 void sw_waker_stop(void)

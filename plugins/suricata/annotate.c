@@ -86,5 +86,5 @@ static void annotate(ThreadVars *tv, const Packet *packet, Flow *flow, SCJsonBui
 void sw_annotate_register(void)
 {
     if (!SCEveRegisterCallback(annotate, NULL))
-        FatalError("spillway: cannot register with the EVE log");
+        FatalError("cannot register with the EVE log");
 }

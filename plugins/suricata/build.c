@@ -26,14 +26,14 @@ static void compare_version(void)
     const size_t length = strlen(PROG_VER);
 
     if (strncmp(theirs, PROG_VER, length) != 0 || (theirs[length] != ' ' && theirs[length] != 0))
-        FatalError("spillway: built for Suricata %s, but this is %s" REMEDY, PROG_VER, theirs);
+        FatalError("built for Suricata %s, but this is %s" REMEDY, PROG_VER, theirs);
 }
 
 static void compare_size(const char *what, size_t ours, size_t theirs)
 {
     if (ours != theirs)
-        FatalError("spillway: built for a Suricata in which %s is %zu, but here it is %zu" REMEDY,
-                   what, ours, theirs);
+        FatalError("built for a Suricata in which %s is %zu, but here it is %zu" REMEDY, what, ours,
+                   theirs);
 }
 
 void sw_build_check_options(void)
@@ -52,7 +52,7 @@ void sw_build_check_options(void)
     compare_version();
     for (const Option *option = options; option < options + SW_COUNT(options); option++) {
         if (option->ours != (dlsym(RTLD_DEFAULT, option->symbol) != NULL))
-            FatalError("spillway: built for a Suricata %s %s, but this one was built %s it" REMEDY,
+            FatalError("built for a Suricata %s %s, but this one was built %s it" REMEDY,
                        option->ours ? "with" : "without", option->name,
                        option->ours ? "without" : "with");
     }

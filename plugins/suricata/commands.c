@@ -62,7 +62,7 @@ static TmEcode answer_status(json_t *arguments, json_t *answer, void *unused)
 
 static TmEcode confirm(json_t *answer, const char *message)
 {
-    SCLogNotice("spillway: by command, %s", message);
+    SCLogNotice("by command, %s", message);
     json_object_set_new(answer, "message", json_string(message));
     return TM_ECODE_OK;
 }

@@ -16,7 +16,7 @@ void sw_flow_state_register(void)
 {
     storage = FlowStorageRegister("spillway", sizeof(void *), NULL, free_state);
     if (storage.id < 0)
-        FatalError("spillway: cannot register flow storage");
+        FatalError("cannot register flow storage");
 }
 
 SwFlowState *sw_flow_state(const Flow *flow)

@@ -97,5 +97,5 @@ void sw_hold_register(void)
     /* Loggers run in the order they were registered, and Suricata's own come later. */
     if (SCOutputRegisterFlowLogger("spillway", before_flow_is_logged, NULL, sw_no_thread_data,
                                    NULL) != 0)
-        FatalError("spillway: cannot register a flow logger");
+        FatalError("cannot register a flow logger");
 }

@@ -21,9 +21,9 @@ SwPlugin sw_plugin = { .board = SW_BOARD_INITIALIZER };
 void sw_plugin_log(bool trouble, const char *message)
 {
     if (trouble)
-        SCLogWarning("spillway: %s", message);
+        SCLogWarning("%s", message);
     else
-        SCLogNotice("spillway: %s", message);
+        SCLogNotice("%s", message);
 }
 
 /* A sensor without its disk still detects, so only a configuration test fails for it. */
@@ -45,7 +45,7 @@ static void open_disk(bool testing)
 
     const SwDiskStats stats = sw_disk_stats(sw_plugin.disk);
     if (stats.leftover_files > 0)
-        SCLogWarning("spillway: %s holds packets that an earlier run left uninspected (%" PRIu64
+        SCLogWarning("%s holds packets that an earlier run left uninspected (%" PRIu64
                      " files, %" PRIu64 " bytes). They are kept for spool.retention (%" PRId64
                      " s); `spillway spool export` makes a capture of them",
                      config->directory, stats.leftover_files, stats.leftover_size,
@@ -62,7 +62,7 @@ static void warn_of_outputs_behind_the_gate(void)
 
         if (output && SCConfNodeChildValueIsTrue(output, "enabled") &&
             (strcmp(output->name, "pcap-log") == 0 || strcmp(output->name, "file-store") == 0))
-            SCLogWarning("spillway: %s is behind the gate: it gets deferred packets late, and "
+            SCLogWarning("%s is behind the gate: it gets deferred packets late, and "
                          "discarded packets never",
                          output->name);
     }
@@ -107,7 +107,7 @@ static void start(void *unused)
     (void)unused;
     sw_build_check_layout();
     if (EngineModeIsIPS() || EngineModeIsFirewall())
-        FatalError("spillway: inline (IPS) and firewall modes are not supported: a packet must "
+        FatalError("inline (IPS) and firewall modes are not supported: a packet must "
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
     config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
@@ -123,7 +123,7 @@ static void start(void *unused)
     sw_counters_register();
     sw_worker_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
-    SCLogNotice("spillway: mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
+    SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
                 sw_plugin.disk ? "spooling to " : "no disk",
                 sw_plugin.disk ? config->disk.directory : "");
@@ -136,12 +136,12 @@ static void start(void *unused)
 static void init(void)
 {
     if (SCRunmodeGet() == RUNMODE_UNIX_SOCKET) {
-        SCLogWarning("spillway: inactive in unix-socket mode, which reads files at its own pace");
+        SCLogWarning("inactive in unix-socket mode, which reads files at its own pace");
         return;
     }
     sw_build_check_options();
     if (sodium_init() < 0)
-        FatalError("spillway: there is no source of randomness for the flow hash");
+        FatalError("there is no source of randomness for the flow hash");
     randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
     sw_plugin.suspects.key = sw_plugin.key;
 

@@ -134,7 +134,7 @@ static void insist_on_hash_scheduler(void)
     const char *scheduler;
 
     if (SCConfGetNonNull("autofp-scheduler", &scheduler) && strcasecmp(scheduler, "hash") != 0) {
-        SCLogWarning("spillway: using autofp-scheduler hash instead of %s", scheduler);
+        SCLogWarning("using autofp-scheduler hash instead of %s", scheduler);
         SCConfGetNode("autofp-scheduler")->final = 0;
         SCConfSet("autofp-scheduler", "hash");
     }
@@ -151,7 +151,7 @@ void sw_settings_load(SwConfig *config)
     if (!root)
         return;
     if (root->val && root->val[0] != '\0')
-        FatalError("spillway: must be a section with keys such as `mode`, not \"%s\"", root->val);
+        FatalError("must be a section with keys such as `mode`, not \"%s\"", root->val);
     read_section(&section, root);
     if (!sw_options_settle(config, is_given, &section, &error))
         FatalError("spillway.%s", error.text);

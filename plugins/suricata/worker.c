@@ -343,7 +343,7 @@ void sw_worker_register(void)
     if (!SCFlowRegisterUpdateCallback(on_flow_found, NULL) ||
         SCOutputRegisterPacketLogger(LOGGER_USER, "spillway", after_detection, needs_attention,
                                      NULL, sw_no_thread_data, NULL) != 0)
-        FatalError("spillway: cannot register with the flow worker");
+        FatalError("cannot register with the flow worker");
 }
 
 void sw_worker_hook(void)
