@@ -30,8 +30,6 @@ from spillway.traffic import Trace, Workload, generate
 
 # The quota stays for this long after the traffic, so that it bears on every prompt alert.
 PROMPT = 1.0
-# Tuned stock that also bypasses a connection at this reassembly depth.
-SHALLOW = {f"tuned-{depth}": depth for depth in ("4kb", "32kb")}
 TABLES = [
     Column("All alerts", "all", ".1%"),
     Column("Head alerts", "head", ".1%"),
@@ -51,13 +49,6 @@ class Step:
     phase: Phase
     trace: Trace
     truth: list[Alert]
-
-
-def setup_of(field: Field, name: str) -> Setup:
-    if name not in SHALLOW:
-        return field.setup(name)
-    tuned = field.setup("tuned")
-    return replace(tuned, settings={**tuned.settings, "stream.reassembly.depth": SHALLOW[name]})
 
 
 def recover(sensor: Sensor) -> None:
@@ -132,8 +123,8 @@ def parse_options() -> argparse.Namespace:
     add(
         "--contenders",
         nargs="+",
-        choices=[*UNMODIFIED, *SHALLOW, *MODES, *CAPTURE_MODES],
-        default=[*UNMODIFIED, *MODES, "capture-auto"],
+        choices=[*UNMODIFIED, *MODES, *CAPTURE_MODES],
+        default=["stock", "tuned", *MODES, "capture-auto"],
     )
     add("--memory", type=size, default=32 << 20, help="the spool's, or added to stock's ring")
     add("--no-disk", action="store_true")
@@ -162,7 +153,7 @@ def main() -> None:
         field = Field(stock, options.memory, disk, not options.no_disk, "flow.elephant")
         for _ in range(options.repeats):  # outermost, so that drift hits all alike
             for name in options.contenders:
-                each = compete(setup_of(field, name), testbed.lab, steps, options.quota)
+                each = compete(field.setup(name), testbed.lab, steps, options.quota)
                 for step, run in zip(steps, each, strict=True):
                     runs[name, step.load].append(run)
                     say(f"{name} {step.load:g}x: {run}")

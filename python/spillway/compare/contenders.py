@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spillway.compare.options import CAPTURE_MODES, SAMPLERS, UNMODIFIED
+from spillway.compare.options import CAPTURE_MODES, SAMPLERS, TUNED, UNMODIFIED
 from spillway.measure.sampling import Sampling
 from spillway.sensor import Setup
 
@@ -47,17 +47,20 @@ class Field:
         if is_spillway(name):
             return self._spillway(name)
         setup = self._with_ring(_RING + self.memory + _FLOW_TABLE)
-        return self._tuned(setup) if name == "tuned" else setup
+        return self._tuned(setup, depth=name.partition("-")[2]) if name in TUNED else setup
 
     def _with_ring(self, size: int) -> Setup:
         return replace(self.stock, ring_size=size // _FRAME // self.stock.workers)
 
-    def _tuned(self, setup: Setup) -> Setup:
+    def _tuned(self, setup: Setup, depth: str) -> Setup:
         rules = list(setup.rules)
         if "flow.elephant" in self.keywords:
             rules.append(self.folder / "elephant.rules")
             rules[-1].write_text(_ELEPHANT_RULE)
-        return replace(setup, rules=rules, settings={**setup.settings, **_TUNING})
+        settings = {**setup.settings, **_TUNING}
+        if depth:  # with stream.bypass, a connection is bypassed from there
+            settings["stream.reassembly.depth"] = depth
+        return replace(setup, rules=rules, settings=settings)
 
     def _spillway(self, name: str) -> Setup:
         settings: dict[str, object] = {"spool.memory": self.memory, "flows.memory": _FLOW_TABLE}

@@ -14,11 +14,17 @@ from spillway.arguments import (
     size,
 )
 
-UNMODIFIED = ("stock", "tuned")
+TUNED = ("tuned", "tuned-4kb", "tuned-32kb")
+UNMODIFIED = ("stock", *TUNED)
 CAPTURE_MODES = tuple(f"capture-{mode}" for mode in MODES)
 SAMPLERS = ("systematic", "stratified", "random")
 CONTENDERS = (*UNMODIFIED, *MODES, *CAPTURE_MODES, *SAMPLERS)
-_GROUPS = {"modes": (*UNMODIFIED, *MODES, *CAPTURE_MODES), "sampling": SAMPLERS, "all": CONTENDERS}
+_GROUPS = {
+    "modes": ("stock", "tuned", *MODES, *CAPTURE_MODES),
+    "tunings": TUNED,
+    "sampling": SAMPLERS,
+    "all": CONTENDERS,
+}
 
 
 def _contenders(text: str) -> list[str]:

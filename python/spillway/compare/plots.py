@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from spillway.compare.figures import at_top_load
-from spillway.compare.options import SAMPLERS
+from spillway.compare.options import SAMPLERS, TUNED
 from spillway.compare.tables import Report
 from spillway.text import size, span
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _COLOURS = {
     "stock": "#d55e00",
-    "tuned": "#e69f00",
+    **dict(zip(TUNED, ("#e69f00", "#8c6200", "#f0c566"), strict=True)),
     "auto": "#0072b2",
     "page": "#56b4e9",
     "sample": "#009e73",
