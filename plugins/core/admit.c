@@ -78,7 +78,6 @@ static SwVerdict weigh(SwGate *gate, Arrival *arrival, const SwPosition *positio
     record->generation = flow->generation;
     record->serial = (uint16_t)(flow->serial - 1);
     record->depth = position->depth;
-    record->payload = arrival->headers->payload;
     return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, record->slot),
                             position, (SwAmount){ 1, record->length });
 }
@@ -279,6 +278,7 @@ static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
     }
     if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
         sw_amount_add(&gate->counts.deferred, 1, record->length);
+        gate->interval.empty += sw_record_is_empty(record);
     } else if (record->length > UINT16_MAX && !(arrival->flow && arrival->flow->waiting > 0)) {
         /* Too large for a block, and it overtakes nothing of its own flow. */
         sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
@@ -356,6 +356,7 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
             .origin = frame->origin,
             .queued_ms = sw_flow_time(gate->now),
             .slot = SW_NO_SLOT,
+            .payload = label->headers.payload,
             .flags = datagram ? SW_RECORD_FRAGMENT : 0,
         },
     };
@@ -364,6 +365,7 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
 
     SwVerdict verdict = datagram && label->follows ? follow_datagram(gate, &arrival, label)
                                                    : decide(gate, &arrival, label);
+    gate->interval.junk += (arrival.record.flags & SW_RECORD_STRAY) != 0;
     if (gate->config->dry_run)
         rehearse(gate, &arrival, &verdict);
     else if (!verdict.discard && !keep(gate, &arrival, verdict.lane))

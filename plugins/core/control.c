@@ -8,9 +8,7 @@
 /* A step is left only after this long without need of it. */
 #define STEP_HOLD (3 * SW_SECOND)
 /* New flows are postponed while the urgent lane holds more than this many target delays. */
-#define POSTPONE_DELAYS 2.0
-/* The controllers' buffer ends where discarding by worth begins. */
-#define WORTHLESS_PRESSURE 0.75
+#define POSTPONE_DELAYS    2.0
 #define LOW_CLASS_PRESSURE 0.83
 #define DEEPEST_KEPT       (256.0 * SW_MB)
 
@@ -57,7 +55,7 @@ static SwThresholds by_worth(double pressure, uint64_t limit, uint64_t floor)
     return (SwThresholds){
         .limit = limit,
         .pressure = pressure,
-        .drop_worthless = pressure > WORTHLESS_PRESSURE,
+        .drop_worthless = pressure > SW_WORTHLESS_PRESSURE,
         .keep = depth_to_keep(ramp(pressure, 0.78, SW_EVICTION_FILL), floor),
         .drop_low = pressure > LOW_CLASS_PRESSURE,
         .refuse = ramp(pressure, 0.90, SW_REFUSAL_FILL),
@@ -141,14 +139,17 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
 {
     const SwConfig *config = control->config;
     const double lateness = load->head_wait / sw_seconds(config->max_delay);
-    const double room = WORTHLESS_PRESSURE * fmin(load->memory_time, sw_seconds(config->max_delay));
+    const double room =
+        SW_WORTHLESS_PRESSURE * fmin(load->memory_time, sw_seconds(config->max_delay));
     const double target = fmin(sw_seconds(config->target_delay), config->sample.target * room);
 
     control->now = by_worth(fmax(load->memory_fill, lateness),
                             run_controller(control, *load, target), config->min_head);
     control->pressure_reason =
         lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
-    control->postpone = load->untracked_postponed || heads_are_too_much(control, load, target);
+    control->postpone =
+        load->untracked_postponed || load->flooded || heads_are_too_much(control, load, target);
+    control->mostly_junk = load->mostly_junk;
     remember(control, &control->now, now);
     follow_step(control, step_called_for(control, load, target), now);
     sw_histogram_age(&control->histogram, (SwTime)(load->span * SW_SECOND));
@@ -161,6 +162,11 @@ void sw_control_surge(SwControl *control, double memory_fill, SwTime now)
     control->pressure_reason = SW_REASON_SPOOL_FULL;
     tighten(&control->now, &fuller, control->config->min_head);
     remember(control, &control->now, now);
+}
+
+void sw_control_relieved(SwControl *control, SwTime now)
+{
+    follow_step(control, SW_STEP_DISCARDING, now);
 }
 
 void sw_control_overflow(SwControl *control, SwReason reason, SwTime now)

@@ -8,6 +8,8 @@
 
 #include "core/config.h"
 
+/* Discarding by worth begins here, and the controllers' buffer ends. */
+#define SW_WORTHLESS_PRESSURE 0.75
 /* From this fill of memory, stored tails make way for heads. */
 #define SW_EVICTION_FILL 0.88
 /* From this one, all new flows are refused, and stored ones make way for flows under way. */
@@ -45,6 +47,7 @@ typedef struct {
     SwThresholds periods[2];
     SwTime period_end;
     bool postpone;
+    bool mostly_junk;
     bool untimed; /* nothing depends on the exact time that the engine takes */
     SwReason pressure_reason;
 
@@ -57,6 +60,9 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now);
 
 /* Between updates, memory has filled beyond the pressure that the thresholds stand for. */
 void sw_control_surge(SwControl *control, double memory_fill, SwTime now);
+
+/* Packets were discarded so that the pressure would not rise. */
+void sw_control_relieved(SwControl *control, SwTime now);
 
 /* A packet found no room at all, or waited too long. */
 void sw_control_overflow(SwControl *control, SwReason reason, SwTime now);

@@ -79,7 +79,7 @@ void sw_dequeue_overdue(SwGate *gate, SwBlock *front)
     sw_dequeue_to_ledger(gate, front, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
 }
 
-static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record)
+static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
 {
     const SwFrame frame = sw_record_frame(record);
     SwHeaders headers;
@@ -87,10 +87,10 @@ static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record)
     flow->cut = flow->refused = true;
     gate->counts.flows_refused++;
     if (sw_parse(&frame, &gate->config->parse, &headers))
-        sw_witness_refusal(&gate->witness, flow, &frame, &headers, SW_REASON_SPOOL_FULL, gate->now);
+        sw_witness_refusal(&gate->witness, flow, &frame, &headers, reason, gate->now);
 }
 
-void sw_dequeue_refused(SwGate *gate, SwBlock *front)
+void sw_dequeue_refused(SwGate *gate, SwBlock *front, SwReason reason)
 {
     const SwRecord *record = sw_block_peek(front);
     SwFlow *flow = leave_lane(gate, record);
@@ -99,10 +99,11 @@ void sw_dequeue_refused(SwGate *gate, SwBlock *front)
         const SwFrame frame = sw_record_frame(record);
 
         if (flow && !flow->refused)
-            refuse_flow(gate, flow, record);
+            refuse_flow(gate, flow, record, reason);
         if (flow)
             sw_witness_packet(&gate->witness, flow, &frame);
-        sw_write_off(gate, flow, record, SW_REASON_SPOOL_FULL);
+        sw_write_off(gate, flow, record, reason);
+        sw_control_relieved(&gate->control, gate->now);
     }
     sw_spool_pop(&gate->spool, front);
 }
@@ -130,7 +131,7 @@ void sw_dequeue(SwGate *gate, SwBlock *front)
 
     /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
     if (sw_is_current(flow, record) && flow->refused && !flow->known)
-        sw_dequeue_refused(gate, front);
+        sw_dequeue_refused(gate, front, gate->control.pressure_reason);
     else if (overdue(gate, record) && !sw_ends_something(flow, record))
         sw_dequeue_overdue(gate, front);
     else if (front->queue->lane == SW_LANE_QUARANTINE || !belongs_in_quarantine(gate, flow, record))

@@ -41,6 +41,6 @@ void sw_dequeue_to_ledger(SwGate *gate, SwBlock *front, SwReason reason);
 void sw_dequeue_overdue(SwGate *gate, SwBlock *front);
 
 /* Discards the record, and with it all of a flow that the engine has yet to see. */
-void sw_dequeue_refused(SwGate *gate, SwBlock *front);
+void sw_dequeue_refused(SwGate *gate, SwBlock *front, SwReason reason);
 
 #endif

@@ -123,6 +123,9 @@ static void measure_load(SwGate *gate, SwTime span)
     load->head_wait =
         sw_seconds(SW_MAX(interval->urgent_age, sw_gate_age_of(gate, SW_LANE_POSTPONED)));
     load->untracked_postponed &= (spool->occupied & 1U << SW_LANE_POSTPONED) != 0;
+    load->flooded = gate->config->mode == SW_MODE_AUTO &&
+                    sw_spool_is_flooded(spool, SW_LANE_POSTPONED) &&
+                    2 * interval->empty > interval->served.packets;
     load->backlog = (spool->occupied & (1U << SW_LANE_POSTPONED | 1U << SW_LANE_TAILS)) != 0;
     *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
     gate->drop_share = 0;
@@ -166,11 +169,18 @@ static void follow_load(SwGate *gate, SwTime span)
     }
 }
 
-/* A burst can fill the last of the memory within an interval, and leave none for open flows. */
+/*
+ * A burst can fill the last of the memory within an interval, and leave none for open flows. A
+ * flood is followed from earlier on, so that its own flows are cut before any shallower one.
+ */
 static void follow_surge(SwGate *gate)
 {
-    if (sw_spool_fill(&gate->spool) <=
-        SW_CLAMP(gate->control.now.pressure, SW_EVICTION_FILL, SW_REFUSAL_FILL))
+    const bool flood =
+        gate->control.mostly_junk || sw_spool_is_flooded(&gate->spool, SW_LANE_TAILS);
+    const double from = flood ? SW_WORTHLESS_PRESSURE : SW_EVICTION_FILL;
+
+    sw_gate_shed_flood(gate);
+    if (sw_spool_fill(&gate->spool) <= SW_CLAMP(gate->control.now.pressure, from, SW_REFUSAL_FILL))
         return;
     sw_gate_make_room(gate);
     sw_control_surge(&gate->control, sw_spool_fill(&gate->spool), gate->now);

@@ -17,6 +17,8 @@ typedef struct {
     double head_wait;         /* age of the oldest waiting head */
     double memory_time;       /* engine time that a full memory would hold */
     bool untracked_postponed; /* packets wait whose flows have no entry to keep their order */
+    bool flooded;             /* empty packets fill the postponed lane, and keep coming */
+    bool mostly_junk;         /* of what came for the urgent lane */
     bool backlog;             /* anything at all is waiting */
 } SwLoad;
 
@@ -28,6 +30,8 @@ typedef struct {
     SwAmount admitted; /* as urgent */
     SwAmount served;   /* from any lane, or at once */
     SwAmount urgent;   /* waiting now */
+    uint64_t empty;    /* packets with no payload that had to wait */
+    uint64_t junk;     /* packets in no flow, or that do not fit theirs, kept or not */
     bool saturated;    /* urgent packets waited throughout */
 } SwInterval;
 

@@ -166,5 +166,8 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
 
 SwVerdict sw_policy_decide_junk(const SwControl *control)
 {
-    return control->now.refuse > 0 ? discard(control->pressure_reason) : urgent;
+    /* A little of it may be worth an alert, but a flood must not cost open flows their tails. */
+    const bool drop = control->mostly_junk ? control->now.drop_worthless : control->now.refuse > 0;
+
+    return drop ? discard(control->pressure_reason) : urgent;
 }

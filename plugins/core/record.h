@@ -64,6 +64,12 @@ static inline uint32_t sw_record_size(const SwRecord *record)
     return (uint32_t)sizeof(SwRecord) + ((record->length + 7) & ~7U);
 }
 
+/* A whole packet in which the gate found no payload. */
+static inline bool sw_record_is_empty(const SwRecord *record)
+{
+    return record->payload == 0 && !(record->flags & (SW_RECORD_NOTICE | SW_RECORD_FRAGMENT));
+}
+
 static inline SwFrame sw_record_frame(const SwRecord *record)
 {
     return (SwFrame){

@@ -14,6 +14,8 @@
 #define EXPIRY_MARGIN (100 * SW_MS)
 /* A block that the disk has not returned this long past its time is given up. */
 #define READ_GRACE (2 * SW_SECOND)
+/* A real connection is empty too, for one round trip. */
+#define FLOOD_GRACE (100 * SW_MS)
 
 static void promote_or_discard(SwGate *gate, SwBlock *front)
 {
@@ -60,15 +62,17 @@ static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
     return true;
 }
 
-/* The lane's front, while memory is above `fill` and giving that block up would help. */
+/* If the disk is merely slow, giving up what it holds would free no memory. */
+static bool eviction_helps(const SwGate *gate, const SwBlock *front, double fill)
+{
+    return sw_spool_fill(&gate->spool) > fill && (!front->stored || gate->spool.disk_full);
+}
+
 static SwBlock *next_to_evict(SwGate *gate, SwLane lane, double fill, unsigned *budget)
 {
     SwBlock *front = sw_spool_front(&gate->spool, lane);
 
-    if (*budget == 0 || !front || !front->readable || sw_spool_fill(&gate->spool) <= fill)
-        return NULL;
-    /* If the disk is merely slow, giving up what it holds would free no memory. */
-    if (front->stored && !gate->spool.disk_full)
+    if (*budget == 0 || !front || !front->readable || !eviction_helps(gate, front, fill))
         return NULL;
     --*budget;
     return front;
@@ -127,10 +131,48 @@ static void evict_newcomers(SwGate *gate, SwLane lane, unsigned *budget)
 
     while ((front = next_to_evict(gate, lane, SW_REFUSAL_FILL, budget))) {
         if (is_newcomer(gate, sw_block_peek(front)))
-            sw_dequeue_refused(gate, front);
+            sw_dequeue_refused(gate, front, SW_REASON_SPOOL_FULL);
         else if (!step_aside(gate, front))
             return;
     }
+}
+
+static bool is_empty_newcomer(SwGate *gate, const SwRecord *record)
+{
+    const SwFlow *flow = sw_flow_of_record(gate, record);
+
+    return is_newcomer(gate, record) && (flow ? flow->depth == 0 : sw_record_is_empty(record));
+}
+
+/*
+ * Flows that carry nothing go as discarding by worth begins, for want of time or of memory. They
+ * thus never raise the pressure to where it cuts open flows, or refuses new ones that carry data.
+ */
+static void shed_flood(SwGate *gate, SwLane lane, unsigned *budget)
+{
+    const SwTime too_long = (SwTime)(SW_WORTHLESS_PRESSURE * (double)gate->config->max_delay);
+
+    while (sw_spool_is_flooded(&gate->spool, lane) && sw_gate_age_of(gate, lane) >= FLOOD_GRACE) {
+        SwBlock *front = sw_spool_front(&gate->spool, lane);
+        const bool late = sw_gate_age_of(gate, lane) > too_long;
+
+        if (*budget == 0 || !front->readable ||
+            !(late || eviction_helps(gate, front, SW_WORTHLESS_PRESSURE)))
+            return;
+        --*budget;
+        if (is_empty_newcomer(gate, sw_block_peek(front)))
+            sw_dequeue_refused(gate, front, late ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL);
+        else if (!step_aside(gate, front))
+            return;
+    }
+}
+
+void sw_gate_shed_flood(SwGate *gate)
+{
+    unsigned budget = MAX_DISCARDS;
+
+    shed_flood(gate, SW_LANE_POSTPONED, &budget);
+    shed_flood(gate, SW_LANE_URGENT, &budget);
 }
 
 void sw_gate_make_room(SwGate *gate)
@@ -139,6 +181,7 @@ void sw_gate_make_room(SwGate *gate)
 
     for (SwLane lane = 0; lane < SW_LANES && expire(gate, lane, &budget); lane++)
         continue;
+    sw_gate_shed_flood(gate);
     evict_tails(gate, SW_LANE_QUARANTINE, &budget);
     evict_tails(gate, SW_LANE_TAILS, &budget);
     evict_newcomers(gate, SW_LANE_POSTPONED, &budget);

@@ -10,16 +10,18 @@
 #include "core/pager.h"
 
 /*
- * Each flow whose tail waits ties up the engine's memory. When that runs short, tails that are
- * older than every head go first, so that their flows can end and new ones find room. Such a tail
- * has nothing of its own flow ahead of it.
+ * Tails that are older than every head have nothing of their own flows ahead of them, and go first
+ * in two cases. Each such flow ties up the engine's memory, so when that runs short they must end
+ * and make room for new ones. And a flood would keep them waiting for as long as it lasts.
  */
 static SwLane next_lane(const SwGate *gate)
 {
     const SwSpool *spool = &gate->spool;
     const SwLane first = (SwLane)__builtin_ctz(spool->occupied);
 
-    if (!gate->engine_crowded || first >= SW_LANE_TAILS || !(spool->occupied & 1U << SW_LANE_TAILS))
+    if (first >= SW_LANE_TAILS || !(spool->occupied & 1U << SW_LANE_TAILS))
+        return first;
+    if (!gate->engine_crowded && !(first == SW_LANE_POSTPONED && sw_spool_is_flooded(spool, first)))
         return first;
     for (SwLane lane = first; lane < SW_LANE_TAILS; lane++) {
         if (sw_spool_front(spool, lane) &&

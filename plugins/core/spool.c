@@ -8,6 +8,9 @@
 #define MAX_BLOCK_SIZE SW_MB
 /* Enough blocks that the few being filled and read ahead do not matter. */
 #define WANTED_BLOCKS 128
+/* Handshakes, ACKs and closes leave even the shortest flows one packet in five with payload. */
+#define FLOOD_PACKETS_A_PAYLOAD 8
+#define FLOOD_PACKETS           1024
 
 bool sw_spool_init(SwSpool *spool, const SwSpoolConfig *config)
 {
@@ -92,6 +95,8 @@ static void append(SwSpool *spool, SwBlock *block, const SwRecord *record, const
     sw_frame_copy(frame, at + sizeof(*record), record->length);
     block->earliest = SW_MIN(block->earliest, record->origin.timestamp);
     block->latest = SW_MAX(block->latest, record->origin.timestamp);
+    block->empty += sw_record_is_empty(record);
+    spool->lanes[block->queue->lane].empty += sw_record_is_empty(record);
     sw_amount_add(&block->amount, 1, record->length);
     sw_amount_add(&spool->lanes[block->queue->lane].amount, 1, record->length);
 }
@@ -147,6 +152,8 @@ void sw_spool_pop(SwSpool *spool, SwBlock *front)
     const SwRecord *record = sw_block_peek(front);
 
     if (!(record->flags & SW_RECORD_NOTICE)) {
+        front->empty -= sw_record_is_empty(record);
+        spool->lanes[front->queue->lane].empty -= sw_record_is_empty(record);
         sw_amount_take(&front->amount, 1, record->length);
         sw_amount_take(&spool->lanes[front->queue->lane].amount, 1, record->length);
     }
@@ -162,6 +169,7 @@ void sw_spool_abandon(SwSpool *spool, SwBlock *block)
     sw_amount_add(&spool->lost, block->amount.packets, block->amount.bytes);
     sw_amount_take(&spool->lanes[block->queue->lane].amount, block->amount.packets,
                    block->amount.bytes);
+    spool->lanes[block->queue->lane].empty -= block->empty;
     spool->losses++;
     remove_block(spool, block);
 }
@@ -193,6 +201,14 @@ SwAmount sw_spool_backlog(const SwSpool *spool)
     for (SwLane lane = 0; lane < SW_LANES; lane++)
         sw_amount_add(&total, spool->lanes[lane].amount.packets, spool->lanes[lane].amount.bytes);
     return total;
+}
+
+bool sw_spool_is_flooded(const SwSpool *spool, SwLane lane)
+{
+    const uint64_t packets = spool->lanes[lane].amount.packets;
+
+    return packets >= FLOOD_PACKETS &&
+           (packets - spool->lanes[lane].empty) * FLOOD_PACKETS_A_PAYLOAD < packets;
 }
 
 double sw_spool_fill(const SwSpool *spool)

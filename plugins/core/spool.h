@@ -26,6 +26,7 @@ typedef struct SwBlock {
     uint32_t start;        /* of the first record not yet taken */
     uint32_t end;
     SwAmount amount;
+    uint32_t empty; /* packets */
     SwRecord first; /* a copy of the record at `start`, for when the data is away */
     uint32_t last_queued_ms;
     SwTime earliest;
@@ -51,6 +52,7 @@ typedef struct {
     struct SwBlocks spillable; /* sealed, and in memory alone */
     SwSegment *appender;       /* the disk thread's */
     SwAmount amount;
+    uint64_t empty; /* packets */
     uint32_t newest_ms;
     bool unsorted; /* it has taken in an older record from another lane */
 } SwSpoolLane;
@@ -114,6 +116,9 @@ void sw_spool_seal(SwSpool *spool);
 SwTime sw_spool_earliest(const SwSpool *spool, SwLane lane);
 
 SwAmount sw_spool_backlog(const SwSpool *spool);
+
+/* The lane holds many packets, and hardly one of them has any payload. */
+bool sw_spool_is_flooded(const SwSpool *spool, SwLane lane);
 
 /* The part of memory in use, 0 to 1. It passes a half only when no disk takes the excess. */
 double sw_spool_fill(const SwSpool *spool);

@@ -68,7 +68,7 @@ FLOODS = {
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, flood, tmp_path):
     make, number, flow_size = FLOODS[flood]
-    established = [Talk().ask(b"hello\n").answer(b"hello\n") for _ in range(20)]
+    established = [Talk().ask(b"hello\n").answer(filler(20_000)) for _ in range(20)]
     opening = [frame for talk in established for frame in talk.take()]
     for talk in established:
         for _ in range(10):

@@ -61,6 +61,11 @@ qa_unit_overload_test_CFLAGS = $(asan_cflags)
 qa_unit_overload_test_LDFLAGS = $(unit_wraps)
 qa_unit_overload_test_LDADD = $(asan_libs)
 
+check_PROGRAMS += qa/unit/flood_test
+qa_unit_flood_test_CFLAGS = $(asan_cflags)
+qa_unit_flood_test_LDFLAGS = $(unit_wraps)
+qa_unit_flood_test_LDADD = $(asan_libs)
+
 check_PROGRAMS += qa/unit/model_test
 qa_unit_model_test_CFLAGS = $(tsan_cflags)
 qa_unit_model_test_LDFLAGS = $(unit_wraps)

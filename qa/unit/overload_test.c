@@ -2,15 +2,6 @@
 /* The gate and its controllers together, in front of an engine that cannot keep up. */
 #include "rig.h"
 
-/* Lets `packets` of the connection arrive and be served, and says whether all of them were. */
-static bool passes(Rig *rig, Connection *connection, unsigned packets)
-{
-    const uint64_t before = rig_counts(rig).discarded.packets;
-
-    rig_send_data(rig, connection, packets);
-    return rig_counts(rig).discarded.packets == before;
-}
-
 TEST(packets_are_discarded_in_order_of_worth)
 {
     enum { WORTHLESS, DEEP, LOW, NEW, PRECIOUS, HIGH, KINDS };
@@ -34,7 +25,7 @@ TEST(packets_are_discarded_in_order_of_worth)
     for (unsigned round = 1; sw_spool_fill(&rig->gate->spool) < 0.99; round++) {
         flows[NEW] = (Connection){ .id = (uint16_t)(KINDS + round), .port = 80 };
         for (int kind = 0; kind < KINDS; kind++) {
-            if (!passes(rig, &flows[kind], kind == HIGH ? 10 : 1) && first_loss[kind] == 0)
+            if (!rig_passes(rig, &flows[kind], kind == HIGH ? 10 : 1) && first_loss[kind] == 0)
                 first_loss[kind] = round;
         }
         rig_run(rig, 20);
@@ -48,122 +39,9 @@ TEST(packets_are_discarded_in_order_of_worth)
     rig->speed = 1e6;
     rig_run(rig, 5000);
     assert_true(rig->events[SW_EVENT_REFUSED] > 0);
-    assert_true(passes(rig, &flows[DEEP], 1));
+    assert_true(rig_passes(rig, &flows[DEEP], 1));
     assert_true(rig->seen[DEEP].advice & SW_ADVICE_AFTER_HOLE);
     rig_destroy(rig);
-}
-
-/* A handshake and a request for each identifier in the range. The engine does no work meanwhile. */
-static void flood(Rig *rig, uint16_t from, uint16_t to)
-{
-    for (uint16_t id = from; id < to; id++) {
-        Connection newcomer = rig_connect(rig, id, 80);
-
-        rig_send_data(rig, &newcomer, 1);
-        sw_gate_tick(rig->gate, rig->now);
-    }
-}
-
-TEST(a_burst_of_new_flows_leaves_room_for_an_open_one)
-{
-    Rig *rig = rig_create(SW_MODE_AUTO, false);
-
-    rig->config.spool_memory = 100 * SW_MIN_BLOCK_SIZE;
-    rig_start(rig);
-    Connection open = rig_connect(rig, 0, 80);
-
-    /* No time passes, so the controller never has its turn. */
-    rig->credit = 0;
-    flood(rig, 1, 10000);
-    assert_true(rig_counts(rig).flows_refused > 1000);
-    assert_true(passes(rig, &open, 1));
-    rig_drain(rig);
-    rig_destroy(rig);
-}
-
-static void outlast_flood(SwMode mode, bool tracked, bool postponed)
-{
-    enum { FAVOURED, OPEN, FLOOD, FLOOD_END = 10000, PACKETS = 2000 };
-    Rig *rig = rig_create(mode, false);
-
-    rig->config.spool_memory = 100 * SW_MIN_BLOCK_SIZE;
-    rig->config.flow_memory = tracked ? 4 * SW_MB : 16 * SW_KB;
-    rig_add_class(rig, "port 2")->priority = SW_PRIORITY_HIGH;
-    rig_start(rig);
-    Connection favoured = rig_connect(rig, FAVOURED, 2);
-    Connection open = rig_connect(rig, OPEN, 80);
-
-    rig->credit = 0;
-    rig->gate->control.postpone = postponed;
-    flood(rig, FLOOD, FLOOD_END);
-    /* A third of the memory, and ten times what the flood has left free. */
-    for (unsigned i = 0; i < PACKETS; i++) {
-        assert_true(passes(rig, &favoured, 1));
-        sw_gate_tick(rig->gate, rig->now);
-    }
-    assert_true(passes(rig, &open, 1));
-    rig_drain(rig);
-
-    assert_int_equal(rig->seen[FAVOURED].packets, 3 + PACKETS);
-    assert_int_equal(rig->seen[OPEN].packets, 3 + 1);
-    assert_int_equal(rig_counts(rig).flows_cut, 0);
-    assert_int_equal(rig_counts(rig).untracked == 0, tracked);
-    if (tracked) {
-        unsigned refused = 0;
-
-        for (unsigned id = FLOOD; id < FLOOD_END; id++) {
-            assert_true(rig->seen[id].packets == 0 || rig->seen[id].packets == 4);
-            refused += rig->seen[id].packets == 0;
-        }
-        assert_int_equal(rig_counts(rig).flows_refused, refused);
-    }
-    rig_destroy(rig);
-}
-
-TEST(a_stored_flood_makes_way_for_flows_under_way)
-{
-    outlast_flood(SW_MODE_AUTO, true, false);
-    outlast_flood(SW_MODE_AUTO, true, true);
-    outlast_flood(SW_MODE_PAGE, true, false);
-    outlast_flood(SW_MODE_SAMPLE, true, false);
-}
-
-TEST(so_does_one_that_overflows_the_flow_table)
-{
-    outlast_flood(SW_MODE_AUTO, false, false);
-    outlast_flood(SW_MODE_AUTO, false, true);
-}
-
-/* The flood and the class arrive mixed, so making room meets the class's own packets. */
-static void share_lanes_with_flood(bool postponed, double speed)
-{
-    enum { ROUNDS = 1000, BURST = 30 };
-    Rig *rig = rig_create(SW_MODE_AUTO, false);
-
-    rig->config.spool_memory = 100 * SW_MIN_BLOCK_SIZE;
-    rig_add_class(rig, "port 2")->priority = SW_PRIORITY_HIGH;
-    rig_start(rig);
-    Connection favoured = rig_connect(rig, 0, 2);
-
-    rig->credit = 0;
-    rig->speed = speed;
-    rig->gate->control.postpone = postponed;
-    rig->gate->control.now.limit = postponed ? 1 : SW_NO_LIMIT;
-    for (uint16_t round = 0; round < ROUNDS; round++) {
-        flood(rig, (uint16_t)(1 + round * BURST), (uint16_t)(1 + (round + 1) * BURST));
-        rig_send_data(rig, &favoured, 1);
-        if (speed > 0)
-            rig_run(rig, 1);
-    }
-    rig_drain(rig);
-    assert_int_equal(rig->seen[0].packets, 3 + ROUNDS);
-    rig_destroy(rig);
-}
-
-TEST(making_room_keeps_a_high_class_whole_and_in_order)
-{
-    share_lanes_with_flood(true, 0);
-    share_lanes_with_flood(false, 400);
 }
 
 #define ACTIVE 50
@@ -267,10 +145,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_engine_short_of_memory_gets_old_tails_before_new_heads),
         cmocka_unit_test(packets_are_discarded_in_order_of_worth),
-        cmocka_unit_test(a_burst_of_new_flows_leaves_room_for_an_open_one),
-        cmocka_unit_test(a_stored_flood_makes_way_for_flows_under_way),
-        cmocka_unit_test(so_does_one_that_overflows_the_flow_table),
-        cmocka_unit_test(making_room_keeps_a_high_class_whole_and_in_order),
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
     };
 

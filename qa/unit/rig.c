@@ -220,6 +220,14 @@ Connection rig_connect(Rig *rig, uint16_t id, uint16_t port)
     return connection;
 }
 
+bool rig_passes(Rig *rig, Connection *connection, unsigned packets)
+{
+    const uint64_t before = rig_counts(rig).discarded.packets;
+
+    rig_send_data(rig, connection, packets);
+    return rig_counts(rig).discarded.packets == before;
+}
+
 void rig_mark(Rig *rig, uint16_t id, unsigned marks)
 {
     assert_true(rig->seen[id].packets > 0);

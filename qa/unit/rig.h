@@ -69,6 +69,10 @@ void rig_admit(Rig *rig, SwFrame frame);
 void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload);
 void rig_send_data(Rig *rig, Connection *connection, unsigned packets); /* 1000 bytes each */
 Connection rig_connect(Rig *rig, uint16_t id, uint16_t port);           /* 3 packets */
+
+/* Sends data, and says whether all of it escaped being discarded on arrival. */
+bool rig_passes(Rig *rig, Connection *connection, unsigned packets);
+
 void rig_mark(Rig *rig, uint16_t id, unsigned marks);
 
 /* Lets time pass, in which the engine works at its speed. */
