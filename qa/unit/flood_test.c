@@ -98,7 +98,7 @@ static void share_lanes_with_flood(bool postponed, double speed)
     rig->speed = speed;
     rig->gate->control.postpone = postponed;
     rig->gate->control.now.limit = postponed ? 1 : SW_NO_LIMIT;
-    for (uint16_t round = 0; round < ROUNDS; round++) {
+    for (unsigned round = 0; round < ROUNDS; round++) {
         flood(rig, (uint16_t)(1 + round * BURST), (uint16_t)(1 + (round + 1) * BURST));
         rig_send_data(rig, &favoured, 1);
         if (speed > 0)
