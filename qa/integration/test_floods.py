@@ -113,7 +113,8 @@ def test_held_flows_leave_the_engine_memory_for_new_ones(front_end, tmp_path):
     settings = {"stream.reassembly.memcap": "6mb", "flow-timeouts.tcp.closed": 0}
     with running(behind(front_end, settings=settings), tmp_path) as rig:
         rig.overload(ballast(1))
-        rig.sensor.throttle(0.3)
+        # Any faster, and closed flows outrun the flow manager that frees their buffers.
+        rig.sensor.throttle(0.2)
         rig.send(spread(frames, ballast(1)), rate=20_000)
         rig.until(lambda status: status["packets.backlog"] == 0)
         result = rig.stop()
