@@ -92,6 +92,7 @@ def test_a_sensor_can_be_steered(tmp_path):
         assert "spillway-" in Path(f"/proc/{sensor.pid}/cgroup").read_text()
         lab.send(trace.path, [(5000, 0.1)])
         assert sensor.catch_up()
+        assert sensor.kernel_drops(500) == 0
         assert sensor.command("ruleset-reload-rules") == "done"
         with pytest.raises(SpillwayError, match="refused"):
             sensor.status()
