@@ -10,7 +10,7 @@
 
 #include "core/parse.h"
 
-/* The queues, in the order they are served. A packet never joins one ahead of its flow's others. */
+/* The queues, in the order they are served. serve.c says how each flow stays in order. */
 typedef enum {
     SW_LANE_URGENT,
     SW_LANE_POSTPONED, /* heads of flows for which the urgent lane had no time */

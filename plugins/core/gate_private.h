@@ -73,8 +73,7 @@ void sw_offer_offload(SwGate *gate, SwFlow *flow, SwReason reason);
 /* room.c: discards what has waited too long, and what must give up its memory. */
 void sw_gate_make_room(SwGate *gate);
 
-/* room.c: the part of that which deals with a flood of empty flows. It is cheap if there is none.
- */
+/* room.c: the part of that which deals with a flood of empty flows; cheap if there is none. */
 void sw_gate_shed_flood(SwGate *gate);
 
 /* serve.c: lets go of the flows that still wait for records in lost blocks. */
