@@ -6,6 +6,7 @@ common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Ws
 AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
 
 core_sources = \
+	plugins/core/accounts.c plugins/core/accounts.h \
 	plugins/core/admit.c \
 	plugins/core/base.c plugins/core/base.h \
 	plugins/core/bloom.c plugins/core/bloom.h \
@@ -23,18 +24,20 @@ core_sources = \
 	plugins/core/flow_table.c plugins/core/flow_table.h \
 	plugins/core/folder.c plugins/core/folder.h \
 	plugins/core/frame.c plugins/core/frame.h \
+	plugins/core/ftp.c plugins/core/ftp.h \
 	plugins/core/gate.c plugins/core/gate.h \
 	plugins/core/gate_private.h \
 	plugins/core/handover.c plugins/core/handover.h \
 	plugins/core/hash.h \
+	plugins/core/head.c plugins/core/head.h \
 	plugins/core/heavy.c plugins/core/heavy.h \
 	plugins/core/histogram.c plugins/core/histogram.h \
 	plugins/core/host.h \
 	plugins/core/label.c plugins/core/label.h \
-	plugins/core/ledger.c plugins/core/ledger.h \
 	plugins/core/load.c plugins/core/load.h \
 	plugins/core/locality.c plugins/core/locality.h \
 	plugins/core/log.c plugins/core/log.h \
+	plugins/core/loss.c plugins/core/loss.h \
 	plugins/core/mailbox.h \
 	plugins/core/offload.c plugins/core/offload.h \
 	plugins/core/options.c plugins/core/options.h \
@@ -46,6 +49,7 @@ core_sources = \
 	plugins/core/pool.c plugins/core/pool.h \
 	plugins/core/record.h \
 	plugins/core/rehearsal.c plugins/core/rehearsal.h \
+	plugins/core/report.c plugins/core/report.h \
 	plugins/core/room.c \
 	plugins/core/sample.c plugins/core/sample.h \
 	plugins/core/segment.c plugins/core/segment.h \
@@ -80,6 +84,7 @@ plugin_sources = \
 	plugins/capture/interface.c plugins/capture/interface.h \
 	plugins/preprocessor/driver.c plugins/preprocessor/driver.h \
 	plugins/preprocessor/pipeline.c plugins/preprocessor/pipeline.h \
+	plugins/preprocessor/playback.c plugins/preprocessor/playback.h \
 	plugins/preprocessor/preprocessor.c plugins/preprocessor/preprocessor.h \
 	plugins/preprocessor/ring.c plugins/preprocessor/ring.h \
 	plugins/preprocessor/waker.c plugins/preprocessor/waker.h \
@@ -91,16 +96,23 @@ plugin_sources = \
 	plugins/suricata/compat/htp/htp_rs.h \
 	plugins/suricata/convert.c plugins/suricata/convert.h \
 	plugins/suricata/counters.c plugins/suricata/counters.h \
+	plugins/suricata/dry_run.c plugins/suricata/dry_run.h \
 	plugins/suricata/events.c plugins/suricata/events.h \
+	plugins/suricata/expiry.c plugins/suricata/expiry.h \
 	plugins/suricata/flow_state.c plugins/suricata/flow_state.h \
 	plugins/suricata/flush.c plugins/suricata/flush.h \
 	plugins/suricata/hold.c plugins/suricata/hold.h \
+	plugins/suricata/imports.h \
 	plugins/suricata/memcaps.c plugins/suricata/memcaps.h \
 	plugins/suricata/mend.c plugins/suricata/mend.h \
+	plugins/suricata/packet_log.c plugins/suricata/packet_log.h \
 	plugins/suricata/parcel.h \
 	plugins/suricata/plugin.c plugins/suricata/plugin.h \
+	plugins/suricata/rule_kinds.c plugins/suricata/rule_kinds.h \
+	plugins/suricata/ruleset.c plugins/suricata/ruleset.h \
 	plugins/suricata/settings.c plugins/suricata/settings.h \
 	plugins/suricata/transactions.h \
+	plugins/suricata/veto.c plugins/suricata/veto.h \
 	plugins/suricata/worker.c plugins/suricata/worker.h \
 	plugins/suricata/worth.c plugins/suricata/worth.h
 

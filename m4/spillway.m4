@@ -22,8 +22,8 @@ source tree from which your Suricata was built.])])
   AC_MSG_RESULT([$suricata_headers])
 
   suricata_version=`sed -n 's/^.define PACKAGE_VERSION "\(.*\)"/\1/p' "$suricata_headers/autoconf.h"`
-  AS_CASE([$suricata_version], [8.0.*], [],
-    [AC_MSG_ERROR([Spillway needs Suricata 8.0.x, but those headers are from $suricata_version])])
+  AS_CASE([$suricata_version], [8.0.@<:@6-9@:>@* | 8.0.@<:@1-9@:>@@<:@0-9@:>@*], [],
+    [AC_MSG_ERROR([Spillway needs Suricata 8.0.6 or a later 8.0.x, but those headers are from $suricata_version])])
 
   # Then decode.h includes DPDK's headers, which are outside the compiler's usual path.
   AS_IF([grep -q '^.define HAVE_DPDK 1' "$suricata_headers/autoconf.h"], [

@@ -36,12 +36,9 @@ static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message
         interface->port.errors++;
         return true;
     }
-    sw_outlet_expect(&inlet->outlet, &message->advice);
     sw_interface_stamp(interface, packet);
-    sw_parcel_attach(packet, &(SwParcel){ .outlet = &inlet->outlet,
-                                          .advice = message->advice,
-                                          .sent_ms = sw_parcel_time(sent) });
-    return TmThreadsSlotProcessPkt(worker->tv, worker->decode, packet) == TM_ECODE_OK;
+    return sw_worker_deliver(worker->tv, worker->decode, packet, &inlet->outlet, &message->advice,
+                             sw_parcel_time(sent));
 }
 
 static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)

@@ -171,6 +171,8 @@ void sw_interface_load(SwInterface *interface, const char *name)
         port->filter = text_of(&entry, "bpf-filter");
     if (!sw_port_prepare(port, &error))
         FatalError("%s", error.text);
+    /* Pseudo packets take it, and pcap-log may begin with one. */
+    DatalinkSetGlobalType(port->link_type == SW_LINK_RAW ? DLT_RAW : DLT_EN10MB);
     if (port->link_type == SW_LINK_ETHERNET && if_nametoindex(name) != 0)
         handle_offloads(interface);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The gate's first half: find the packet's flow, ask the policy, and act on the verdict. */
 #include "core/handover.h"
+#include "core/head.h"
 #include "core/policy.h"
 #include "core/tcp.h"
 
@@ -11,22 +12,20 @@
 /* In a dry run, an alert that would have waited longer than this counts as late. */
 #define LATE_SECONDS 1.0
 
+/* What a later fragment does not inherit from the piece that led its datagram. */
+#define OWN_FLAGS (SW_RECORD_TUNNELLED | SW_RECORD_RELATED)
+
 #define SYN_ACK (SW_TCP_SYN | SW_TCP_ACK)
 
 typedef struct {
     const SwFrame *frame;
     const SwHeaders *headers;
+    SwFtpOrder *ftp; /* or NULL */
     SwRecord record;
     SwFlow *flow;
     bool extends; /* see SwPosition */
     bool hurry;
 } Arrival;
-
-static void close_ledger(SwGate *gate, const SwFlow *flow)
-{
-    if (flow->ledger != 0)
-        sw_ledger_release(&gate->ledgers.entries[flow->ledger]);
-}
 
 static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
 {
@@ -43,11 +42,10 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
         flow = sw_flow_table_victim(table, hash, gate->now);
         if (!flow)
             return NULL;
-        gate->counts.flows_evicted += flow->packets > 0 && !sw_flow_closed(flow) &&
+        gate->counts.flows_evicted += flow->packets > 0 && !flow->tunnel && !sw_flow_closed(flow) &&
                                       !sw_flow_table_is_idle(table, flow, gate->now);
     }
-    close_ledger(gate, flow);
-    sw_flow_table_assign(table, flow, hash);
+    sw_start_flow(gate, flow, hash);
     /* A connection on reused ports is first believed at the server's answer. */
     flow->client = arrival->headers->sender ^ ((arrival->headers->tcp_flags & SYN_ACK) == SYN_ACK);
     gate->counts.flows++;
@@ -77,7 +75,7 @@ static SwVerdict weigh(SwGate *gate, Arrival *arrival, const SwPosition *positio
     record->slot = sw_flow_slot(&gate->table, flow);
     record->generation = flow->generation;
     record->serial = (uint16_t)(flow->serial - 1);
-    record->depth = position->depth;
+    record->depth = position->depth & SW_MAX_DEPTH;
     return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, record->slot),
                             position, (SwAmount){ 1, record->length });
 }
@@ -102,10 +100,29 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
         return sw_policy_decide_junk(&gate->control);
     }
 
-    const SwVerdict verdict = weigh(gate, arrival, &position);
-    if (flow->offloaded && !verdict.discard && !verdict.spared)
+    SwVerdict verdict = weigh(gate, arrival, &position);
+    if (flow->offloaded && !verdict.discard && verdict.sides != 0)
         return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
-    return gate->passing && !flow->offloaded && !verdict.spared ? (SwVerdict){ 0 } : verdict;
+    if (gate->passing && !flow->offloaded && !verdict.spared)
+        return (SwVerdict){ .sides = flow->cut };
+    /* `debug.defer` ends a head just where it is told to. */
+    if (!verdict.discard && flow->tcp && sw_head_runs_over(flow, &position, &verdict) &&
+        gate->config->forced_defer == SW_DEFER_NONE)
+        return (SwVerdict){ .sides = verdict.sides };
+    return verdict;
+}
+
+/* To the engine it is part of a flow, whose waiting packets it must therefore not overtake. */
+static void join_related(SwGate *gate, Arrival *arrival, uint64_t hash)
+{
+    SwFlow *flow = hash != 0 ? sw_flow_table_find(&gate->table, hash) : NULL;
+
+    if (!flow || flow->waiting == 0)
+        return;
+    arrival->flow = flow;
+    arrival->record.slot = sw_flow_slot(&gate->table, flow);
+    arrival->record.generation = flow->generation;
+    arrival->record.flags |= SW_RECORD_RELATED;
 }
 
 static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
@@ -182,17 +199,27 @@ static bool may_go_now(const SwGate *gate, const Arrival *arrival, SwLane lane)
            host->has_room(host->context);
 }
 
-static SwLane lane_in_order(const SwFlow *flow, SwLane wanted)
+static SwLane lane_in_order(const SwGate *gate, const Arrival *arrival, SwLane lane)
 {
-    return flow && flow->waiting > 0 ? SW_MAX(wanted, (SwLane)flow->lane) : wanted;
+    const SwFlow *flow = arrival->flow;
+    const SwFtpOrder *ftp = arrival->ftp;
+    const SwBlock *front = ftp ? sw_spool_front(&gate->spool, ftp->lane) : NULL;
+
+    if (front && (int32_t)(front->first.order - ftp->order) < 0)
+        lane = SW_MAX(lane, ftp->lane);
+    return flow && flow->waiting > 0 ? SW_MAX(lane, (SwLane)flow->lane) : lane;
 }
 
 /* Queues a record behind the others of its flow, and has the engine hold the flow for it. */
-static bool defer(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
+static bool defer(SwGate *gate, const Arrival *arrival, SwLane lane, const SwRecord *record,
                   const SwFrame *frame)
 {
+    SwFlow *flow = arrival->flow;
+
     if (!sw_enqueue(gate, flow, lane, record, frame))
         return false;
+    if (arrival->ftp)
+        *arrival->ftp = (SwFtpOrder){ gate->spool.next_order, lane };
     if (!flow)
         return true;
     flow->lane = lane & 3;
@@ -203,70 +230,73 @@ static bool defer(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *recor
     return true;
 }
 
-/* Tells the engine something once it has had the flow's earlier packets. */
-static void notify_in_order(SwGate *gate, const Arrival *arrival, uint16_t flags)
+/* Tells the engine of a cut once it has had the flow's earlier packets. */
+static void announce_cut(SwGate *gate, const Arrival *arrival)
 {
-    const SwLane lane = lane_in_order(arrival->flow, SW_LANE_URGENT);
+    const SwLane lane = lane_in_order(gate, arrival, SW_LANE_URGENT);
+    SwFlow *flow = arrival->flow;
     SwRecord notice = arrival->record;
 
-    notice.length = 0;
-    notice.flags = SW_RECORD_NOTICE;
-    notice.payload = flags;
+    flow->flushed = true;
+    flow->unacked = flow->unread = 0;
+    notice.length = notice.flags = 0;
+    notice.notice = true;
+    notice.payload = SW_NOTICE_CUT;
+    notice.cut = flow->cut;
     if (may_go_now(gate, arrival, lane))
-        sw_notify(gate, arrival->flow, (SwNotice){ .flags = flags });
+        sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT, .cut = flow->cut });
     else
-        defer(gate, arrival->flow, lane, &notice, NULL);
+        defer(gate, arrival, lane, &notice, NULL);
 }
 
-static void shed(SwGate *gate, const Arrival *arrival, SwReason reason)
+static void shed(SwGate *gate, const Arrival *arrival, unsigned sides, SwReason reason)
 {
-    SwFlow *flow = arrival->flow;
+    SwFlow *flow = sw_is_current(arrival->flow, &arrival->record) ? arrival->flow : NULL;
 
-    sw_write_off(gate, flow, &arrival->record, reason);
-    if (!flow)
-        return;
-    if (!flow->cut) {
-        flow->cut = true;
+    if (flow && !flow->cut) {
         flow->refused = sw_flow_is_new(flow);
         ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
-        if (flow->tcp && !flow->refused)
-            notify_in_order(gate, arrival, SW_NOTICE_FLUSH | SW_NOTICE_CUT);
         if (flow->refused && !gate->config->dry_run)
             sw_witness_refusal(&gate->witness, flow, arrival->frame, arrival->headers, reason,
                                gate->now);
     }
+    sw_write_off(gate, arrival->flow, &arrival->record, arrival->frame, reason);
+    if (!flow)
+        return;
+
+    const unsigned before = flow->cut;
+    flow->cut = flow->refused ? SW_BOTH_SIDES : (before | sides) & SW_BOTH_SIDES;
     if (flow->refused)
         sw_witness_packet(&gate->witness, flow, arrival->frame);
-    else
-        sw_keep_alive(gate, flow, arrival->record.origin.timestamp);
-    sw_offer_offload(gate, flow, reason);
+    else if (flow->tcp && (!flow->flushed || flow->cut != before))
+        announce_cut(gate, arrival);
+    sw_offer_offload(gate, flow, arrival->frame, arrival->headers, flow->cut != before, reason);
 }
 
 static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *verdict)
 {
     SwFlow *flow = arrival->flow;
 
-    if (verdict->spared) {
+    if (verdict->spared)
         arrival->record.flags |= SW_RECORD_SPARED;
-    } else if (flow && flow->cut) {
-        flow->cut = flow->refused = false;
-        gate->counts.flows_resumed++;
-    }
     if (!flow)
         return;
-    if (verdict->tail && flow->tcp && !flow->flushed) {
-        notify_in_order(gate, arrival, SW_NOTICE_FLUSH);
-        flow->flushed = true;
-    } else if (!verdict->tail && flow->waiting == 0 && !gate->config->dry_run) {
-        flow->flushed = false;
+    if (verdict->sides != 0) {
+        flow->cut &= ~verdict->sides & SW_BOTH_SIDES;
+        flow->refused = false;
+        gate->counts.flows_resumed += !flow->cut;
     }
+    flow->flushed &= verdict->spared;
+    flow->has_tail =
+        verdict->tail || (flow->has_tail && (flow->waiting > 0 || gate->config->dry_run));
+    arrival->record.cut = flow->cut;
 }
 
 /* Returns false if the packet had to be discarded after all. */
 static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
 {
     const SwRecord *record = &arrival->record;
-    const SwLane lane = lane_in_order(arrival->flow, wanted);
+    const SwLane lane = lane_in_order(gate, arrival, wanted);
 
     if (lane == SW_LANE_URGENT)
         sw_amount_add(&gate->interval.admitted, 1, record->length);
@@ -276,7 +306,7 @@ static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
                      (SwAdvice){ .flags = gate->control.untimed ? SW_ADVICE_CALM : 0 });
         return true;
     }
-    if (defer(gate, arrival->flow, lane, record, arrival->frame)) {
+    if (defer(gate, arrival, lane, record, arrival->frame)) {
         sw_amount_add(&gate->counts.deferred, 1, record->length);
         gate->interval.empty += sw_record_is_empty(record);
     } else if (record->length > UINT16_MAX && !(arrival->flow && arrival->flow->waiting > 0)) {
@@ -284,7 +314,7 @@ static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
         sw_hand_over(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
     } else {
         sw_control_overflow(&gate->control, SW_REASON_SPOOL_FULL, gate->now);
-        shed(gate, arrival, SW_REASON_SPOOL_FULL);
+        shed(gate, arrival, 1U << record->side, SW_REASON_SPOOL_FULL);
         return false;
     }
     return true;
@@ -293,7 +323,7 @@ static bool keep(SwGate *gate, Arrival *arrival, SwLane wanted)
 static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verdict)
 {
     const SwRecord *record = &arrival->record;
-    const bool behind_tail = arrival->flow && arrival->flow->flushed && gate->load.backlog;
+    const bool behind_tail = arrival->flow && arrival->flow->has_tail && gate->load.backlog;
     SwAdvice advice = { .fate = SW_FATE_URGENT };
 
     if (verdict->discard)
@@ -319,7 +349,7 @@ static SwVerdict decide(SwGate *gate, Arrival *arrival, const SwLabel *label)
     const SwVerdict verdict = judge(gate, arrival, label);
 
     if (verdict.discard)
-        shed(gate, arrival, verdict.reason);
+        shed(gate, arrival, verdict.sides, verdict.reason);
     else
         prepare_to_keep(gate, arrival, &verdict);
     return verdict;
@@ -331,15 +361,18 @@ static SwVerdict follow_datagram(SwGate *gate, Arrival *arrival, const SwLabel *
     const SwDatagram *datagram = label->datagram;
 
     gate->counts.unparsed += !label->parsed;
-    arrival->record.flags = datagram->record_flags;
+    arrival->record.flags = (datagram->record_flags & ~OWN_FLAGS) |
+                            (arrival->record.flags & OWN_FLAGS) | SW_RECORD_FOLLOWS;
     arrival->flow = label->parsed ? sw_flow_table_find(&gate->table, label->hash) : NULL;
     if (arrival->flow) {
         const SwPosition position = sw_flow_extend(arrival->flow, label->headers.sender,
                                                    datagram->extends ? label->headers.payload : 0);
         weigh(gate, arrival, &position);
+        arrival->record.cut = arrival->flow->cut;
     }
     if (datagram->verdict.discard)
-        sw_write_off(gate, arrival->flow, &arrival->record, datagram->verdict.reason);
+        sw_write_off(gate, arrival->flow, &arrival->record, arrival->frame,
+                     datagram->verdict.reason);
     return datagram->verdict;
 }
 
@@ -350,6 +383,7 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
     Arrival arrival = {
         .frame = frame,
         .headers = &label->headers,
+        .ftp = label->control != 0 ? &gate->ftp[sw_hash_index(label->control, SW_FTP_ORDERS)] : NULL,
         .hurry = hurry,
         .record = {
             .length = sw_frame_length(frame),
@@ -357,7 +391,8 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
             .queued_ms = sw_flow_time(gate->now),
             .slot = SW_NO_SLOT,
             .payload = label->headers.payload,
-            .flags = datagram ? SW_RECORD_FRAGMENT : 0,
+            .side = label->headers.sender & 1,
+            .flags = (datagram ? SW_RECORD_FRAGMENT : 0) | (label->headers.tunnelled ? SW_RECORD_TUNNELLED : 0),
         },
     };
 
@@ -365,6 +400,10 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
 
     SwVerdict verdict = datagram && label->follows ? follow_datagram(gate, &arrival, label)
                                                    : decide(gate, &arrival, label);
+    if (!label->parsed && !verdict.discard)
+        join_related(gate, &arrival, label->related);
+    if (arrival.flow && arrival.ftp)
+        arrival.flow->ftp = true;
     gate->interval.junk += (arrival.record.flags & SW_RECORD_STRAY) != 0;
     if (gate->config->dry_run)
         rehearse(gate, &arrival, &verdict);
@@ -381,8 +420,8 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
 /* Nothing about the flow calls for a decision, a notice or advice. */
 static bool is_ordinary(const SwFlow *flow, const SwHeaders *headers)
 {
-    return flow->known && !flow->cut && !flow->flushed && !flow->quarantined && !flow->offloaded &&
-           !flow->challenged && flow->serial == flow->next_serial && flow->ledger == 0 &&
+    return flow->known && !flow->cut && !flow->has_tail && !flow->quarantined && !flow->offloaded &&
+           !flow->challenged && flow->serial == flow->next_serial && flow->account == 0 &&
            (flow->spoke >> headers->sender & 1) && !(headers->tcp_flags & SW_TCP_SYN);
 }
 
@@ -395,7 +434,7 @@ static bool wave_through(SwGate *gate, const SwFrame *frame, const SwLabel *labe
 {
     const SwHost *host = &gate->setup.host;
 
-    if (label->slot == SW_NO_SLOT || label->datagram)
+    if (label->slot == SW_NO_SLOT || label->datagram || label->headers.outer_flow)
         return false;
 
     SwFlow *flow = sw_flow_at(&gate->table, label->slot);

@@ -58,8 +58,12 @@ static SwEpisodeNews follow_episode(SwBoard *board, SwTime now)
         *episode =
             (SwEpisode){ .number = episode->number + 1, .start = now, .before = board->calm };
     /* Packets start to wait a little before that counts as an overload; they belong to it. */
-    if (!board->overloaded && (was_overloaded || total->gauges.oldest < 10 * SW_MS))
+    if (!board->overloaded && (was_overloaded || total->gauges.oldest < 10 * SW_MS)) {
         board->calm = *total;
+        if (!was_overloaded)
+            sw_amount_take(&board->calm.counts.deferred, total->counts.backlog.packets,
+                           total->counts.backlog.bytes);
+    }
     if (!board->overloaded && !was_overloaded)
         return SW_EPISODE_NO_NEWS;
 
@@ -75,12 +79,12 @@ static SwEpisodeNews follow_episode(SwBoard *board, SwTime now)
 }
 
 SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats, SwTime wall_now,
-                            bool final, SwEpisode *episode)
+                            SwPostKind kind, SwEpisode *episode)
 {
-    if ((final ? pthread_mutex_lock(&board->lock) : pthread_mutex_trylock(&board->lock)) != 0)
+    if ((kind == SW_POST_IF_FREE ? pthread_mutex_trylock : pthread_mutex_lock)(&board->lock) != 0)
         return SW_EPISODE_NO_NEWS;
     board->gates[gate] = *stats;
-    if (final)
+    if (kind == SW_POST_FINAL)
         board->gates[gate].gauges.step = SW_STEP_CALM;
     board->total = (SwStats){ .gauges = at_rest };
     for (unsigned i = 0; i < board->count; i++)

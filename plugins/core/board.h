@@ -42,9 +42,15 @@ typedef struct {
 bool sw_board_reserve(SwBoard *board, unsigned gates);
 void sw_board_free(SwBoard *board);
 
-/* Unless `final`, it skips its turn rather than wait for a reader. With news, fills `episode`. */
+typedef enum {
+    SW_POST_IF_FREE, /* it skips its turn rather than wait for a reader */
+    SW_POST_SURELY,
+    SW_POST_FINAL,
+} SwPostKind;
+
+/* With news, fills `episode`. */
 SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats, SwTime wall_now,
-                            bool final, SwEpisode *episode);
+                            SwPostKind kind, SwEpisode *episode);
 
 SwStats sw_board_read(SwBoard *board);
 

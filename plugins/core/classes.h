@@ -9,10 +9,12 @@
 
 typedef enum { SW_PRIORITY_LOW, SW_PRIORITY_NORMAL, SW_PRIORITY_HIGH } SwPriority;
 
-/* A flow is cut at whichever it reaches first. */
+/* A flow is cut at whichever it reaches first. The first two count both directions together. */
 typedef struct {
     uint64_t bytes;
     uint64_t packets;
+    /* To the server and to the client. One that is not 0 stands in for `bytes` in its direction. */
+    uint64_t directed[2];
 } SwCutoff;
 
 typedef struct SwFilter SwFilter;

@@ -7,7 +7,7 @@
 #include "core/discard.h"
 #include "core/flow_table.h"
 #include "core/folder.h"
-#include "core/ledger.h"
+#include "core/loss.h"
 #include "core/sample.h"
 
 typedef enum { SW_MODE_AUTO, SW_MODE_CUTOFF, SW_MODE_DISCARD, SW_MODE_SAMPLE, SW_MODE_PAGE } SwMode;
@@ -39,8 +39,9 @@ typedef struct {
     SwMode mode;
     bool dry_run;
     SwForcedDefer forced_defer;
-    SwClasses classes; /* the first holds the default cutoff */
-    uint64_t min_head; /* bytes that no adaptive limit cuts into */
+    uint64_t engine_rate; /* packets for each second of a file's time, or SW_NO_LIMIT */
+    SwClasses classes;    /* the first holds the default cutoff */
+    uint64_t min_head;    /* bytes of each direction that no adaptive limit cuts into */
     SwTime target_delay;
     SwTime max_delay;
     SwTime drain_timeout;

@@ -17,6 +17,8 @@ typedef struct {
 
     /* The label of its leading piece. */
     uint64_t hash;
+    uint64_t control;
+    uint64_t related;
     SwTuple tuple;
     uint8_t sender;
     bool parsed;
@@ -30,7 +32,7 @@ typedef struct {
 
     /* What the gate made of the leading piece. */
     SwVerdict verdict;
-    uint8_t record_flags;
+    uint16_t record_flags;
     bool extends;
 } SwDatagram;
 

@@ -24,12 +24,13 @@ void sw_dequeue_to_engine(SwGate *gate, SwBlock *front)
     const uint16_t flags =
         SW_ADVICE_WAITED | (front->queue->lane == SW_LANE_QUARANTINE ? SW_ADVICE_QUARANTINED : 0);
 
-    if (!(record->flags & SW_RECORD_NOTICE))
+    if (!record->notice)
         sw_hand_over(gate, flow, record, &frame,
                      (SwAdvice){ .flags = flags, .waited_ms = waited_ms });
     else if (flow)
         sw_notify(gate, flow,
                   (SwNotice){ .flags = (uint16_t)record->payload | release_if_last(flow),
+                              .cut = record->cut,
                               .waited_ms = waited_ms });
     sw_spool_pop(&gate->spool, front);
 }
@@ -41,7 +42,7 @@ bool sw_dequeue_to_lane(SwGate *gate, SwBlock *front, SwLane lane)
     const SwFrame frame = sw_record_frame(record);
 
     if (!sw_spool_push(&gate->spool, lane, front->queue->memory_only, record,
-                       record->flags & SW_RECORD_NOTICE ? NULL : &frame))
+                       record->notice ? NULL : &frame))
         return false;
     if (flow && lane < front->queue->lane)
         flow->promoted = true;
@@ -49,26 +50,31 @@ bool sw_dequeue_to_lane(SwGate *gate, SwBlock *front, SwLane lane)
     return true;
 }
 
-void sw_dequeue_to_ledger(SwGate *gate, SwBlock *front, SwReason reason)
+static void discard(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
+{
+    const SwFrame frame = sw_record_frame(record);
+
+    sw_write_off(gate, flow, record, &frame, reason);
+    sw_release_tunnels(gate, record, &frame);
+}
+
+void sw_dequeue_and_discard(SwGate *gate, SwBlock *front, SwReason reason)
 {
     const SwRecord *record = sw_block_peek(front);
     SwFlow *flow = leave_lane(gate, record);
 
-    if (!(record->flags & SW_RECORD_NOTICE)) {
-        sw_write_off(gate, flow, record, reason);
+    if (!record->notice) {
+        discard(gate, flow, record, reason);
         if (reason != SW_REASON_COMMAND)
             sw_control_overflow(&gate->control, reason, gate->now);
         /* What is still to come would follow a hole, and is worth less for it. */
-        if (sw_is_current(flow, record) && !flow->cut) {
-            flow->cut = true;
-            gate->counts.flows_cut++;
+        if (sw_is_current(flow, record)) {
+            gate->counts.flows_cut += !flow->cut;
+            flow->cut |= record->payload > 0 || !flow->cut ? 1U << record->side : 0;
         }
     }
     if (flow && flow->waiting == 0)
-        sw_notify(gate, flow,
-                  (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_CUT | SW_NOTICE_ALIVE |
-                                       SW_NOTICE_RELEASE,
-                              .timestamp = record->origin.timestamp });
+        sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT | SW_NOTICE_RELEASE, .cut = flow->cut });
     sw_spool_pop(&gate->spool, front);
 }
 
@@ -76,7 +82,7 @@ void sw_dequeue_overdue(SwGate *gate, SwBlock *front)
 {
     const bool ordered = sw_gate_waited(gate, front->first.queued_ms) >= sw_dropped_age(gate);
 
-    sw_dequeue_to_ledger(gate, front, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
+    sw_dequeue_and_discard(gate, front, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
 }
 
 static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
@@ -84,7 +90,8 @@ static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record, SwRe
     const SwFrame frame = sw_record_frame(record);
     SwHeaders headers;
 
-    flow->cut = flow->refused = true;
+    flow->cut = SW_BOTH_SIDES;
+    flow->refused = true;
     gate->counts.flows_refused++;
     if (sw_parse(&frame, &gate->config->parse, &headers))
         sw_witness_refusal(&gate->witness, flow, &frame, &headers, reason, gate->now);
@@ -95,14 +102,14 @@ void sw_dequeue_refused(SwGate *gate, SwBlock *front, SwReason reason)
     const SwRecord *record = sw_block_peek(front);
     SwFlow *flow = leave_lane(gate, record);
 
-    if (!(record->flags & SW_RECORD_NOTICE)) {
+    if (!record->notice) {
         const SwFrame frame = sw_record_frame(record);
 
         if (flow && !flow->refused)
             refuse_flow(gate, flow, record, reason);
         if (flow)
             sw_witness_packet(&gate->witness, flow, &frame);
-        sw_write_off(gate, flow, record, reason);
+        discard(gate, flow, record, reason);
         sw_control_relieved(&gate->control, gate->now);
     }
     sw_spool_pop(&gate->spool, front);
@@ -119,7 +126,7 @@ static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *re
 {
     const SwFrame frame = sw_record_frame(record);
 
-    if (record->flags & SW_RECORD_NOTICE)
+    if (record->notice)
         return flow && flow->quarantined;
     return sw_check_quarantine(gate, flow, record, &frame);
 }
@@ -137,5 +144,5 @@ void sw_dequeue(SwGate *gate, SwBlock *front)
     else if (front->queue->lane == SW_LANE_QUARANTINE || !belongs_in_quarantine(gate, flow, record))
         sw_dequeue_to_engine(gate, front);
     else if (!sw_dequeue_to_lane(gate, front, SW_LANE_QUARANTINE))
-        sw_dequeue_to_ledger(gate, front, SW_REASON_SPOOL_FULL);
+        sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The ways out of a lane: to the engine, into another lane, or onto the ledger.
+ * The ways out of a lane: to the engine, into another lane, or to be discarded.
  *
  * Each function deals with the first record of a readable block at the front of its lane, and pops
  * it. The block may be gone afterwards.
@@ -10,16 +10,10 @@
 
 #include "core/handover.h"
 
-/* NULL for a record that has no entry. */
-static inline SwFlow *sw_flow_of_record(SwGate *gate, const SwRecord *record)
-{
-    return record->slot == SW_NO_SLOT ? NULL : sw_flow_at(&gate->table, record->slot);
-}
-
 /* The engine still needs these, or it would keep the flow until its timeout. */
 static inline bool sw_ends_something(const SwFlow *flow, const SwRecord *record)
 {
-    return flow && (record->flags & (SW_RECORD_NOTICE | SW_RECORD_CLOSER));
+    return flow && (record->notice || (record->flags & SW_RECORD_CLOSER));
 }
 
 /* What has waited this long was in the backlog when the operator dropped it. */
@@ -37,7 +31,7 @@ void sw_dequeue_to_engine(SwGate *gate, SwBlock *front);
 bool sw_dequeue_to_lane(SwGate *gate, SwBlock *front, SwLane lane);
 
 /* Discards the record and cuts its flow. */
-void sw_dequeue_to_ledger(SwGate *gate, SwBlock *front, SwReason reason);
+void sw_dequeue_and_discard(SwGate *gate, SwBlock *front, SwReason reason);
 void sw_dequeue_overdue(SwGate *gate, SwBlock *front);
 
 /* Discards the record, and with it all of a flow that the engine has yet to see. */

@@ -18,10 +18,10 @@ void sw_flow_restart(SwFlow *flow, uint32_t name)
     };
 }
 
-static void count(SwFlow *flow, uint32_t payload)
+static void count(SwFlow *flow, unsigned side, uint32_t payload)
 {
     flow->packets++;
-    flow->depth += payload;
+    sw_flow_deepen(flow, side, payload);
 }
 
 /* A mirror shows a packet at most twice. A third one means that the sender repeats itself. */
@@ -35,11 +35,12 @@ static SwPosition follow_datagram(SwFlow *flow, const SwHeaders *headers)
     flow->print[side] = print;
     flow->copies[side] = (uint16_t)copies;
     if (copies == 2)
-        count(flow, headers->payload);
+        count(flow, side, headers->payload);
 
-    const SwPosition position = { flow->depth, flow->packets, true, .extends = copies != 1 };
+    SwPosition position = sw_flow_position(flow, side, true);
+    position.extends = copies != 1;
     if (position.extends)
-        count(flow, headers->payload);
+        count(flow, side, headers->payload);
     return position;
 }
 
@@ -58,26 +59,24 @@ SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers)
 
 SwPosition sw_flow_extend(SwFlow *flow, unsigned side, uint32_t payload)
 {
-    const SwPosition position = { flow->depth, flow->packets, .advances = true };
+    const SwPosition position = sw_flow_position(flow, side, true);
 
     flow->serial++;
     flow->packets += payload > 0;
     if (flow->tcp)
         sw_tcp_append(flow, side, 0, payload);
     else
-        flow->depth += payload;
+        sw_flow_deepen(flow, side, payload);
     return position;
 }
 
-void sw_flow_skip(SwFlow *flow, unsigned sides, uint32_t packets, uint64_t payload,
-                  const uint32_t next_seq[2])
+void sw_flow_skip(SwFlow *flow, unsigned side, uint32_t packets, uint64_t payload,
+                  uint32_t next_seq)
 {
     flow->packets += packets;
     flow->serial = (uint16_t)(flow->serial + packets);
-    if (!flow->tcp)
-        flow->depth += payload;
-    for (unsigned side = 0; flow->tcp && side < 2; side++) {
-        if (sides >> side & 1)
-            sw_tcp_pass(flow, side, next_seq[side]);
-    }
+    if (flow->tcp)
+        sw_tcp_pass(flow, side, next_seq);
+    else
+        sw_flow_deepen(flow, side, payload);
 }

@@ -19,17 +19,20 @@ typedef enum {
     SW_LANES,
 } SwLane;
 
-#define SW_MAX_LEDGERS ((1U << 24) - 1)
+#define SW_MAX_ACCOUNTS ((1U << 24) - 1)
+#define SW_MAX_DEPTH    ((UINT64_C(1) << 40) - 1)
+#define SW_BOTH_SIDES   3U
 
 typedef struct {
     uint32_t name; /* a piece of the keyed hash, which stands in for the tuple */
     uint32_t seen_ms;
-    uint64_t depth : 40;  /* payload bytes so far, both directions together */
-    uint64_t ledger : 24; /* index, or 0 */
-    uint32_t packets;     /* that count toward a limit */
-    uint32_t waiting;     /* records in the spool; the entry is not evicted while there are any */
-    uint16_t serial;      /* of the next packet */
-    uint16_t next_serial; /* the packet that the engine expects; any other follows a hole */
+    uint64_t depth : 40;   /* payload bytes so far, both directions together */
+    uint64_t account : 24; /* of losses that the engine has yet to hear of; an index, or 0 */
+    uint32_t sent[2];      /* each side's part of `depth`, up to UINT32_MAX */
+    uint32_t packets;      /* that count toward a limit */
+    uint32_t waiting;      /* records in the spool; the entry is not evicted while there are any */
+    uint16_t serial;       /* of the next packet */
+    uint16_t next_serial;  /* the packet that the engine expects; any other follows a hole */
 
     union {
         struct {
@@ -56,14 +59,20 @@ typedef struct {
     bool tcp : 1;
 
     /* What the policy made of it. */
-    bool cut : 1;
+    unsigned cut : 2; /* a bit for each sender */
     bool refused : 1; /* cut before the engine had any of it */
-    bool flushed : 1; /* the engine was told to finish with the head */
+    bool flushed : 1; /* the engine was told of a cut, and has had nothing since */
+    bool holed : 1;   /* a loss has been entered for it */
+    bool has_tail : 1;
     bool quarantined : 1;
     bool known : 1; /* the engine has had a packet on these ports */
     bool memory_only : 1;
-    bool ledger_sent : 1;
-    bool offloaded : 1; /* the host discards its packets */
+    bool ftp : 1;
+    bool tunnel : 1;        /* the entry stands for a tunnel's own flow */
+    unsigned offloaded : 2; /* senders whose packets the host discards */
+    unsigned unacked : 2;   /* head.c: senders whose head the engine has yet to parse, */
+    unsigned unread : 2;    /* or to inspect, */
+    unsigned overtime : 4;  /* and the packets that the head has run over for that */
     unsigned traffic_class : 5;
     unsigned lane : 2; /* the lowest that holds packets of it */
     bool promoted : 1; /* eviction has moved some of them to an earlier lane */
@@ -72,21 +81,37 @@ typedef struct {
     unsigned generation : 7; /* tells apart the successive users of an entry */
 } SwFlow;
 
-_Static_assert(sizeof(SwFlow) == 48, "with all else that it needs, a flow must fit 64 bytes");
+_Static_assert(sizeof(SwFlow) == 64, "an entry is one cache line");
 
 /* Where a packet stands in its flow. */
 typedef struct {
-    uint64_t depth;   /* payload bytes before it */
-    uint32_t packets; /* before it, of those that count */
-    bool advances;    /* it carries payload, so a limit may apply from here */
-    bool extends;     /* the flow now ends where its payload does */
-    bool control;     /* the engine needs it to open or close the connection */
-    bool stray;       /* its sequence number does not fit the connection */
+    uint64_t depth;     /* payload bytes before it */
+    uint32_t sent;      /* those of them that its own side sent */
+    uint32_t packets;   /* before it, of those that count */
+    uint32_t in_flight; /* the peer's bytes that it leaves unacknowledged */
+    uint8_t side;
+    bool advances; /* it carries payload, so a limit may apply from here */
+    bool extends;  /* the flow now ends where its payload does */
+    bool control;  /* the engine needs it to open or close the connection */
+    bool stray;    /* its sequence number does not fit the connection */
 } SwPosition;
 
 static inline bool sw_flow_closed(const SwFlow *flow)
 {
     return flow->reset || flow->finished == 3;
+}
+
+static inline void sw_flow_deepen(SwFlow *flow, unsigned side, uint64_t bytes)
+{
+    flow->depth += bytes;
+    flow->sent[side] = (uint32_t)SW_MIN(flow->sent[side] + bytes, UINT32_MAX);
+}
+
+/* The position of a packet of `side`, before the flow has taken it in. */
+static inline SwPosition sw_flow_position(const SwFlow *flow, unsigned side, bool advances)
+{
+    return (SwPosition){ flow->depth, flow->sent[side], flow->packets, .side = (uint8_t)side,
+                         .advances = advances };
 }
 
 /* It has had just one packet. */
@@ -103,8 +128,8 @@ SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers);
 /* For a later fragment, whose `payload` continues that of the packet before. */
 SwPosition sw_flow_extend(SwFlow *flow, unsigned side, uint32_t payload);
 
-/* Moves the flow past packets of which only the sums, and where the `sides` stopped, are known. */
-void sw_flow_skip(SwFlow *flow, unsigned sides, uint32_t packets, uint64_t payload,
-                  const uint32_t next_seq[2]);
+/* Moves the flow past packets of one side, of which only the sums and the end are known. */
+void sw_flow_skip(SwFlow *flow, unsigned side, uint32_t packets, uint64_t payload,
+                  uint32_t next_seq);
 
 #endif

@@ -9,7 +9,9 @@
 enum {
     SW_LINK_NULL = 0,
     SW_LINK_ETHERNET = 1,
+    SW_LINK_PPP = 9,
     SW_LINK_RAW = 101,
+    SW_LINK_HDLC = 104,
     SW_LINK_SLL = 113,
     SW_LINK_IPV4 = 228,
     SW_LINK_IPV6 = 229,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A gate's life: set-up, the periodic look at its load, and shutdown. */
-#include "core/gate_private.h"
 #include "core/pager.h"
+#include "core/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,11 +10,16 @@
 #define INTERVAL (20 * SW_MS)
 /* With `debug.defer`, how long a block stays open before it is sent through the disk. */
 #define FORCED_SEAL_INTERVAL (200 * SW_MS)
-/* Few flows are ever cut, so their ledgers take only this part of the flow memory. */
-#define LEDGER_PARTS 11
+/* Few flows have losses to report at one time, so accounts take only this part of the memory. */
+#define ACCOUNT_PARTS 16
 
 /* Flows that are open already go on growing, so the rest of the engine's memory is theirs. */
 #define CROWDED_ENGINE 0.7
+
+static bool is_live(const SwGate *gate)
+{
+    return !gate->setup.offline && !gate->setup.simulated;
+}
 
 static bool init_tracking(SwGate *gate)
 {
@@ -27,12 +32,11 @@ static bool init_tracking(SwGate *gate)
             return false;
         memory /= 4;
     }
-    const uint64_t for_ledgers = memory / LEDGER_PARTS;
+    const uint64_t for_accounts = memory / ACCOUNT_PARTS;
     return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.key) &&
-           sw_flow_table_init(&gate->table, memory - for_ledgers, config->idle,
-                              !gate->setup.offline) &&
-           sw_ledgers_init(&gate->ledgers,
-                           (uint32_t)SW_MIN(for_ledgers / sizeof(SwLedger), SW_MAX_LEDGERS));
+           sw_flow_table_init(&gate->table, memory - for_accounts, config->idle, is_live(gate)) &&
+           sw_accounts_init(&gate->accounts,
+                            (uint32_t)SW_MIN(for_accounts / sizeof(SwAccount), SW_MAX_ACCOUNTS));
 }
 
 static bool init_spool(SwGate *gate)
@@ -43,7 +47,8 @@ static bool init_spool(SwGate *gate)
         .disk = gate->setup.disk,
         .disk_size = config->disk.max_size,
         .interface = gate->setup.interface,
-        .prefault = !gate->setup.offline && !config->dry_run,
+        .prefault = is_live(gate) && !config->dry_run,
+        .synchronous = gate->setup.simulated,
         .through_disk = config->forced_defer != SW_DEFER_NONE,
     };
 
@@ -90,7 +95,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 void sw_gate_destroy(SwGate *gate)
 {
     sw_spool_free(&gate->spool);
-    sw_ledgers_free(&gate->ledgers);
+    sw_accounts_free(&gate->accounts);
     sw_bloom_free(&gate->bloom);
     sw_flow_table_free(&gate->table);
     sw_labeller_free(&gate->labeller);
@@ -208,6 +213,7 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     sw_heavy_tick(&gate->heavy, now);
     sw_witness_flush(&gate->witness, now);
     sw_gate_settle_losses(gate);
+    sw_report_losses(gate);
     return true;
 }
 
@@ -264,6 +270,7 @@ bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
         return false;
     sw_pager_abandon_unsaved(spool);
     sw_witness_flush(&gate->witness, SW_NEVER);
+    sw_report_all_losses(gate);
     return true;
 }
 

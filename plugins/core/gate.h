@@ -37,11 +37,13 @@ typedef struct {
     unsigned gates; /* that share the configured memory */
     double engines; /* engine threads for each gate */
     bool offline;   /* reading a file: there is no load, and the host waits for room */
+    bool simulated; /* the clock and the engine's speed are; it waits for the disk, to repeat
+                       exactly */
 } SwGateSetup;
 
 SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error);
 
-/* The disk thread must have stopped, and the engine must have released its ledgers. */
+/* The disk thread must have stopped. */
 void sw_gate_destroy(SwGate *gate);
 
 /* With `hurry`, capture is behind: the packet is queued even if it is next in line. */

@@ -3,6 +3,7 @@
 #ifndef SW_GATE_PRIVATE_H
 #define SW_GATE_PRIVATE_H
 
+#include "core/accounts.h"
 #include "core/bloom.h"
 #include "core/gate.h"
 #include "core/spool.h"
@@ -10,6 +11,13 @@
 
 /* Inspections in an interval that capture may have to wait for, so that room can be made. */
 #define SW_MAX_EARLY_TURNS 32
+
+/* Where the latest packet of an FTP session was queued. Sessions that collide only wait longer. */
+#define SW_FTP_ORDERS 256
+typedef struct {
+    uint32_t order; /* of the record after it */
+    SwLane lane;
+} SwFtpOrder;
 
 struct SwGate {
     /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
@@ -24,7 +32,8 @@ struct SwGate {
     SwLabeller labeller;
     SwFlowTable table;
     SwBloom bloom;
-    SwLedgers ledgers;
+    SwAccounts accounts;
+    SwFtpOrder ftp[SW_FTP_ORDERS];
     SwSpool spool;
     SwControl control;
     SwWitness witness;
@@ -68,7 +77,8 @@ static inline SwTime sw_gate_age_of(const SwGate *gate, SwLane lane)
 }
 
 /* offload.c: asks the host to discard the rest of a cut flow, if it can. */
-void sw_offer_offload(SwGate *gate, SwFlow *flow, SwReason reason);
+void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const SwHeaders *headers,
+                      bool newly_cut, SwReason reason);
 
 /* room.c: discards what has waited too long, and what must give up its memory. */
 void sw_gate_make_room(SwGate *gate);

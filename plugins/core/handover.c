@@ -3,20 +3,67 @@
 
 /* A flow that is still one-sided after this many packets is classed by that side alone. */
 #define UNANSWERED_PACKETS 16
-/* Well within the engine's shortest timeout, which is a second. */
-#define REMINDER_MS 250
 
-void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
+/* Returns false if a tunnel's flow found no entry. */
+static bool find_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame,
+                         SwFlow *flows[SW_MAX_TUNNELS])
 {
-    if (!flow->known)
-        return;
-    if (flow->ledger != 0 && !flow->ledger_sent && flow->next_serial != 0) {
-        notice.ledger = sw_ledger_share(&gate->ledgers.entries[flow->ledger]);
-        flow->ledger_sent = true;
+    bool found = true;
+
+    memset(flows, 0, SW_MAX_TUNNELS * sizeof(SwFlow *));
+    if (!(record->flags & SW_RECORD_TUNNELLED))
+        return true;
+
+    const SwTunnels tunnels = sw_parse_tunnels(frame, &gate->config->parse);
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        flows[level] =
+            sw_flow_of_tunnel(gate, &tunnels.list[level], sw_flow_of_record(gate, record));
+        found &= flows[level] || tunnels.list[level].length == 0;
     }
-    notice.slot = sw_flow_slot(&gate->table, flow);
-    if (notice.flags != 0 || notice.ledger)
-        gate->setup.host.notify(gate->setup.host.context, &notice);
+    return found;
+}
+
+static void advise_tunnels(SwFlow *const tunnels[SW_MAX_TUNNELS], SwGate *gate,
+                           const SwRecord *record, SwAdvice *advice)
+{
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        SwFlow *flow = tunnels[level];
+
+        if (!flow)
+            continue;
+        flow->waiting -= (record->flags & SW_RECORD_HOLDS_TUNNELS) && flow->waiting > 0;
+        flow->seen_ms = sw_flow_time(gate->now);
+        flow->packets++;
+        advice->tunnels[level].slot = sw_flow_slot(&gate->table, flow);
+        advice->tunnels[level].flags = SW_ADVICE_TUNNEL | (flow->waiting > 0 ? SW_ADVICE_HOLD : 0) |
+                                       (flow->known ? 0 : SW_ADVICE_NEW_SLOT);
+    }
+}
+
+/* A fragment may not reach the tunnel's flow, so its advice cannot be relied on. */
+static void settle_tunnel(SwGate *gate, SwFlow *flow, const SwRecord *record, bool delivered)
+{
+    const bool heard = delivered && !(record->flags & SW_RECORD_FRAGMENT);
+
+    if (heard && !flow->known) {
+        flow->known = true;
+        sw_notify(gate, flow, (SwNotice){ 0 });
+    } else if (!heard && (record->flags & SW_RECORD_HOLDS_TUNNELS) && flow->waiting == 0) {
+        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
+    }
+}
+
+void sw_release_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame)
+{
+    SwFlow *tunnels[SW_MAX_TUNNELS];
+
+    if (!(record->flags & SW_RECORD_HOLDS_TUNNELS))
+        return;
+    find_tunnels(gate, record, frame, tunnels);
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        if (tunnels[level] && tunnels[level]->waiting > 0 && --tunnels[level]->waiting == 0)
+            sw_notify(gate, tunnels[level], (SwNotice){ .flags = SW_NOTICE_RELEASE });
+    }
 }
 
 static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
@@ -26,17 +73,21 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
                      (record->flags & SW_RECORD_STRAY ? SW_ADVICE_STRAY : 0) |
                      (record->flags & SW_RECORD_LAST ? SW_ADVICE_LAST : 0);
 
-    if (flow && flow->waiting > 0)
-        flags |= SW_ADVICE_HOLD;
     if (flow && !flow->known)
         flags |= SW_ADVICE_NEW_SLOT;
     if (!sw_is_current(flow, record))
         return flags;
     if (record->serial != flow->next_serial) {
         flags |= SW_ADVICE_AFTER_HOLE;
-        /* Every other hole opened a ledger as it was made. */
-        if (flow->ledger == 0 && gate->spool.losses > 0)
-            flow->ledger = sw_ledger_open(&gate->ledgers, record->depth, SW_REASON_DISK_FAULT);
+        /* It was stored before the packets ahead of it were discarded. */
+        if ((record->flags & SW_RECORD_CLOSER) && record->payload == 0)
+            flags |= SW_ADVICE_SPARED;
+        if (!flow->holed && gate->spool.losses > 0)
+            sw_enter_loss(
+                gate, flow,
+                &(SwLoss){ .offset = record->depth, .reason = SW_REASON_DISK_FAULT, .any = true },
+                0);
+        sw_notify(gate, flow, (SwNotice){ 0 });
         /* Which fragment completes a datagram is not known, so the next packet is told again. */
         if (record->flags & SW_RECORD_FRAGMENT)
             return flags;
@@ -49,30 +100,40 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
                   SwAdvice extra)
 {
     const SwHost *host = &gate->setup.host;
-    SwAdvice advice = extra;
     const uint16_t expected = flow ? flow->next_serial : 0;
+    SwFlow *tunnels[SW_MAX_TUNNELS];
+    SwAdvice advice = extra;
 
     advice.slot = record->slot;
+    advice.cut = record->cut;
     advice.flags |= (uint16_t)advise(gate, flow, record);
-    if (!host->deliver(host->context, frame, &advice)) {
-        sw_amount_add(&gate->counts.lost, 1, record->length);
-        if (!flow)
-            return;
-        /* The engine has a hole here, and has missed the advice that would have ended a hold. */
-        flow->next_serial = expected;
-        if ((advice.flags & SW_ADVICE_WAITED) && flow->waiting == 0)
-            sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
-        return;
+
+    /*
+     * A notice ends the hold instead if there are losses to report first, or if the packet may not
+     * reach its flow.
+     */
+    const bool last = flow && (extra.flags & SW_ADVICE_WAITED) && flow->waiting == 0;
+    const bool by_notice =
+        last && (flow->account != 0 || (record->flags & (SW_RECORD_FRAGMENT | SW_RECORD_RELATED)));
+    if (by_notice || (flow && flow->waiting > 0))
+        advice.flags |= SW_ADVICE_HOLD;
+    find_tunnels(gate, record, frame, tunnels);
+    advise_tunnels(tunnels, gate, record, &advice);
+
+    const bool delivered = host->deliver(host->context, frame, &advice);
+    sw_amount_add(delivered ? &gate->counts.inspected : &gate->counts.lost, 1, record->length);
+    sw_amount_add(&gate->interval.served, delivered, delivered ? record->length : 0);
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        if (tunnels[level])
+            settle_tunnel(gate, tunnels[level], record, delivered);
     }
-    sw_amount_add(&gate->counts.inspected, 1, record->length);
-    sw_amount_add(&gate->interval.served, 1, record->length);
     if (!flow)
         return;
-    flow->known = true;
-    if ((record->flags & SW_RECORD_FRAGMENT) && (advice.flags & SW_ADVICE_WAITED) && !flow->waiting)
+    flow->known |= delivered;
+    if (!delivered)
+        flow->next_serial = expected;
+    if (by_notice || (last && !delivered))
         sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
-    else if (flow->ledger != 0 && !flow->ledger_sent)
-        sw_notify(gate, flow, (SwNotice){ 0 });
 }
 
 /* While it is not known whether a packet is of a class that is kept off disks, it is kept off. */
@@ -86,48 +147,29 @@ static bool stays_in_memory(const SwGate *gate, const SwFlow *flow)
 bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
                 const SwFrame *frame)
 {
-    if (!sw_spool_push(&gate->spool, lane, stays_in_memory(gate, flow), record, frame))
+    SwFlow *tunnels[SW_MAX_TUNNELS];
+    SwRecord stored = *record;
+
+    if (find_tunnels(gate, record, frame, tunnels) && (tunnels[0] || tunnels[1]))
+        stored.flags |= SW_RECORD_HOLDS_TUNNELS;
+    if (!sw_spool_push(&gate->spool, lane, stays_in_memory(gate, flow), &stored, frame))
         return false;
     if (flow)
         flow->waiting++;
+    for (size_t level = 0; (stored.flags & SW_RECORD_HOLDS_TUNNELS) && level < SW_MAX_TUNNELS;
+         level++) {
+        if (tunnels[level] && tunnels[level]->waiting++ == 0)
+            sw_notify(gate, tunnels[level], (SwNotice){ .flags = SW_NOTICE_HOLD });
+    }
     return true;
-}
-
-void sw_enter_loss(SwGate *gate, SwFlow *flow, uint64_t depth, SwAmount amount, uint64_t payload,
-                   SwReason reason)
-{
-    sw_amount_add(gate->config->dry_run ? &gate->counts.would_discard : &gate->counts.discarded,
-                  amount.packets, amount.bytes);
-    gate->counts.discarded_for[reason] += amount.packets;
-    if (!flow)
-        return;
-    if (flow->ledger == 0)
-        flow->ledger = sw_ledger_open(&gate->ledgers, depth, reason);
-    if (flow->ledger != 0)
-        sw_ledger_enter(&gate->ledgers.entries[flow->ledger], amount, payload);
-}
-
-void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
-{
-    sw_enter_loss(gate, sw_is_current(flow, record) ? flow : NULL, record->depth,
-                  (SwAmount){ 1, record->length }, record->payload, reason);
-}
-
-void sw_keep_alive(SwGate *gate, SwFlow *flow, SwTime timestamp)
-{
-    SwLedger *ledger = &gate->ledgers.entries[flow->ledger];
-
-    if (flow->ledger != 0 && flow->seen_ms - ledger->reminded_ms < REMINDER_MS)
-        return;
-    ledger->reminded_ms = flow->seen_ms;
-    sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_ALIVE, .timestamp = timestamp });
 }
 
 bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame)
 {
     SwHeaders headers;
 
-    if (!flow || (gate->passing && !flow->quarantined))
+    /* An FTP connection would be overtaken there by the other of its pair. */
+    if (!flow || ((gate->passing || flow->ftp) && !flow->quarantined))
         return false;
     if (flow->quarantined)
         return true;

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The last step for every packet, whether it waited or not: to the engine, into a lane, or onto
- * the ledger. It keeps the engine's picture of each flow true. `flow` is NULL for a packet that
- * has no entry.
+ * The last step for every packet that is kept, whether it waited or not: to the engine, or into a
+ * lane. `flow` is NULL for a packet that has no entry.
  */
 #ifndef SW_HANDOVER_H
 #define SW_HANDOVER_H
 
-#include "core/gate_private.h"
+#include "core/report.h"
 
 /* `extra` brings the advice that only the caller knows. */
 void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
@@ -17,24 +16,10 @@ void sw_hand_over(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFr
 bool sw_enqueue(SwGate *gate, SwFlow *flow, SwLane lane, const SwRecord *record,
                 const SwFrame *frame);
 
-/* Counts packets as discarded: one that has a record, or several from `depth` onward. */
-void sw_write_off(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason);
-void sw_enter_loss(SwGate *gate, SwFlow *flow, uint64_t depth, SwAmount amount, uint64_t payload,
-                   SwReason reason);
-
-/* Tells the engine, now and then, that a flow which it no longer sees still sends. */
-void sw_keep_alive(SwGate *gate, SwFlow *flow, SwTime timestamp);
-
-/* Sends a notice at once, along with the flow's ledger if the engine lacks that. */
-void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice);
+/* For a record that has left its lane, and that the engine will not get. */
+void sw_release_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame);
 
 /* True if the flow is in quarantine, or enters it with this packet. */
 bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame);
-
-/* False for a record of an earlier connection on the same ports. */
-static inline bool sw_is_current(const SwFlow *flow, const SwRecord *record)
-{
-    return flow && flow->generation == record->generation;
-}
 
 #endif

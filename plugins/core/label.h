@@ -7,11 +7,13 @@
 #define SW_LABEL_H
 
 #include "core/datagrams.h"
-#include "core/tuple_hash.h"
+#include "core/ftp.h"
 
 typedef struct {
     SwHeaders headers;
     uint64_t hash;        /* of the tuple; if not parsed, of the addresses alone */
+    uint64_t control;     /* for FTP, the hash of the control connection; or 0 */
+    uint64_t related;     /* if not parsed, the hash of a flow that it must not overtake; or 0 */
     SwDatagram *datagram; /* NULL unless the frame is a fragment */
     uint32_t slot;        /* where the gate is likely to have its flow */
     bool follows;         /* an earlier fragment has decided its fate */
@@ -23,6 +25,7 @@ typedef struct {
     const SwParseOptions *options;
     SwTupleKey key;
     SwDatagrams *datagrams;
+    SwFtp *ftp;
 } SwLabeller;
 
 bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret);

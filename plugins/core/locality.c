@@ -52,8 +52,10 @@ static uint16_t service_of(const SwLabel *label)
 
 void sw_locality_add(SwLocality *locality, const SwFrame *frame, const SwLabel *label, SwTime now)
 {
-    /* An ICMP error may belong to any flow, and a fragment's label does not keep. */
-    const bool barrier = label->datagram || (!label->parsed && label->headers.ip);
+    /* An ICMP error may belong to any flow, FTP spans ports, and a fragment's label does not keep.
+     */
+    const bool barrier =
+        label->datagram || label->control != 0 || (!label->parsed && label->headers.ip);
 
     if (barrier || locality->count == BATCH_PACKETS || frame->length > BATCH_BYTES - locality->used)
         sw_locality_flush(locality);

@@ -15,6 +15,8 @@ const SwOption sw_options[] = {
     { "dry-run",            AT(dry_run),           { .kind = SW_VALUE_FLAG } },
     { "cutoff",             AT(classes.list[0].cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
     { "cutoff-packets",     AT(classes.list[0].cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
+    { "cutoff-toserver",    AT(classes.list[0].cutoff.directed[0]), SW_DIRECTED_CUTOFF },
+    { "cutoff-toclient",    AT(classes.list[0].cutoff.directed[1]), SW_DIRECTED_CUTOFF },
     { "min-head",           AT(min_head),          { SW_VALUE_SIZE, .low = 1, .high = 64 * SW_MB } },
     { "target-delay",       AT(target_delay),      { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 60 * SW_SECOND } },
     { "max-delay",          AT(max_delay),         { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 7 * 86400e6 } },
@@ -43,6 +45,7 @@ const SwOption sw_options[] = {
     { "spool.write-rate",   AT(disk.write_rate),   { SW_VALUE_SIZE, .low = 64 * SW_KB, .unlimited = "none" } },
     { "spool.retention",    AT(disk.retention),    { .kind = SW_VALUE_DURATION } },
     { "debug.defer",        AT(forced_defer),      { SW_VALUE_CHOICE, .choices = sw_forced_defer_names } },
+    { "debug.engine-rate",  AT(engine_rate),       { SW_VALUE_COUNT, .low = 1, .high = 1e8, .unlimited = "none" } },
     { 0 },
 };
 /* clang-format on */
@@ -68,6 +71,10 @@ void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void 
     const bool bytes = is_given(source, "cutoff");
     const bool packets = is_given(source, "cutoff-packets");
 
+    if (bytes || packets) {
+        cutoff->directed[0] = is_given(source, "cutoff-toserver") ? cutoff->directed[0] : 0;
+        cutoff->directed[1] = is_given(source, "cutoff-toclient") ? cutoff->directed[1] : 0;
+    }
     if (bytes && !packets)
         cutoff->packets = SW_NO_LIMIT;
     if (packets && !bytes && cutoff->packets != SW_NO_LIMIT)

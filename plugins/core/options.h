@@ -12,6 +12,12 @@ typedef struct {
     SwValueType type;
 } SwOption;
 
+/* The gate counts each direction's bytes in 32 bits. */
+#define SW_DIRECTED_CUTOFF                                                                         \
+    {                                                                                              \
+        SW_VALUE_SIZE, .low = 1, .high = 2 * SW_GB, .unlimited = "none"                            \
+    }
+
 /* For an SwConfig. Like every list of options, it ends in a NULL key. */
 extern const SwOption sw_options[];
 

@@ -2,6 +2,7 @@
 #include "core/pager.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 
 #define PAGE_OUT_FILL 0.5
@@ -17,6 +18,8 @@ static void submit(SwSpool *spool, SwBlock *block, SwDiskAction action)
     block->with_disk = true;
     spool->jobs_out++;
     sw_disk_submit(spool->config.disk, &block->job);
+    while (spool->config.synchronous && spool->replies.newest != &block->job.letter)
+        sched_yield();
 }
 
 static void drop_buffer(SwSpool *spool, SwBlock *block)
@@ -164,10 +167,8 @@ static void page_out(SwSpool *spool, SwLane lane)
     }
 }
 
-void sw_pager_pump(SwSpool *spool, SwTime now)
+static void pump(SwSpool *spool, SwTime now)
 {
-    if (!spool->config.disk)
-        return;
     for (SwLetter *letter = sw_mailbox_collect(&spool->replies), *next; letter; letter = next) {
         next = letter->next;
         finish_job(spool, (SwBlock *)letter, now);
@@ -184,6 +185,15 @@ void sw_pager_pump(SwSpool *spool, SwTime now)
         read_ahead(spool, lane);
     for (SwLane lane = SW_LANES; lane-- > 0 && spool->retry_at == 0;)
         page_out(spool, lane);
+}
+
+void sw_pager_pump(SwSpool *spool, SwTime now)
+{
+    if (!spool->config.disk)
+        return;
+    do
+        pump(spool, now);
+    while (spool->config.synchronous && spool->jobs_out > 0);
 }
 
 /* A stored block is written again if the engine has had part of it since. */

@@ -20,13 +20,16 @@ typedef enum {
     LAYER_ETHERNET = 0x6558,
     LAYER_VLAN = 0x8100,
     LAYER_IPV6 = 0x86dd,
+    LAYER_PPP = 0x880b,
     LAYER_MPLS = 0x8847,
     LAYER_MPLS_MULTICAST = 0x8848,
     LAYER_PPPOE = 0x8864,
     LAYER_QINQ = 0x88a8,
     LAYER_ERSPAN2 = 0x88be,
     LAYER_PROVIDER_BRIDGE = 0x88e7,
+    LAYER_FABRIC_PATH = 0x8903,
     LAYER_VNTAG = 0x8926,
+    LAYER_NSH = 0x894f,
     LAYER_OLD_QINQ = 0x9100,
 } Layer;
 
@@ -43,9 +46,13 @@ typedef struct {
     const uint8_t *at;
     uint32_t left;
     unsigned vlans;
+    unsigned level;
+    uint32_t length;  /* of the packet at this level */
+    uint32_t missing; /* of that, what is in later fragments */
     const SwParseOptions *options;
     SwHeaders *headers;
     SwFragment *fragment; /* or NULL */
+    SwTunnels *tunnels;   /* or NULL */
 } Parser;
 
 static uint16_t be16(const uint8_t *at)
@@ -95,23 +102,67 @@ static Layer skip_typed_header(Parser *parser, uint32_t size, uint32_t type_offs
 
 static void note_vlan(Parser *parser, uint16_t tci)
 {
-    if (!parser->options->ignore_vlans && parser->vlans < SW_MAX_VLANS)
-        parser->headers->tuple.vlan[parser->vlans++] = tci & 0x0fff;
+    parser->headers->tuple.vlan[parser->vlans++] = parser->options->ignore_vlans ? 0 : tci & 0x0fff;
+}
+
+/* Returns the sender's index. */
+static uint8_t order_endpoints(SwTuple *tuple)
+{
+    const SwTuple sent = *tuple;
+    const int order = memcmp(sent.address[0], sent.address[1], sizeof(sent.address[0]));
+    const bool sender =
+        sent.protocol != IPPROTO_ESP && (order > 0 || (order == 0 && sent.port[0] > sent.port[1]));
+
+    for (int side = 0; side < 2; side++) {
+        memcpy(tuple->address[side], sent.address[side ^ sender], sizeof(sent.address[0]));
+        tuple->port[side] = sent.port[side ^ sender];
+    }
+    return sender;
+}
+
+/* The engine has a flow for each tunnel but GRE. */
+static void note_outer_flow(Parser *parser)
+{
+    if (parser->headers->tuple.protocol == IPPROTO_GRE || parser->level >= SW_MAX_TUNNELS)
+        return;
+    parser->headers->outer_flow = true;
+    if (!parser->tunnels)
+        return;
+
+    SwTunnel *tunnel = &parser->tunnels->list[parser->level];
+    tunnel->tuple = parser->headers->tuple;
+    tunnel->sender = order_endpoints(&tunnel->tuple);
+    tunnel->length = parser->length + parser->missing;
 }
 
 /* The engine forgets outer tags inside a tunnel, so the gate must not split flows by them. */
 static Layer enter_tunnel(Parser *parser, Layer inner)
 {
-    memset(&parser->headers->tuple, 0, sizeof(SwTuple));
+    note_outer_flow(parser);
+    parser->level++;
+    parser->length = parser->left;
     parser->vlans = 0;
+    parser->headers->tunnelled = true;
+    parser->headers->tuple =
+        (SwTuple){ .level = parser->options->ignore_levels ? 0 : parser->level & 15 };
     return inner;
+}
+
+static bool is_ip(Layer layer)
+{
+    return layer == LAYER_IPV4 || layer == LAYER_IPV6;
+}
+
+static bool is_tag(Layer layer)
+{
+    return layer == LAYER_VLAN || layer == LAYER_QINQ || layer == LAYER_OLD_QINQ;
 }
 
 static Layer parse_vlan(Parser *parser)
 {
     const uint8_t *tag = take(parser, 4);
 
-    if (!tag)
+    if (!tag || parser->vlans == SW_MAX_VLANS)
         return LAYER_UNKNOWN;
     note_vlan(parser, be16(tag));
     return ether_type(tag + 2);
@@ -131,12 +182,32 @@ static Layer parse_mpls(Parser *parser)
     return LAYER_ANY_IP;
 }
 
-static Layer parse_pppoe(Parser *parser)
+/* The address and control bytes may be left out, and so may the protocol's leading zero. */
+static Layer parse_ppp(Parser *parser)
 {
-    const uint8_t *header = take(parser, 8);
+    enum { IPV4 = 0x21, UNCOMPRESSED_TCP = 0x2f, IPV6 = 0x57 };
 
-    return header && (be16(header + 6) == 0x21 || be16(header + 6) == 0x57) ? LAYER_ANY_IP
-                                                                            : LAYER_UNKNOWN;
+    if (parser->left >= 2 && parser->at[0] == 0xff)
+        take(parser, 2);
+    if (parser->left >= 1 && parser->at[0] == 0)
+        take(parser, 1);
+
+    const uint8_t *protocol = take(parser, 1);
+    return protocol && (*protocol == IPV4 || *protocol == UNCOMPRESSED_TCP || *protocol == IPV6)
+               ? LAYER_ANY_IP
+               : LAYER_UNKNOWN;
+}
+
+static Layer parse_nsh(Parser *parser)
+{
+    static const Layer next[] = { LAYER_UNKNOWN,  LAYER_IPV4,    LAYER_IPV6,
+                                  LAYER_ETHERNET, LAYER_UNKNOWN, LAYER_MPLS };
+    const uint8_t *header = parser->at;
+
+    if (parser->left < 8 || header[0] >> 6 != 0 || header[3] >= SW_COUNT(next) ||
+        !take(parser, 4U * (header[1] & 0x3f)))
+        return LAYER_UNKNOWN;
+    return next[header[3]];
 }
 
 static Layer parse_erspan2(Parser *parser)
@@ -145,7 +216,7 @@ static Layer parse_erspan2(Parser *parser)
 
     if (!header)
         return LAYER_UNKNOWN;
-    if (be16(header) & 0x0fff)
+    if ((be16(header) & 0x0fff) && parser->vlans < SW_MAX_VLANS)
         note_vlan(parser, be16(header));
     return LAYER_ETHERNET;
 }
@@ -159,16 +230,40 @@ static Layer parse_erspan3(Parser *parser)
     return LAYER_ETHERNET;
 }
 
+static bool take_source_route(Parser *parser)
+{
+    const uint8_t *entry;
+
+    while ((entry = take(parser, 4)) && take(parser, entry[3])) {
+        if (be16(entry) == 0 && entry[3] == 0)
+            return true;
+    }
+    return false;
+}
+
 static Layer parse_gre(Parser *parser)
 {
-    enum { CHECKSUM = 0x8000, KEY = 0x2000, SEQUENCE = 0x1000 };
+    enum {
+        CHECKSUM = 0x8000,
+        ROUTE = 0x4000,
+        KEY = 0x2000,
+        SEQUENCE = 0x1000,
+        STRICT = 0x0800,
+        ACK = 0x0080,
+        PPTP = 1
+    };
     const uint8_t *header = take(parser, 4);
 
     if (!header)
         return LAYER_UNKNOWN;
-    uint16_t flags = be16(header);
-    if ((flags & ~(CHECKSUM | KEY | SEQUENCE)) ||
-        !take(parser, 4 * (uint32_t)__builtin_popcount(flags)))
+
+    const uint16_t flags = be16(header);
+    const unsigned allowed =
+        KEY | SEQUENCE | (flags & PPTP ? ACK | PPTP : CHECKSUM | ROUTE | STRICT);
+    const unsigned fields = (unsigned)__builtin_popcount(flags & (KEY | SEQUENCE | ACK)) +
+                            ((flags & (CHECKSUM | ROUTE)) != 0);
+    if ((flags & ~allowed) || !take(parser, 4 * fields) ||
+        ((flags & ROUTE) && !take_source_route(parser)))
         return LAYER_UNKNOWN;
 
     Layer inner = ether_type(header + 2);
@@ -231,7 +326,7 @@ static bool take_geneve(Parser *parser)
 static bool take_vxlan(Parser *parser)
 {
     return parser->left >= 8 + ETHERNET_SIZE && (parser->at[0] & 0x08) && parser->at[7] == 0 &&
-           take(parser, 8);
+           take(parser, 8 + ETHERNET_SIZE);
 }
 
 static void note_ports(Parser *parser, const uint8_t *header)
@@ -262,14 +357,32 @@ static Layer parse_udp(Parser *parser)
 
     if (!header)
         return LAYER_UNKNOWN;
+
+    const uint32_t size = be16(header + 4);
+    if (size < 8 || (size - 8 > parser->left && !parser->headers->fragment))
+        return LAYER_UNKNOWN;
     note_ports(parser, header);
     parser->headers->checksum = be16(header + 6);
+    if (!sw_may_be_tunnel(tuple, options))
+        return LAYER_FOUND;
+
+    const Parser whole = *parser;
+    parser->missing = size - 8 - SW_MIN(parser->left, size - 8);
+    parser->left = size - 8 - parser->missing;
     if (either_among(&options->teredo, tuple) && take_teredo(parser))
         return enter_tunnel(parser, LAYER_IPV6);
-    if (either_among(&options->geneve, tuple) && take_geneve(parser))
-        return enter_tunnel(parser, ether_type(header + 8 + 2));
-    if (among(&options->vxlan, tuple->port[1]) && take_vxlan(parser))
-        return enter_tunnel(parser, LAYER_ETHERNET);
+    if (either_among(&options->geneve, tuple) && take_geneve(parser)) {
+        const Layer inner = ether_type(header + 8 + 2);
+
+        return enter_tunnel(parser,
+                            is_ip(inner) || inner == LAYER_ETHERNET ? inner : LAYER_UNKNOWN);
+    }
+    if (among(&options->vxlan, tuple->port[1]) && take_vxlan(parser)) {
+        const Layer inner = ether_type(parser->at - 2);
+
+        return enter_tunnel(parser, is_ip(inner) || is_tag(inner) ? inner : LAYER_UNKNOWN);
+    }
+    *parser = whole;
     return LAYER_FOUND;
 }
 
@@ -284,14 +397,72 @@ static Layer parse_sctp(Parser *parser)
     return LAYER_FOUND;
 }
 
-/* Only echoes form a flow: an error speaks of another flow, and the rest are rare. */
-static Layer parse_icmp(Parser *parser, uint8_t request, uint8_t reply)
+/* The type that answers or asks for `type`, or 0. */
+static uint8_t counterpart(bool v6, uint8_t type)
 {
+    static const uint8_t pairs[2][10][2] = {
+        { { 8, 0 }, { 9, 10 }, { 13, 14 }, { 15, 16 }, { 17, 18 } },
+        { { 128, 129 },
+          { 130, 131 },
+          { 133, 134 },
+          { 135, 136 },
+          { 139, 140 },
+          { 144, 145 },
+          { 146, 147 },
+          { 148, 149 },
+          { 151, 152 },
+          { 157, 158 } },
+    };
+
+    for (size_t i = 0; i < SW_COUNT(pairs[v6]); i++) {
+        if (pairs[v6][i][0] == type || pairs[v6][i][1] == type)
+            return pairs[v6][i][pairs[v6][i][0] == type];
+    }
+    return 0;
+}
+
+/* Puts the flow that an "unreachable" quotes into the tuple, as if its other end had sent this. */
+static void parse_quote(Parser *parser)
+{
+    SwTuple *tuple = &parser->headers->tuple;
+    const uint8_t *ip = parser->at;
+
+    if (parser->left < 20 || (ip[9] != IPPROTO_TCP && ip[9] != IPPROTO_UDP) ||
+        memcmp(ip + 12, tuple->address[1], 4) != 0 || !take(parser, 4U * (ip[0] & 15)) ||
+        parser->left < 4)
+        return;
+    memcpy(tuple->address[0], ip + 16, 4);
+    tuple->port[0] = be16(parser->at + 2);
+    tuple->port[1] = be16(parser->at);
+    tuple->protocol = ip[9];
+    parser->headers->quote = true;
+}
+
+/* An error of ICMPv4 starts no flow in the engine. */
+static Layer parse_icmp(Parser *parser, bool v6)
+{
+    enum { UNREACHABLE = 3, ERRORS = 1 << 3 | 1 << 4 | 1 << 5 | 1 << 11 | 1 << 12 };
+    SwTuple *tuple = &parser->headers->tuple;
     const uint8_t *header = take(parser, 8);
 
-    if (!header || (header[0] != request && header[0] != reply))
+    if (!header || v6 != (tuple->ip_version == 6))
         return LAYER_UNKNOWN;
+    if (!v6 && header[0] == UNREACHABLE)
+        parse_quote(parser);
+    if (!v6 && header[0] < 16 && (ERRORS >> header[0] & 1))
+        return LAYER_UNKNOWN;
+    tuple->port[0] = (uint16_t)(header[0] | (v6 ? header[1] << 8 : 0));
+    tuple->port[1] = counterpart(v6, header[0]);
     parser->headers->checksum = be16(header + 2);
+    return LAYER_FOUND;
+}
+
+static Layer parse_esp(Parser *parser)
+{
+    if (parser->left < 8)
+        return LAYER_UNKNOWN;
+    note_ports(parser, parser->at);
+    parser->headers->checksum = be16(parser->at + 6); /* its counter serves as well */
     return LAYER_FOUND;
 }
 
@@ -306,9 +477,10 @@ static Layer parse_transport(Parser *parser, uint8_t protocol)
     case IPPROTO_SCTP:
         return parse_sctp(parser);
     case IPPROTO_ICMP:
-        return parse_icmp(parser, 8, 0);
     case IPPROTO_ICMPV6:
-        return parse_icmp(parser, 128, 129);
+        return parse_icmp(parser, protocol == IPPROTO_ICMPV6);
+    case IPPROTO_ESP:
+        return parse_esp(parser);
     case IPPROTO_GRE:
         return parse_gre(parser);
     case IPPROTO_IPIP:
@@ -316,7 +488,7 @@ static Layer parse_transport(Parser *parser, uint8_t protocol)
     case IPPROTO_IPV6:
         return enter_tunnel(parser, LAYER_IPV6);
     default:
-        /* No checksum is known, but ESP's counter is here. */
+        /* No checksum is known, so any two bytes must tell packets apart. */
         parser->headers->checksum = parser->left >= 8 ? be16(parser->at + 6) : 0;
         return LAYER_FOUND;
     }
@@ -335,7 +507,7 @@ static bool enter_ip(Parser *parser, uint32_t length, uint32_t address_offset,
         return false;
     headers->ip = parser->at;
     headers->ip_length = parser->left = SW_MIN(length, parser->left);
-    headers->tuple.ip_version = parser->at[0] >> 4;
+    headers->tuple.ip_version = (parser->at[0] >> 4) & 15;
     memcpy(headers->tuple.address[0], parser->at + address_offset, address_size);
     memcpy(headers->tuple.address[1], parser->at + address_offset + address_size, address_size);
     return true;
@@ -433,7 +605,13 @@ static Layer parse_layer(Parser *parser, Layer layer)
     case LAYER_MPLS_MULTICAST:
         return parse_mpls(parser);
     case LAYER_PPPOE:
-        return parse_pppoe(parser);
+        return take(parser, 6) ? LAYER_PPP : LAYER_UNKNOWN;
+    case LAYER_PPP:
+        return parse_ppp(parser);
+    case LAYER_NSH:
+        return parse_nsh(parser);
+    case LAYER_FABRIC_PATH:
+        return take(parser, 2) ? LAYER_ETHERNET : LAYER_UNKNOWN;
     case LAYER_ERSPAN2:
         return parse_erspan2(parser);
     case LAYER_ERSPAN3:
@@ -454,6 +632,10 @@ static Layer parse_link(Parser *parser, uint16_t link_type)
         return LAYER_ANY_IP;
     case SW_LINK_NULL:
         return take(parser, 4) ? LAYER_ANY_IP : LAYER_UNKNOWN;
+    case SW_LINK_PPP:
+        return LAYER_PPP;
+    case SW_LINK_HDLC:
+        return skip_typed_header(parser, 4, 2);
     case SW_LINK_SLL:
         return skip_typed_header(parser, 16, 14);
     case SW_LINK_SLL2:
@@ -463,26 +645,22 @@ static Layer parse_link(Parser *parser, uint16_t link_type)
     }
 }
 
-static void order_endpoints(SwHeaders *headers)
-{
-    SwTuple *tuple = &headers->tuple;
-    const SwTuple sent = *tuple;
-    const int order = memcmp(sent.address[0], sent.address[1], sizeof(sent.address[0]));
-
-    headers->sender = order > 0 || (order == 0 && sent.port[0] > sent.port[1]);
-    for (int side = 0; side < 2; side++) {
-        memcpy(tuple->address[side], sent.address[side ^ headers->sender], sizeof(sent.address[0]));
-        tuple->port[side] = sent.port[side ^ headers->sender];
-    }
-}
-
 SW_RARE SW_FLATTEN static bool parse_any(const SwFrame *frame, const SwParseOptions *options,
-                                         SwHeaders *headers, SwFragment *fragment)
+                                         SwHeaders *headers, SwFragment *fragment,
+                                         SwTunnels *tunnels)
 {
-    Parser parser = { frame->data, frame->length, 0, options, headers, fragment };
+    Parser parser = {
+        .at = frame->data,
+        .left = frame->length,
+        .length = sw_frame_length(frame),
+        .options = options,
+        .headers = headers,
+        .fragment = fragment,
+        .tunnels = tunnels,
+    };
 
     *headers = (SwHeaders){ 0 };
-    if (frame->vlan_tci != 0)
+    if (frame->vlan_tci != 0 || (frame->origin.host_flags & SW_FRAME_NULL_VLAN))
         note_vlan(&parser, frame->vlan_tci);
 
     Layer layer = parse_link(&parser, frame->origin.link_type);
@@ -490,9 +668,11 @@ SW_RARE SW_FLATTEN static bool parse_any(const SwFrame *frame, const SwParseOpti
         layer = parse_layer(&parser, layer);
     if (layer == LAYER_FOUND)
         headers->payload = parser.left;
-    else
+    else if (!headers->quote)
         headers->tuple.protocol = 0;
-    order_endpoints(headers);
+    if (tunnels)
+        tunnels->inner_length = parser.length;
+    headers->sender = order_endpoints(&headers->tuple);
     return layer == LAYER_FOUND;
 }
 
@@ -516,8 +696,7 @@ parse_plain(const SwFrame *frame, const SwParseOptions *options, SwHeaders *head
         (v4 ? ip[0] != 0x45 || (be16(ip + 6) & 0x3fff) : ip[0] >> 4 != 6))
         return false;
 
-    /* The direction is a coin's toss to the branch predictor, so it only ever serves as an index.
-     */
+    /* The branch predictor cannot guess the direction, so it only ever serves as an index. */
     const uint64_t last_of_source = (uint64_t)be32(addresses + address_size - 4) << 16;
     const uint64_t last_of_destination = (uint64_t)be32(transport - 4) << 16;
     const int order = v4 ? 0 : memcmp(addresses, addresses + address_size, 12);
@@ -550,14 +729,15 @@ parse_plain(const SwFrame *frame, const SwParseOptions *options, SwHeaders *head
     headers->ip_length = length;
     headers->ip_id = v4 ? be16(ip + 4) : 0;
     headers->sender = (uint8_t)sender;
-    headers->fragment = false;
+    headers->fragment = headers->tunnelled = headers->quote = headers->outer_flow = false;
     headers->payload = length - ip_size - transport_size;
     headers->seq = tcp ? be32(transport + 4) : 0;
     headers->ack = tcp ? be32(transport + 8) : 0;
     headers->tcp_flags = tcp ? transport[13] : 0;
     headers->checksum = be16(transport + (tcp ? 16 : 6));
     return tcp ? transport_size >= 20 && transport_size <= length - ip_size
-               : protocol == IPPROTO_UDP && !sw_may_be_tunnel(&headers->tuple, options);
+               : protocol == IPPROTO_UDP && be16(transport + 4) == length - ip_size &&
+                     !sw_may_be_tunnel(&headers->tuple, options);
 }
 
 bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *headers)
@@ -568,7 +748,7 @@ bool sw_parse(const SwFrame *frame, const SwParseOptions *options, SwHeaders *he
                                : type == LAYER_IPV6 && parse_plain(frame, options, headers, false))
             return true;
     }
-    return parse_any(frame, options, headers, NULL);
+    return parse_any(frame, options, headers, NULL, NULL);
 }
 
 SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options)
@@ -576,6 +756,15 @@ SwFragment sw_parse_fragment(const SwFrame *frame, const SwParseOptions *options
     SwHeaders headers;
     SwFragment fragment = { 0 };
 
-    parse_any(frame, options, &headers, &fragment);
+    parse_any(frame, options, &headers, &fragment, NULL);
     return fragment;
+}
+
+SwTunnels sw_parse_tunnels(const SwFrame *frame, const SwParseOptions *options)
+{
+    SwHeaders headers;
+    SwTunnels tunnels = { 0 };
+
+    parse_any(frame, options, &headers, NULL, &tunnels);
+    return tunnels;
 }

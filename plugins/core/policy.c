@@ -15,12 +15,15 @@
 
 typedef struct {
     const SwControl *control;
+    const SwFlow *flow;
     const SwClass *traffic_class;
     const SwPosition *position;
     unsigned marks;
     bool advances;
+    unsigned side;  /* whose depth it is judged by */
+    uint32_t sent;  /* that depth */
     uint64_t luck;  /* fixed for the flow, and unknown to its senders */
-    uint64_t bytes; /* its depth, as the adaptive limits count it */
+    uint64_t bytes; /* the same, as the adaptive limits count it */
     uint64_t depth; /* the same in the controller's unit */
 } Case;
 
@@ -45,12 +48,31 @@ static uint64_t chatter_of(const SwPosition *position)
     return position->packets > explained ? (position->packets - explained) * CHATTER_BYTES : 0;
 }
 
-static bool past_cutoff(const Case *packet, bool cut)
+/* A cutoff that both directions share must not let one of them use up the other's start. */
+static bool in_own_head(const Case *packet)
+{
+    const uint64_t head =
+        SW_MIN(packet->control->config->min_head, packet->traffic_class->cutoff.bytes);
+
+    return packet->sent < (packet->flow->tcp ? head : 1);
+}
+
+static bool past_packet_cutoff(const Case *packet)
+{
+    return packet->position->packets >= packet->traffic_class->cutoff.packets;
+}
+
+static bool past_cutoff(const Case *packet)
 {
     const SwCutoff *cutoff = &packet->traffic_class->cutoff;
+    const uint64_t directed = cutoff->directed[packet->side != packet->flow->client];
 
-    return packet->position->packets >= cutoff->packets ||
-           (packet->position->depth >= cutoff->bytes && (cut || packet->position->advances));
+    if (past_packet_cutoff(packet))
+        return true;
+    if (!packet->position->advances && !packet->flow->cut)
+        return false;
+    return directed != 0 ? packet->sent >= directed
+                         : packet->position->depth >= cutoff->bytes && !in_own_head(packet);
 }
 
 static bool refused(const Case *packet, const SwThresholds *thresholds)
@@ -84,9 +106,10 @@ static SwVerdict shed_or_keep(const Case *packet, const SwThresholds *thresholds
     return urgent;
 }
 
-static SwVerdict judge_cut_flow(const Case *packet, const SwFlow *flow)
+static SwVerdict judge_cut_side(const Case *packet)
 {
     const SwControl *control = packet->control;
+    const SwFlow *flow = packet->flow;
     const bool calm = control->strictest.limit == SW_NO_LIMIT && !control->strictest.drop_worthless;
 
     if (packet->position->stray || sw_flow_closed(flow) || (flow->refused && !calm))
@@ -95,19 +118,48 @@ static SwVerdict judge_cut_flow(const Case *packet, const SwFlow *flow)
     return shed_or_keep(packet, &control->strictest, RESUME_MARGIN);
 }
 
-static SwVerdict judge(const Case *packet, const SwFlow *flow)
+static SwVerdict judge(const Case *packet)
 {
     const SwControl *control = packet->control;
 
     if (control->config->mode == SW_MODE_CUTOFF && packet->position->packets > 0 &&
-        past_cutoff(packet, flow->cut))
+        past_cutoff(packet))
         return discard(SW_REASON_CUTOFF);
-    if (flow->cut)
-        return judge_cut_flow(packet, flow);
+    if (packet->flow->cut >> packet->side & 1)
+        return judge_cut_side(packet);
     if (packet->position->packets == 0)
         return refused(packet, &control->now) ? discard(control->pressure_reason) : urgent;
     /* A cut begins at new data, so the ACKs for the head still reach the engine. */
     return packet->advances ? shed_or_keep(packet, &control->now, 1) : urgent;
+}
+
+/* A packet with no data of its own goes the way of the side that is cut, or else of the deeper. */
+static unsigned side_to_judge(const SwFlow *flow, const SwPosition *position)
+{
+    if (position->advances && !position->stray)
+        return position->side;
+    if (flow->cut != 0 && flow->cut != SW_BOTH_SIDES)
+        return flow->cut >> 1;
+    return flow->sent[1] > flow->sent[0];
+}
+
+static bool acknowledges_head(const Case *packet)
+{
+    const uint32_t in_flight = packet->position->in_flight;
+    const uint32_t sent = packet->flow->sent[!packet->position->side];
+
+    return in_flight == 0 ||
+           blur(sent - SW_MIN(in_flight, sent), packet->luck) >= packet->control->now.limit;
+}
+
+/* One side is cut, but its ACK lets the engine go on with the other. */
+static bool is_needed_ack(const Case *packet)
+{
+    const SwFlow *flow = packet->flow;
+    const SwPosition *position = packet->position;
+
+    return !position->advances && !position->stray && !flow->offloaded &&
+           (flow->unacked & ~flow->cut) >> !position->side & 1;
 }
 
 static SwVerdict choose_lane(const Case *packet)
@@ -118,7 +170,7 @@ static SwVerdict choose_lane(const Case *packet)
 
     if (packet->position->packets == 0)
         return control->postpone && !high ? (SwVerdict){ .lane = SW_LANE_POSTPONED } : urgent;
-    if (config->forced_defer == SW_DEFER_TAILS && past_cutoff(packet, false))
+    if (config->forced_defer == SW_DEFER_TAILS && past_cutoff(packet))
         return (SwVerdict){ .lane = SW_LANE_TAILS, .tail = true };
     if (config->mode != SW_MODE_AUTO || !packet->advances || packet->depth < control->now.limit)
         return urgent;
@@ -132,6 +184,8 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
     const SwConfig *config = control->config;
     Case packet = {
         .control = control,
+        .flow = flow,
+        .side = side_to_judge(flow, position),
         .traffic_class = &config->classes.list[flow->traffic_class],
         .position = position,
         .marks = marks,
@@ -144,7 +198,9 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
     float weight = (float)sw_work(amount);
     const uint64_t chatter = chatter_of(position);
     packet.advances = position->advances || chatter > 0;
-    packet.depth = packet.bytes = blur(position->depth + chatter, packet.luck);
+    packet.sent = position->advances && packet.side == position->side ? position->sent
+                                                                      : flow->sent[packet.side];
+    packet.depth = packet.bytes = blur(packet.sent + chatter, packet.luck);
     if (config->mode == SW_MODE_DISCARD) {
         packet.depth = packet.bytes < config->min_head ? 0 : blur(position->packets, packet.luck);
         weight = (float)amount.packets;
@@ -156,11 +212,22 @@ SwVerdict sw_policy_decide(SwControl *control, const SwFlow *flow, unsigned mark
         *(held_back ? &control->withheld : &control->taken) += weight;
     }
 
-    SwVerdict verdict = judge(&packet, flow);
-    if (!verdict.discard)
-        return choose_lane(&packet);
-    if (position->control && position->packets > 0 && !flow->refused)
-        return (SwVerdict){ .spared = flow->cut };
+    SwVerdict verdict = judge(&packet);
+    const bool whole = position->packets == 0 || flow->refused || chatter > 0 ||
+                       (config->mode == SW_MODE_CUTOFF && past_packet_cutoff(&packet));
+    const unsigned sides = whole ? SW_BOTH_SIDES : 1U << packet.side;
+
+    if (!verdict.discard) {
+        verdict = choose_lane(&packet);
+        verdict.sides = sides & flow->cut;
+    } else if (position->control && position->packets > 0 && !flow->refused) {
+        verdict = (SwVerdict){ .spared = flow->cut != 0 };
+    } else if (!whole && is_needed_ack(&packet)) {
+        verdict = urgent;
+    } else {
+        verdict.sides = (uint8_t)sides;
+    }
+    verdict.acknowledges_head = acknowledges_head(&packet);
     return verdict;
 }
 

@@ -32,7 +32,6 @@ typedef struct {
 } SwBlockHeader;
 
 enum {
-    SW_RECORD_NOTICE = 1,       /* no frame; `payload` holds SW_NOTICE_* flags */
     SW_RECORD_CLOSER = 2,       /* a FIN, a RST or the ACK after them */
     SW_RECORD_SPARED = 4,       /* let through although its flow is cut */
     SW_RECORD_STRAY = 8,        /* see SwPosition */
@@ -40,6 +39,10 @@ enum {
     SW_RECORD_LAST = 32,        /* a cut follows, and the flow has no entry to send a notice by */
     SW_RECORD_FRAGMENT = 64,    /* so the engine may not come to its flow */
     SW_RECORD_EXPENDABLE = 128, /* it has no entry, nor a class that would spare it */
+    SW_RECORD_TUNNELLED = 256,
+    SW_RECORD_HOLDS_TUNNELS = 512, /* it counts as waiting in the entries of their flows */
+    SW_RECORD_FOLLOWS = 1024,      /* a fragment of a datagram that another piece has counted */
+    SW_RECORD_RELATED = 2048,      /* it only keeps its place among the packets of its flow */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */
@@ -48,13 +51,16 @@ typedef struct {
     uint32_t order; /* of arrival at its gate */
     SwOrigin origin;
     /* The rest has meaning only to the gate that wrote it. */
-    uint64_t depth;
+    uint64_t depth : 40;
+    uint64_t flags : 16;
+    uint64_t side : 1;
+    uint64_t cut : 2; /* the sides of its flow that were cut as it came */
     uint32_t queued_ms;
     uint32_t slot;
     uint32_t payload;
     uint16_t serial;
     uint8_t generation;
-    uint8_t flags;
+    bool notice; /* no frame; `payload` holds SW_NOTICE_* flags. Readers do need this one */
 } SwRecord;
 
 _Static_assert(sizeof(SwBlockHeader) == 128 && sizeof(SwRecord) == 56, "the format is fixed");
@@ -67,7 +73,7 @@ static inline uint32_t sw_record_size(const SwRecord *record)
 /* A whole packet in which the gate found no payload. */
 static inline bool sw_record_is_empty(const SwRecord *record)
 {
-    return record->payload == 0 && !(record->flags & (SW_RECORD_NOTICE | SW_RECORD_FRAGMENT));
+    return record->payload == 0 && !record->notice && !(record->flags & SW_RECORD_FRAGMENT);
 }
 
 static inline SwFrame sw_record_frame(const SwRecord *record)

@@ -20,7 +20,7 @@
 static void promote_or_discard(SwGate *gate, SwBlock *front)
 {
     if (!sw_dequeue_to_lane(gate, front, front->queue->lane - 1))
-        sw_dequeue_to_ledger(gate, front, SW_REASON_SPOOL_FULL);
+        sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
 }
 
 static void expire_record(SwGate *gate, SwBlock *front)
@@ -95,7 +95,7 @@ static void evict_tails(SwGate *gate, SwLane lane, unsigned *budget)
         if (lane == SW_LANE_TAILS && outlives_tails(gate, sw_block_peek(front)))
             promote_or_discard(gate, front);
         else
-            sw_dequeue_to_ledger(gate, front, SW_REASON_SPOOL_FULL);
+            sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
     }
 }
 

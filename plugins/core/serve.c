@@ -78,6 +78,6 @@ void sw_gate_settle_losses(SwGate *gate)
         if (flow->waiting == 0)
             continue;
         flow->waiting = 0;
-        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_FLUSH | SW_NOTICE_RELEASE });
+        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
     }
 }

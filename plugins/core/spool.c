@@ -151,7 +151,7 @@ void sw_spool_pop(SwSpool *spool, SwBlock *front)
 {
     const SwRecord *record = sw_block_peek(front);
 
-    if (!(record->flags & SW_RECORD_NOTICE)) {
+    if (!record->notice) {
         front->empty -= sw_record_is_empty(record);
         spool->lanes[front->queue->lane].empty -= sw_record_is_empty(record);
         sw_amount_take(&front->amount, 1, record->length);

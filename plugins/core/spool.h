@@ -63,6 +63,7 @@ typedef struct {
     uint64_t disk_size;
     const char *interface;
     bool prefault;
+    bool synchronous;  /* for tests: wait for each job of the disk's */
     bool through_disk; /* for tests: give a record back only after its round trip */
 } SwSpoolConfig;
 

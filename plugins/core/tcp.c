@@ -8,8 +8,6 @@
 /* The window of a young connection, which is how far a retransmission lags. */
 #define MAX_GAP_SPAN (32 << 10)
 
-#define BOTH_SIDES 3
-
 static int32_t distance(uint32_t from, uint32_t to)
 {
     return (int32_t)(to - from);
@@ -35,9 +33,9 @@ bool sw_tcp_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers)
 {
     if (!(headers->tcp_flags & SW_TCP_SYN))
         return flow->challenged && low_bits(headers->seq - 1) == flow->syn &&
-               (flow->spoke != BOTH_SIDES || sw_flow_closed(flow));
+               (flow->spoke != SW_BOTH_SIDES || sw_flow_closed(flow));
 
-    const bool past_head = flow->flushed || (flow->cut && !flow->refused);
+    const bool past_head = flow->has_tail || (flow->cut && !flow->refused);
     if (sw_flow_closed(flow))
         return !past_head || (headers->tcp_flags & SW_TCP_ACK);
     return flow->challenged && answers_syn(flow, headers);
@@ -45,7 +43,7 @@ bool sw_tcp_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers)
 
 static void close_gap(SwFlow *flow, uint32_t passed)
 {
-    flow->depth += passed;
+    sw_flow_deepen(flow, flow->gap_side, passed);
     flow->gap_span = flow->gap_missing = 0;
 }
 
@@ -61,7 +59,7 @@ void sw_tcp_append(SwFlow *flow, unsigned side, uint32_t gap, uint32_t size)
     if (gap > 0 && flow->gap_span == 0)
         flow->gap_side = side & 1;
     if ((gap == 0 && flow->gap_span == 0) || flow->gap_side != side) {
-        flow->depth += size;
+        sw_flow_deepen(flow, side, size);
     } else if (flow->gap_span + gap + size > MAX_GAP_SPAN) {
         close_gap(flow, flow->gap_span - flow->gap_missing + size);
     } else {
@@ -84,13 +82,13 @@ void sw_tcp_pass(SwFlow *flow, unsigned side, uint32_t seq)
 
     if (has_gap(flow, side) && unseen > -flow->gap_span) {
         const uint16_t left = (uint16_t)SW_MAX(-unseen, 0);
-        flow->depth += flow->gap_span - left;
+        sw_flow_deepen(flow, side, flow->gap_span - left);
         flow->gap_span = left;
         flow->gap_missing = SW_MIN(flow->gap_missing, left);
     }
     if (unseen > 0) {
         flow->next_seq[side] = seq;
-        flow->depth += (uint32_t)unseen;
+        sw_flow_deepen(flow, side, (uint32_t)unseen);
     }
 }
 
@@ -100,7 +98,7 @@ static void follow_syn(SwFlow *flow, const SwHeaders *headers, SwPosition *posit
     const bool answer = headers->tcp_flags & SW_TCP_ACK;
     const bool opens = !answer || !anchored(flow, !side);
     const bool early =
-        flow->depth == 0 && (flow->anchored != BOTH_SIDES || answers_syn(flow, headers));
+        flow->depth == 0 && (flow->anchored != SW_BOTH_SIDES || answers_syn(flow, headers));
 
     position->control = true;
     position->stray = anchored(flow, side) && !early;
@@ -115,7 +113,7 @@ static void follow_syn(SwFlow *flow, const SwHeaders *headers, SwPosition *posit
         flow->next_seq[!side] = headers->ack;
     flow->anchored |= 1U << side;
     flow->next_seq[side] = headers->seq + 1 + headers->payload;
-    flow->depth += headers->payload;
+    sw_flow_deepen(flow, side, headers->payload);
 }
 
 /*
@@ -124,7 +122,7 @@ static void follow_syn(SwFlow *flow, const SwHeaders *headers, SwPosition *posit
  */
 static bool is_stray(const SwFlow *flow, const SwHeaders *headers, int32_t offset)
 {
-    const int32_t reach = flow->anchored == BOTH_SIDES
+    const int32_t reach = flow->anchored == SW_BOTH_SIDES
                               ? (int32_t)SW_CLAMP((uint64_t)flow->depth, MIN_REACH, MAX_REACH)
                               : MAX_REACH;
 
@@ -146,7 +144,7 @@ static bool follow_data(SwFlow *flow, const SwHeaders *headers, int32_t offset, 
         sw_tcp_append(flow, side, (uint32_t)gap, (uint32_t)(fresh - gap));
         position->extends = true;
         /* The connection goes on, so any end that it had was forged. */
-        flow->finished &= ~(1U << side) & BOTH_SIDES;
+        flow->finished &= ~(1U << side) & SW_BOTH_SIDES;
         flow->reset = false;
         return true;
     }
@@ -155,8 +153,10 @@ static bool follow_data(SwFlow *flow, const SwHeaders *headers, int32_t offset, 
         return !copy;
     }
     /* A mirror may show data after its ACK, which has counted it. It stands where it belongs. */
-    if (!flow->cut)
+    if (!(flow->cut >> side & 1)) {
         position->depth -= SW_MIN(position->depth, (uint32_t)-offset);
+        position->sent -= SW_MIN(position->sent, (uint32_t)-offset);
+    }
     return false;
 }
 
@@ -175,8 +175,8 @@ static bool follow_segment(SwFlow *flow, const SwHeaders *headers, bool copy, Sw
         position->stray = true;
         return false;
     }
-    position->control =
-        (flags & (SW_TCP_FIN | SW_TCP_RST)) || (flow->finished == BOTH_SIDES && !headers->payload);
+    position->control = (flags & (SW_TCP_FIN | SW_TCP_RST)) ||
+                        (flow->finished == SW_BOTH_SIDES && !headers->payload);
     if (flags & SW_TCP_RST) {
         flow->reset = true;
         return false;
@@ -199,9 +199,16 @@ static uint16_t print_of(const SwHeaders *headers)
     return (uint16_t)(sum * 0x9e3779b1U >> 16);
 }
 
+static uint32_t in_flight(const SwFlow *flow, const SwHeaders *headers)
+{
+    if (!(headers->tcp_flags & SW_TCP_ACK))
+        return flow->sent[!headers->sender];
+    return (uint32_t)SW_MAX(distance(headers->ack, flow->next_seq[!headers->sender]), 0);
+}
+
 SW_RARE static SwPosition follow_any(SwFlow *flow, const SwHeaders *headers, bool copy)
 {
-    SwPosition position = { flow->depth, flow->packets, .advances = headers->payload > 0 };
+    SwPosition position = sw_flow_position(flow, headers->sender, headers->payload > 0);
     bool fresh = false;
 
     if (headers->tcp_flags & SW_TCP_SYN) {
@@ -209,9 +216,11 @@ SW_RARE static SwPosition follow_any(SwFlow *flow, const SwHeaders *headers, boo
     } else {
         fresh = follow_segment(flow, headers, copy, &position);
         /* With one side in sight, the very next segment would have confirmed the SYN. */
-        if (flow->challenged && flow->spoke != BOTH_SIDES)
+        if (flow->challenged && flow->spoke != SW_BOTH_SIDES)
             flow->challenged = false;
     }
+
+    position.in_flight = in_flight(flow, headers);
 
     const bool bare = headers->payload == 0 || position.control;
     flow->packets += !position.stray && (fresh || (bare && !copy));
@@ -224,7 +233,7 @@ static bool is_expected(const SwFlow *flow, const SwHeaders *headers)
     const unsigned side = headers->sender;
 
     return !(headers->tcp_flags & (SW_TCP_SYN | SW_TCP_FIN | SW_TCP_RST)) &&
-           flow->anchored == BOTH_SIDES && !flow->finished && !flow->reset && !flow->gap_span &&
+           flow->anchored == SW_BOTH_SIDES && !flow->finished && !flow->reset && !flow->gap_span &&
            headers->seq == flow->next_seq[side] &&
            distance(flow->next_seq[side ^ 1], headers->ack) <= 0;
 }
@@ -240,9 +249,11 @@ SwPosition sw_tcp_follow(SwFlow *flow, const SwHeaders *headers)
     if (!is_expected(flow, headers))
         return follow_any(flow, headers, copy && flow->packets > 0);
 
-    const SwPosition position = { flow->depth, flow->packets, data, .extends = data };
+    SwPosition position = sw_flow_position(flow, headers->sender, data);
+    position.extends = data;
+    position.in_flight = in_flight(flow, headers);
     flow->next_seq[headers->sender] += headers->payload;
-    flow->depth += headers->payload;
+    sw_flow_deepen(flow, headers->sender, headers->payload);
     flow->packets += data || !copy;
     return position;
 }

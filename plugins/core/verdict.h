@@ -4,15 +4,17 @@
 #define SW_VERDICT_H
 
 #include "core/flow.h"
-#include "core/ledger.h"
+#include "core/loss.h"
 
 /* Small enough to be returned in a register. */
 typedef struct {
     bool discard;
-    bool spared;    /* its flow stays cut, but the engine needs this packet */
-    bool tail;      /* past the head, so the engine should finish with that */
-    uint8_t lane;   /* an SwLane */
-    uint8_t reason; /* an SwReason */
+    bool spared;            /* its flow stays cut, but the engine needs this packet to close it */
+    bool tail;              /* past the head */
+    bool acknowledges_head; /* all that the peer has sent of its own */
+    uint8_t sides;          /* that are cut with it, or resume with it */
+    uint8_t lane;           /* an SwLane */
+    uint8_t reason;         /* an SwReason */
 } SwVerdict;
 
 #endif

@@ -209,7 +209,7 @@ static __always_inline void order_endpoints(Parser *parser)
 
 static __always_inline int parse(Parser *parser)
 {
-    if (parser->frame->vlan_present && parser->frame->vlan_tci != 0)
+    if (parser->frame->vlan_present)
         note_vlan(parser, parser->frame->vlan_tci);
     if (!parse_frame(parser))
         return 0;
@@ -224,6 +224,7 @@ static __always_inline int parse(Parser *parser)
             note_vlan(parser, vlan);
         if (!parse_frame(parser))
             return 0;
+        parser->key.ip_version |= 1 << 4 & settings.level_mask;
     }
     if (!parse_transport(parser))
         return 0;
@@ -292,14 +293,16 @@ int drop_cut_flows(struct __sk_buff *frame)
 
     const __u64 now = bpf_ktime_get_ns();
     const __u32 payload = parser.end - parser.at;
-    if (now > entry->expires || !(entry->sides & (parser.sender ? 2 : 1)) ||
-        (parser.key.protocol == IPPROTO_TCP && !follow_segment(entry, &parser, payload)))
+    const int tcp = parser.key.protocol == IPPROTO_TCP;
+    const __u32 sides = tcp && payload == 0 ? entry->sides : entry->cut;
+    if (now > entry->expires || !(sides & (parser.sender ? 2 : 1)) ||
+        (tcp && !follow_segment(entry, &parser, payload)))
         return PASS;
     entry->latest = now;
-    __sync_fetch_and_add(&entry->payload, payload);
-    __sync_fetch_and_add(&entry->bytes,
+    __sync_fetch_and_add(parser.sender ? &entry->payload[1] : &entry->payload[0], payload);
+    __sync_fetch_and_add(parser.sender ? &entry->bytes[1] : &entry->bytes[0],
                          frame->len + (frame->vlan_present && frame->vlan_tci ? 4 : 0));
-    __sync_fetch_and_add(&entry->packets, 1);
+    __sync_fetch_and_add(parser.sender ? &entry->packets[1] : &entry->packets[0], 1);
     return DROP;
 }
 

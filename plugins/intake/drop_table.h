@@ -22,7 +22,7 @@ typedef union {
         __u16 port[2];
         __u16 vlan[3];
         __u8 protocol;
-        __u8 ip_version;
+        __u8 ip_version; /* and in its high bits, the tunnels around it */
     };
 } SwDropKey;
 
@@ -31,18 +31,18 @@ typedef struct {
     /* The capture thread writes these, the expiry last. The kernel ends the entry at a SYN. */
     __u64 expires;
     SwDropKey key;
-    __u32 sides;
+    __u16 sides; /* whose empty packets are dropped */
+    __u16 cut;   /* whose data is too */
     /* The kernel advances these, and the capture thread takes the counts by exchange. */
     __u32 next_seq[2];
-    __u64 packets;
-    __u64 bytes;
-    __u64 payload;
+    __u32 packets[2];
+    __u64 bytes[2];
+    __u64 payload[2];
     __u64 latest;
     /* The latest SYN of any flow whose first place this is. */
     __u64 syn_time;
     __u32 syn_hash;
     __u32 lease; /* the capture thread's own: 1 + the index of its record, or 0 */
-    __u8 padding[16];
 } SwDropEntry;
 
 _Static_assert(sizeof(SwDropEntry) == 128, "an entry takes two cache lines");
@@ -51,7 +51,7 @@ typedef struct {
     __u64 seed;
     __u16 vxlan_ports[4]; /* 0 for none */
     __u32 vlan_mask;
-    __u32 padding;
+    __u32 level_mask;
 } SwDropSettings;
 
 /* Flooding it gains little: a flow that finds no place is merely dropped in user space. */

@@ -37,6 +37,36 @@ static SwDropKey key_of(const SwTuple *tuple)
     return key;
 }
 
+static SwDropEntry *find(const SwDropper *dropper, const SwDropKey *key)
+{
+    const uint32_t first = sw_drop_hash(key, dropper->seed) % SW_DROP_ENTRIES;
+
+    for (uint32_t way = 0; way < 2; way++) {
+        SwDropEntry *entry = &dropper->table[first ^ way];
+
+        if (entry->lease != 0 && memcmp(entry->key.word, key->word, sizeof(key->word)) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static bool widen(SwDropEntry *entry, SwOffload *lease, const SwOffload *more)
+{
+    if (lease->flow.slot != more->flow.slot || lease->flow.generation != more->flow.generation)
+        return false;
+    for (unsigned side = 0; side < 2; side++) {
+        if ((more->sides & ~lease->sides) >> side & 1)
+            lease->paths[side] = more->paths[side];
+        if ((more->cut & ~lease->cut) >> side & 1 || (more->sides & ~lease->sides) >> side & 1)
+            __atomic_store_n(&entry->next_seq[side], more->next_seq[side], __ATOMIC_RELAXED);
+    }
+    lease->sides |= more->sides;
+    lease->cut |= more->cut;
+    __atomic_store_n(&entry->sides, lease->sides, __ATOMIC_RELEASE);
+    __atomic_store_n(&entry->cut, lease->cut, __ATOMIC_RELEASE);
+    return true;
+}
+
 bool sw_dropper_add(SwDropper *dropper, SwGate *gate, SwPort *port, const SwOffload *offload,
                     const SwTuple *tuple, SwTime timestamp)
 {
@@ -44,17 +74,21 @@ bool sw_dropper_add(SwDropper *dropper, SwGate *gate, SwPort *port, const SwOffl
     const uint32_t hash = sw_drop_hash(&key, dropper->seed);
     const SwDropEntry *first = &dropper->table[hash % SW_DROP_ENTRIES];
     const uint32_t place = hash % SW_DROP_ENTRIES ^ (first->lease != 0);
-    SwDropEntry *entry = &dropper->table[place];
+    SwDropEntry *entry = find(dropper, &key);
 
+    if (entry)
+        return widen(entry, &dropper->leases[entry->lease - 1].offload, offload);
+    entry = &dropper->table[place];
     /* A later SYN, still in the ring, may have opened a new connection on these ports. */
     if (entry->lease != 0 ||
         (LOAD(first->syn_hash) == hash &&
          MICROSECONDS(LOAD(first->syn_time)) + dropper->wall_offset > timestamp))
         return false;
-    dropper->leases[dropper->count] = (SwLease){ gate, port, offload->flow, dropper->now, place };
+    dropper->leases[dropper->count] = (SwLease){ gate, port, *offload, dropper->now, place };
     entry->lease = ++dropper->count;
     entry->key = key;
-    entry->sides = offload->flow.sides;
+    entry->sides = offload->sides;
+    entry->cut = offload->cut;
     memcpy(entry->next_seq, offload->next_seq, sizeof(entry->next_seq));
     __atomic_store_n(&entry->expires, NANOSECONDS(dropper->now + LEASE), __ATOMIC_RELEASE);
     return true;
@@ -64,20 +98,26 @@ bool sw_dropper_add(SwDropper *dropper, SwGate *gate, SwPort *port, const SwOffl
 static bool collect(const SwDropper *dropper, SwLease *lease)
 {
     SwDropEntry *entry = &dropper->table[lease->place];
+    SwOffloaded dropped = { 0 };
+    uint64_t packets = 0;
 
-    /* The kernel counts the packet last, so until then its bytes can wait too. */
-    if (LOAD(entry->packets) == 0)
+    for (unsigned side = 0; side < 2; side++) {
+        SwOffloadedSide *part = &dropped.sides[side];
+
+        /* The kernel counts the packet last, so until then its bytes can wait too. */
+        if (LOAD(entry->packets[side]) == 0)
+            continue;
+        packets += part->amount.packets = TAKE(entry->packets[side]);
+        part->amount.bytes = TAKE(entry->bytes[side]);
+        part->payload = TAKE(entry->payload[side]);
+        part->next_seq = LOAD(entry->next_seq[side]);
+    }
+    if (packets == 0)
         return true;
-
-    SwOffloaded dropped = { .amount.packets = TAKE(entry->packets) };
-    dropped.amount.bytes = TAKE(entry->bytes);
-    dropped.payload = TAKE(entry->payload);
-    dropped.next_seq[0] = LOAD(entry->next_seq[0]);
-    dropped.next_seq[1] = LOAD(entry->next_seq[1]);
     dropped.timestamp = MICROSECONDS(LOAD(entry->latest)) + dropper->wall_offset;
     lease->active = dropper->now;
-    sw_port_count(lease->port, dropped.amount.packets, 0);
-    return sw_offload_report(lease->gate, &lease->flow, &dropped);
+    sw_port_count(lease->port, packets, 0);
+    return sw_offload_report(lease->gate, &lease->offload, &dropped);
 }
 
 /* A packet that the kernel is dropping at this instant is counted for the entry's next flow. */
@@ -87,7 +127,7 @@ static void end(SwDropper *dropper, SwLease *lease)
 
     __atomic_store_n(&entry->expires, 0, __ATOMIC_SEQ_CST);
     collect(dropper, lease);
-    sw_offload_end(lease->gate, &lease->flow);
+    sw_offload_end(lease->gate, &lease->offload.flow);
     *lease = dropper->leases[--dropper->count];
     dropper->table[lease->place].lease = entry->lease;
     entry->lease = 0;
@@ -99,13 +139,9 @@ void sw_dropper_recall(SwDropper *dropper, const SwTuple *tuple)
         return;
 
     const SwDropKey key = key_of(tuple);
-    const uint32_t first = sw_drop_hash(&key, dropper->seed) % SW_DROP_ENTRIES;
-    for (uint32_t way = 0; way < 2; way++) {
-        const SwDropEntry *entry = &dropper->table[first ^ way];
-
-        if (entry->lease != 0 && memcmp(entry->key.word, key.word, sizeof(key.word)) == 0)
-            end(dropper, &dropper->leases[entry->lease - 1]);
-    }
+    const SwDropEntry *entry = find(dropper, &key);
+    if (entry)
+        end(dropper, &dropper->leases[entry->lease - 1]);
 }
 
 /* It fails if the kernel has ended the entry. */
@@ -135,7 +171,11 @@ void sw_dropper_sweep(SwDropper *dropper)
 
 void sw_dropper_finish(SwDropper *dropper, SwGate *gate, SwPort *port)
 {
-    SwLease stray = { gate, port, { .slot = SW_NO_SLOT, .reason = SW_REASON_OVERLOAD }, 0, 0 };
+    SwLease stray = { gate, port,
+                      .offload = { .flow.slot = SW_NO_SLOT,
+                                   .reason = SW_REASON_OVERLOAD,
+                                   .paths = { { .tunnel.slot = SW_NO_SLOT },
+                                              { .tunnel.slot = SW_NO_SLOT } } } };
 
     while (dropper->count > 0)
         end(dropper, &dropper->leases[0]);

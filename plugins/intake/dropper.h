@@ -15,7 +15,7 @@
 typedef struct {
     SwGate *gate;
     SwPort *port;
-    SwFlowHandle flow;
+    SwOffload offload;
     SwTime active; /* when it last dropped a packet */
     uint32_t place;
 } SwLease;

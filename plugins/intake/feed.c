@@ -38,10 +38,9 @@ static bool send_copy(SwFeed *feed, SwMessageKind kind, const void *body, size_t
     return space && memcpy(space, body, size);
 }
 
-static void notify(void *context, const SwNotice *notice)
+static bool notify(void *context, const SwNotice *notice)
 {
-    if (!send_copy(context, SW_MESSAGE_NOTICE, notice, sizeof(*notice)) && notice->ledger)
-        sw_ledger_release(notice->ledger);
+    return send_copy(context, SW_MESSAGE_NOTICE, notice, sizeof(*notice));
 }
 
 static void report(void *context, const SwFlowEvent *event)
@@ -115,8 +114,8 @@ void sw_feed_post(SwFeed *feed, SwTime wall_now, bool final)
     SwEpisodeMessage message;
 
     feed->overloaded = stats.gauges.step > SW_STEP_CALM;
-    message.news =
-        sw_board_post(feed->board, feed->index, &stats, wall_now, final, &message.episode);
+    message.news = sw_board_post(feed->board, feed->index, &stats, wall_now,
+                                 final ? SW_POST_FINAL : SW_POST_IF_FREE, &message.episode);
     if (message.news != SW_EPISODE_NO_NEWS)
         send_copy(feed, SW_MESSAGE_EPISODE, &message, sizeof(message));
 }

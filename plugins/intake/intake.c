@@ -64,6 +64,7 @@ static bool load_filter(SwIntake *intake, SwError *error)
     SwDropSettings settings = {
         .seed = sw_hash(&intake->setup.key, "drop", 4),
         .vlan_mask = parse->ignore_vlans ? 0 : 0x0fff,
+        .level_mask = parse->ignore_levels ? 0 : 0xf0,
     };
 
     memcpy(settings.vxlan_ports, parse->vxlan.list, sizeof(settings.vxlan_ports));

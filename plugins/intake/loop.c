@@ -25,7 +25,9 @@ static SwFeed *feed_of(const SwIntake *intake, const SwLabel *label)
 {
     if (intake->setup.engines == 1)
         return intake->feeds;
-    return &intake->feeds[sw_hash_index(sw_rehash(label->hash, UINT32_MAX), intake->setup.engines)];
+
+    const uint64_t hash = label->control != 0 ? label->control : label->hash;
+    return &intake->feeds[sw_hash_index(sw_rehash(hash, UINT32_MAX), intake->setup.engines)];
 }
 
 void sw_intake_admit(void *context, const SwFrame *frame, const SwLabel *label)

@@ -18,8 +18,6 @@
 #define UNCLOCKED_PACKETS 7
 #define UNCLOCKED_SPAN    SW_MS
 
-#define OFFLINE_POSTS 4096 /* packets between two */
-
 static uint16_t find_counter(const ThreadVars *tv, const char *name)
 {
     const StatsCounter *counter = tv->perf_public_ctx.head;
@@ -35,7 +33,8 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     const uint32_t gates = TmThreadCountThreadsByTmmFlags(TM_FLAG_RECEIVE_TM);
     const SwGateSetup setup = {
         .config = &sw_plugin.config,
-        .host = sw_pipeline_host(pipeline),
+        .host = sw_plugin.offline ? sw_playback_init(&driver->playback, pipeline, index)
+                                  : sw_pipeline_host(pipeline),
         .key = sw_plugin.key,
         .disk = sw_plugin.disk,
         .suspects = &sw_plugin.suspects,
@@ -43,8 +42,11 @@ void sw_driver_start(SwDriver *driver, unsigned index)
         .engine_fill = sw_memcaps_fill,
         .interface = driver->interface,
         .gates = gates,
-        .engines = (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,
-        .offline = sw_plugin.offline,
+        .engines = sw_plugin.simulated
+                       ? 1
+                       : (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,
+        .offline = sw_plugin.offline && !sw_plugin.simulated,
+        .simulated = sw_plugin.simulated,
     };
     SwError error = { "out of memory" };
 
@@ -77,30 +79,25 @@ static void meet_device(SwDriver *driver, LiveDevice *device)
     sw_pace_init(&driver->pace, stated > 0 ? stated : ring.bytes);
 }
 
-static void post_figures(SwDriver *driver, bool final)
+static void post_figures(SwDriver *driver, SwPostKind kind)
 {
     const SwStats stats = sw_gate_stats(driver->gate);
-    const SwTime wall = sw_clock_wall();
-    SwEpisode episode;
-    const SwEpisodeNews news =
-        sw_board_post(&sw_plugin.board, driver->index, &stats, wall, final, &episode);
 
-    if (news != SW_EPISODE_NO_NEWS)
-        sw_events_episode(&driver->pipeline.events, &episode, news);
+    sw_pipeline_post(&driver->pipeline, driver->index, &stats, sw_clock_wall(), kind);
 }
 
 static void tick(SwDriver *driver)
 {
     ThreadVars *tv = driver->pipeline.tv;
 
-    if (!sw_gate_tick(driver->gate, driver->now) || sw_plugin.offline)
+    if (!sw_gate_tick(driver->gate, driver->now))
         return;
     sw_sleeper_stir(&driver->sleeper);
     driver->wall_offset = sw_clock_wall() - sw_clock_steady();
     if (driver->kernel_packets != 0 && driver->kernel_drops != 0)
         sw_gate_note_drops(driver->gate, StatsGetLocalCounterValue(tv, driver->kernel_packets),
                            StatsGetLocalCounterValue(tv, driver->kernel_drops));
-    post_figures(driver, false);
+    post_figures(driver, SW_POST_IF_FREE);
     StatsSyncCountersIfSignalled(tv);
 }
 
@@ -113,8 +110,7 @@ static bool serve_one(SwDriver *driver)
         return false;
     if (result == SW_SERVE_WAIT)
         sw_clock_sleep(NAP);
-    if (!sw_plugin.offline)
-        driver->now = sw_clock_steady();
+    driver->now = sw_clock_steady();
     tick(driver);
     return true;
 }
@@ -126,29 +122,6 @@ static bool serve_until(SwDriver *driver, SwTime deadline)
             return false;
     }
     return true;
-}
-
-static void admit(SwDriver *driver, Packet *packet, const SwFrame *frame, bool hurry)
-{
-    SwPipeline *pipeline = &driver->pipeline;
-
-    pipeline->arrival = packet;
-    pipeline->arrival_frame = frame;
-    sw_gate_admit(driver->gate, frame, driver->now, hurry);
-    if (pipeline->arrival)
-        TmqhOutputPacketpool(pipeline->tv, packet);
-    pipeline->arrival = NULL;
-}
-
-static void read_from_file(SwDriver *driver, Packet *packet, const SwFrame *frame)
-{
-    driver->now = SW_MAX(driver->now, frame->origin.timestamp);
-    admit(driver, packet, frame, false);
-    tick(driver);
-    while (sw_gate_is_crowded(driver->gate))
-        serve_one(driver);
-    if (++driver->arrivals % OFFLINE_POSTS == 0)
-        post_figures(driver, false);
 }
 
 static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *frame)
@@ -163,7 +136,7 @@ static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *fram
     const SwTime slack =
         sw_pace_arrival(&driver->pace, timestamp, SW_MAX(frame->length, driver->ring_slot),
                         driver->now + driver->wall_offset);
-    admit(driver, packet, frame, slack == 0);
+    sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, slack == 0);
     tick(driver);
 
     /* If the ring needs emptying, it does so for the next few packets too. */
@@ -180,9 +153,9 @@ void sw_driver_packet(SwDriver *driver, Packet *packet)
         (uint64_t)(frame.origin.timestamp - driver->clocked_at) < UNCLOCKED_SPAN) {
         driver->unclocked--;
         sw_pace_count(&driver->pace, SW_MAX(frame.length, driver->ring_slot));
-        admit(driver, packet, &frame, driver->pace.behind);
+        sw_pipeline_admit(&driver->pipeline, packet, &frame, driver->now, driver->pace.behind);
     } else if (sw_plugin.offline) {
-        read_from_file(driver, packet, &frame);
+        sw_playback_packet(&driver->playback, packet, &frame);
     } else {
         read_from_ring(driver, packet, &frame);
     }
@@ -215,14 +188,15 @@ void sw_driver_silence(SwDriver *driver)
 
 void sw_driver_finish(SwDriver *driver)
 {
-    sw_gate_unplug(driver->gate);
     if (sw_plugin.offline) {
-        serve_until(driver, SW_NEVER);
+        sw_playback_finish(&driver->playback);
     } else {
+        sw_gate_unplug(driver->gate);
         driver->now = sw_clock_steady();
         serve_until(driver, driver->now + sw_plugin.config.drain_timeout);
+        sw_save_backlog(driver->gate, driver->now, sw_clock_steady() + SW_SAVE_TIMEOUT,
+                        sw_plugin_log);
+        post_figures(driver, SW_POST_FINAL);
     }
-    sw_save_backlog(driver->gate, driver->now, sw_clock_steady() + SW_SAVE_TIMEOUT, sw_plugin_log);
-    post_figures(driver, true);
     sw_events_close(&driver->pipeline.events);
 }

@@ -7,20 +7,20 @@
 #define SW_DRIVER_H
 
 #include "core/pace.h"
-#include "preprocessor/pipeline.h"
+#include "preprocessor/playback.h"
 #include "preprocessor/ring.h"
 #include "preprocessor/waker.h"
 
 typedef struct {
     SwPipeline pipeline;
+    SwPlayback playback; /* does the work instead, if the input is a file */
     SwGate *gate;
     unsigned index; /* on the board */
     char interface[64];
-    SwTime now;              /* the steady clock, or a file's */
+    SwTime now;              /* the steady clock */
     SwTime wall_offset;      /* of the wall clock from the steady one */
     uint16_t kernel_packets; /* ids of the capture method's counters, or 0 */
     uint16_t kernel_drops;
-    uint32_t arrivals;
     uint32_t unclocked; /* packets that may yet pass without a look at the clock */
     SwTime clocked_at;  /* the timestamp of the last that had one */
     uint32_t ring_slot;

@@ -7,8 +7,7 @@
 #include "suricata/plugin.h"
 #include "suricata/worker.h"
 
-/* Packets on their way to the workers. More would only move the queue to where the gate cannot see
- * it. */
+/* On their way to the workers. More would be a queue that the gate cannot see. */
 #define MAX_IN_FLIGHT    512
 #define MAX_IN_FLIGHT_NS 100000000
 #define MIN_IN_FLIGHT    32
@@ -29,19 +28,45 @@ static bool has_room(void *context)
            (in_flight < MIN_IN_FLIGHT || in_flight * cost_ns < MAX_IN_FLIGHT_NS);
 }
 
-void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
+static void send_to_worker(SwPipeline *pipeline, Packet *packet, SwParcel parcel)
 {
-    if (!pipeline->outlet.worker_decodes)
-        sw_outlet_learn(&pipeline->outlet, pipeline->delivering_slot, sw_engine_id(packet));
+    parcel.outlet = &pipeline->outlet;
+    parcel.sent_ms = sw_parcel_time(sw_clock_coarse());
+    sw_parcel_attach(packet, &parcel);
+    pipeline->sent++;
     pipeline->output(pipeline->tv, packet);
 }
 
-static void attach(SwPipeline *pipeline, Packet *packet, SwParcel parcel)
+void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
 {
-    parcel.outlet = &pipeline->outlet;
-    if (pipeline->outlet.remote)
-        parcel.sent_ms = sw_parcel_time(sw_clock_coarse());
-    sw_parcel_attach(packet, &parcel);
+    SwOutlet *outlet = &pipeline->outlet;
+
+    if (outlet->remote && pipeline->delivering) {
+        send_to_worker(
+            pipeline, packet,
+            (SwParcel){ .advice = sw_outlet_advise(outlet, pipeline->delivering, packet) });
+        return;
+    }
+    if (outlet->remote)
+        sw_parcel_attach(packet, &(SwParcel){ 0 });
+    pipeline->output(pipeline->tv, packet);
+}
+
+void sw_pipeline_await_workers(const SwPipeline *pipeline)
+{
+    while (atomic_load_explicit(&pipeline->outlet.finished, memory_order_acquire) != pipeline->sent)
+        sched_yield();
+}
+
+void sw_pipeline_admit(SwPipeline *pipeline, Packet *packet, const SwFrame *frame, SwTime now,
+                       bool hurry)
+{
+    pipeline->arrival = packet;
+    pipeline->arrival_frame = frame;
+    sw_gate_admit(pipeline->outlet.gate, frame, now, hurry);
+    if (pipeline->arrival)
+        TmqhOutputPacketpool(pipeline->tv, packet);
+    pipeline->arrival = NULL;
 }
 
 static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
@@ -65,40 +90,33 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
 
     if (!packet)
         return false;
-    attach(pipeline, packet, (SwParcel){ .advice = *advice });
-    sw_outlet_expect(&pipeline->outlet, advice);
-    pipeline->delivering_slot = advice->slot;
-    pipeline->delivering = true;
+    pipeline->delivering = advice;
     const bool delivered =
-        TmThreadsSlotProcessPkt(pipeline->tv, pipeline->decode, packet) == TM_ECODE_OK;
-    pipeline->delivering = false;
-    pipeline->sent += delivered;
+        sw_worker_deliver(pipeline->tv, pipeline->decode, packet, &pipeline->outlet, advice, 0);
+    pipeline->delivering = NULL;
     return delivered;
 }
 
 /* In autofp a notice travels as a packet, so that it keeps its place among its flow's packets. */
-static void notify(void *context, const SwNotice *notice)
+static bool notify(void *context, const SwNotice *notice)
 {
     SwPipeline *pipeline = context;
     const SwFlowNotice sent = { *notice, pipeline->outlet.flows[notice->slot] };
 
     if (!pipeline->outlet.remote) {
         sw_worker_notify(pipeline->tv, &pipeline->outlet, notice, sent.flow, 0);
-        return;
+        return true;
     }
 
     Packet *packet = PacketGetFromQueueOrAlloc();
-    if (!packet) {
-        if (notice->ledger)
-            sw_ledger_release(notice->ledger);
-        return;
-    }
+    if (!packet)
+        return false;
     PacketCopyData(packet, (const uint8_t *)&sent, sizeof(sent));
     packet->flags |= PKT_PSEUDO_STREAM_END | PKT_WANTS_FLOW;
     packet->flow_hash = sent.flow.hash;
-    attach(pipeline, packet, (SwParcel){ .notice = true });
-    pipeline->sent++;
-    pipeline->output(pipeline->tv, packet);
+    packet->pkt_src = PKT_SRC_WIRE;
+    send_to_worker(pipeline, packet, (SwParcel){ .notice = true });
+    return true;
 }
 
 static void report(void *context, const SwFlowEvent *event)
@@ -111,4 +129,15 @@ static void report(void *context, const SwFlowEvent *event)
 SwHost sw_pipeline_host(SwPipeline *pipeline)
 {
     return (SwHost){ pipeline, has_room, deliver, notify, report, .offload = NULL };
+}
+
+void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats, SwTime wall_now,
+                      SwPostKind kind)
+{
+    SwEpisode episode;
+    const SwEpisodeNews news =
+        sw_board_post(&sw_plugin.board, gate, stats, wall_now, kind, &episode);
+
+    if (news != SW_EPISODE_NO_NEWS)
+        sw_events_episode(&pipeline->events, &episode, news);
 }

@@ -22,13 +22,23 @@ typedef struct {
     Packet *arrival;
     const SwFrame *arrival_frame;
 
-    bool delivering;
-    uint32_t delivering_slot;
+    const SwAdvice *delivering; /* or NULL */
 } SwPipeline;
 
 SwHost sw_pipeline_host(SwPipeline *pipeline);
 
-/* For each packet that reaches the end of the thread's slots while `delivering`. */
+/* For each packet that reaches the end of the thread's slots. */
 void sw_pipeline_output(SwPipeline *pipeline, Packet *packet);
+
+/* In autofp, returns once the workers have finished with all that they were sent. */
+void sw_pipeline_await_workers(const SwPipeline *pipeline);
+
+/* Offers a captured packet to the gate, and takes it over. */
+void sw_pipeline_admit(SwPipeline *pipeline, Packet *packet, const SwFrame *frame, SwTime now,
+                       bool hurry);
+
+/* Posts a gate's figures on the board, and logs any news of an overload. */
+void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats, SwTime wall_now,
+                      SwPostKind kind);
 
 #endif

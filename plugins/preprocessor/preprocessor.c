@@ -41,7 +41,7 @@ static void output(ThreadVars *tv, Packet *packet)
         sw_driver_silence(driver);
         TmThreadsSetFlag(tv, THV_CAPTURE_INJECT_PKT); /* asks to be told of the next silence too */
     } else {
-        driver->pipeline.output(tv, packet);
+        sw_pipeline_output(&driver->pipeline, packet);
     }
 }
 

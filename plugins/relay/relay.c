@@ -113,7 +113,6 @@ static void take_messages(Relay *relay, SwStream *stream)
 
     while (!(stream && sw_stream_is_full(stream)) && (message = sw_channel_next(channel))) {
         const SwPacketMessage *packet = sw_message_body(message);
-        const SwNotice *notice = sw_message_body(message);
 
         if (message->kind == SW_MESSAGE_PACKET && stream) {
             const SwFrame frame = sw_message_frame(packet);
@@ -121,8 +120,6 @@ static void take_messages(Relay *relay, SwStream *stream)
             sw_stream_add(stream, &frame);
         } else if (message->kind == SW_MESSAGE_PACKET) {
             sw_amount_add(&relay->unwritten, 1, packet->length);
-        } else if (message->kind == SW_MESSAGE_NOTICE && notice->ledger) {
-            sw_ledger_release(notice->ledger);
         } else if (message->kind == SW_MESSAGE_EPISODE) {
             sw_report_episode(sw_message_body(message));
         }

@@ -13,10 +13,13 @@
 #include <decode-geneve.h>
 #include <decode-teredo.h>
 #include <decode-vxlan.h>
+#include <defrag-timeout.h>
 #include <detect.h>
 #include <detect-engine.h>
 #include <detect-engine-buffer.h>
+#include <detect-engine-prefilter.h>
 #include <detect-engine-state.h>
+#include <detect-engine-threshold.h>
 #include <detect-content.h>
 #include <detect-isdataat.h>
 #include <detect-pcre.h>
@@ -25,8 +28,12 @@
 #include <flow-callbacks.h>
 #include <flow-hash.h>
 #include <flow-private.h>
+#include <flow-spare-pool.h>
 #include <flow-storage.h>
 #include <flow-util.h>
+#include <flow-worker.h>
+#include <host-timeout.h>
+#include <ippair-timeout.h>
 #include <stream-tcp-private.h>
 #include <stream-tcp.h>
 #include <stream-tcp-reassemble.h>
@@ -34,6 +41,7 @@
 #include <app-layer-events.h>
 #include <app-layer-parser.h>
 #include <app-layer-htp.h>
+#include <app-layer-htp-range.h>
 #include <output.h>
 #include <output-eve.h>
 #include <output-flow.h>
@@ -47,9 +55,11 @@
 #include <util-checksum.h>
 #include <util-conf.h>
 #include <util-cpu.h>
+#include <util-datalink.h>
 #include <util-debug.h>
 #include <util-device.h>
 #include <util-ioctl.h>
+#include <util-memcmp.h>
 #include <util-misc.h>
 #include <util-print.h>
 #include <util-proto-name.h>
@@ -62,7 +72,11 @@
 /* Spares a call at each use. It draws on a small reserve of the C library, so keep these few. */
 #define SW_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-extern uint32_t max_pending_packets; /* no header declares it */
+/* No header declares these. */
+extern uint32_t max_pending_packets;
+extern char pcap_filename[PATH_MAX];
+
+#include "suricata/imports.h"
 
 static inline SwTime sw_time_from_sc(SCTime_t time)
 {

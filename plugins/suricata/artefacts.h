@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Removes the alerts and anomalies that are Spillway's doing rather than the traffic's. Call
- * between detection and the loggers, with the flow locked.
+ * Removes the alerts and anomalies that are Spillway's doing rather than the traffic's. It counts
+ * the alerts. Call between detection and the loggers, with the flow locked.
  */
 #ifndef SW_ARTEFACTS_H
 #define SW_ARTEFACTS_H
 
 #include "suricata/flow_state.h"
 
-/*
- * A flush packet exists to inspect buffered data. Rules that match the packet itself are void, and
- * so are those that match on what an unfinished HTTP body lacks.
- */
+/* Whatever reached a flush packet in spite of veto.h. */
 void sw_artefacts_of_flush(Packet *packet);
 
 /*

@@ -9,6 +9,13 @@
 
 #define REMEDY "; rebuild Spillway against the headers of this very Suricata"
 
+/* Suricata's own log may be among what is missing. */
+#define REFUSE(format, ...)                                                                        \
+    do {                                                                                           \
+        (void)fprintf(stderr, "Error: spillway: " format REMEDY "\n", __VA_ARGS__);                \
+        exit(EXIT_FAILURE);                                                                        \
+    } while (0)
+
 /* A macro that is not defined stays its own name. */
 #define TEXT(tokens)      #tokens
 #define EXPANSION(macro)  TEXT(macro)
@@ -22,18 +29,31 @@ typedef struct {
 
 static void compare_version(void)
 {
-    const char *theirs = GetProgramVersion();
+    const char *theirs = GetProgramVersion ? GetProgramVersion() : "an unknown one";
     const size_t length = strlen(PROG_VER);
 
     if (strncmp(theirs, PROG_VER, length) != 0 || (theirs[length] != ' ' && theirs[length] != 0))
-        FatalError("built for Suricata %s, but this is %s" REMEDY, PROG_VER, theirs);
+        REFUSE("built for Suricata %s, but this is %s", PROG_VER, theirs);
+}
+
+static void find_imports(void)
+{
+#define ENTRY(name) { #name, (const void *)&(name) },
+    static const struct {
+        const char *name;
+        const void *volatile address;
+    } imports[] = { SW_FOR_EACH_IMPORT(ENTRY) };
+
+    for (size_t i = 0; i < SW_COUNT(imports); i++) {
+        if (!imports[i].address)
+            REFUSE("built for a Suricata that has %s, but this one lacks it", imports[i].name);
+    }
 }
 
 static void compare_size(const char *what, size_t ours, size_t theirs)
 {
     if (ours != theirs)
-        FatalError("built for a Suricata in which %s is %zu, but here it is %zu" REMEDY, what, ours,
-                   theirs);
+        REFUSE("built for a Suricata in which %s is %zu, but here it is %zu", what, ours, theirs);
 }
 
 void sw_build_check_options(void)
@@ -50,11 +70,12 @@ void sw_build_check_options(void)
     Dl_info unused;
 
     compare_version();
+    find_imports();
     for (const Option *option = options; option < options + SW_COUNT(options); option++) {
         if (option->ours != (dlsym(RTLD_DEFAULT, option->symbol) != NULL))
-            FatalError("built for a Suricata %s %s, but this one was built %s it" REMEDY,
-                       option->ours ? "with" : "without", option->name,
-                       option->ours ? "without" : "with");
+            REFUSE("built for a Suricata %s %s, but this one was built %s it",
+                   option->ours ? "with" : "without", option->name,
+                   option->ours ? "without" : "with");
     }
     if (dladdr1(tmm_modules, &unused, (void **)&modules, RTLD_DL_SYMENT) && modules)
         compare_size("the size of the module table", sizeof(tmm_modules), modules->st_size);

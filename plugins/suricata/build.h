@@ -6,7 +6,8 @@
 #ifndef SW_BUILD_H
 #define SW_BUILD_H
 
-/* Compares versions and configure options. It touches no structure, so it can come first. */
+/* Compares versions, symbols and configure options. It touches no structure, so it can come first.
+ */
 void sw_build_check_options(void);
 
 /* Measures the structures themselves, once Suricata can allocate them and before any packet. */

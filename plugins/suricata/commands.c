@@ -10,14 +10,15 @@ static json_t *describe_flow(const SwHeavyFlow *flow)
 {
     const SwTuple *tuple = &flow->tuple;
     const unsigned from = flow->sender;
+    const bool ports = sw_tuple_has_ports(tuple);
     char addresses[2][INET6_ADDRSTRLEN];
 
     for (int side = 0; side < 2; side++)
         inet_ntop(tuple->ip_version == 6 ? AF_INET6 : AF_INET, tuple->address[side],
                   addresses[side], sizeof(addresses[side]));
     return json_pack("{s:s, s:i, s:s, s:i, s:s, s:I}", "src_ip", addresses[from], "src_port",
-                     tuple->port[from], "dest_ip", addresses[!from], "dest_port",
-                     tuple->port[!from], "proto",
+                     ports ? tuple->port[from] : 0, "dest_ip", addresses[!from], "dest_port",
+                     ports ? tuple->port[!from] : 0, "proto",
                      SCProtoNameValid(tuple->protocol) ? known_proto[tuple->protocol] : "IP",
                      "bytes_per_second", (json_int_t)flow->rate);
 }

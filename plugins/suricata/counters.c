@@ -9,6 +9,8 @@ typedef struct {
     SwGauges gauges;
     SwDiskStats disk;
     uint64_t held_evicted;
+    uint64_t reloaded;
+    uint64_t alerts_removed;
     double engine_fill;
 } Reading;
 
@@ -46,6 +48,8 @@ typedef struct {
     X(flows_refused,     "flows.refused",             counts.flows_refused) \
     X(flows_quarantined, "flows.quarantined",         counts.flows_quarantined) \
     X(held_evicted,      "flows.held_evicted",        held_evicted) \
+    X(reloaded,          "flows.reloaded",            reloaded) \
+    X(alerts_removed,    "alerts_removed",            alerts_removed) \
     X(engine_time,       "engine_time_us",            counts.engine_ns / 1000) \
     X(engine_memory,     "engine_memory_percent",     engine_fill * 100) \
     X(step,              "step",                      gauges.step) \
@@ -65,6 +69,8 @@ static Reading take_reading(void)
     const SwStats stats = sw_board_read(&sw_plugin.board);
     Reading reading = { stats.counts, stats.gauges, .held_evicted = sw_plugin.held_flows_evicted };
 
+    reading.reloaded = sw_plugin.flows_reloaded;
+    reading.alerts_removed = sw_plugin.alerts_removed;
     reading.engine_fill = sw_memcaps_fill();
     if (sw_plugin.disk)
         reading.disk = sw_disk_stats(sw_plugin.disk);

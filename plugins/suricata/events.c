@@ -161,7 +161,7 @@ static void set_endpoint(SCJsonBuilder *json, const char *address_key, const cha
     PrintInet(tuple->ip_version == 6 ? AF_INET6 : AF_INET, tuple->address[side], address,
               sizeof(address));
     SCJbSetString(json, address_key, address);
-    if (tuple->port[0] != 0 || tuple->port[1] != 0)
+    if (sw_tuple_has_ports(tuple))
         SCJbSetUint(json, port_key, tuple->port[side]);
 }
 

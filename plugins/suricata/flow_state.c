@@ -3,18 +3,9 @@
 
 static FlowStorageId storage;
 
-static void free_state(void *data)
-{
-    SwFlowState *state = data;
-
-    if (state->ledger)
-        sw_ledger_release(state->ledger);
-    free(state);
-}
-
 void sw_flow_state_register(void)
 {
-    storage = FlowStorageRegister("spillway", sizeof(void *), NULL, free_state);
+    storage = FlowStorageRegister("spillway", sizeof(void *), NULL, free);
     if (storage.id < 0)
         FatalError("cannot register flow storage");
 }
@@ -33,28 +24,22 @@ SwFlowState *sw_flow_state_ensure(Flow *flow)
     return state;
 }
 
-bool sw_flow_state_losses(const SwFlowState *state, SwLosses *losses)
+unsigned sw_client_side(const Flow *flow)
 {
-    const SwLedger *ledger = state->ledger;
+    const int order =
+        memcmp(flow->src.addr_data8, flow->dst.addr_data8, FLOW_IS_IPV4(flow) ? 4 : 16);
+    const bool opener =
+        flow->proto != IPPROTO_ESP && (order > 0 || (order == 0 && flow->sp > flow->dp));
 
-    if (!ledger)
-        return false;
-    *losses = state->earlier;
-    if (losses->packets == 0) {
-        losses->offset = ledger->offset;
-        losses->reason = ledger->reason;
-    }
-    losses->packets += atomic_load_explicit(&ledger->packets, memory_order_relaxed);
-    losses->bytes += atomic_load_explicit(&ledger->bytes, memory_order_relaxed);
-    losses->payload += atomic_load_explicit(&ledger->payload, memory_order_relaxed);
-    return true;
+    return opener ^ ((flow->flags & FLOW_DIR_REVERSED) != 0);
 }
 
-void sw_flow_state_adopt(SwFlowState *state, SwLedger *ledger)
+uint8_t sw_directions_of(const Flow *flow, unsigned sides)
 {
-    if (sw_flow_state_losses(state, &state->earlier))
-        sw_ledger_release(state->ledger);
-    state->ledger = ledger;
+    const unsigned client = sw_client_side(flow);
+
+    return (sides >> client & 1 ? STREAM_TOSERVER : 0) |
+           (sides >> !client & 1 ? STREAM_TOCLIENT : 0);
 }
 
 /* Never zero, and the same for both directions. ICMP keeps other things in the port fields. */
@@ -67,8 +52,14 @@ static uint16_t port_check(uint8_t protocol, Port source, Port destination)
 
 SwEngineId sw_engine_id(const Packet *packet)
 {
-    if ((packet->flags & (PKT_WANTS_FLOW | PKT_NOPAYLOAD_INSPECTION)) != PKT_WANTS_FLOW)
+    if (!(packet->flags & PKT_WANTS_FLOW))
         return (SwEngineId){ 0 };
+    if (packet->proto == IPPROTO_ICMP && ICMPV4_DEST_UNREACH_IS_VALID(packet)) {
+        const ICMPV4Vars *quoted = &packet->l4.vars.icmpv4;
+
+        return (SwEngineId){ packet->flow_hash, port_check(quoted->emb_ip4_proto, quoted->emb_sport,
+                                                           quoted->emb_dport) };
+    }
     return (SwEngineId){ packet->flow_hash, port_check(packet->proto, packet->sp, packet->dp) };
 }
 

@@ -31,8 +31,12 @@ static bool has_unacknowledged(const TcpStream *stream)
 /* It finds its flow by hash like any packet, as the flow is unlocked before the packet runs. */
 static Packet *make_packet(Flow *flow, bool to_client, SCTime_t timestamp)
 {
-    Packet *packet = FlowPseudoPacketGet(to_client, flow, flow->protoctx);
+    AppLayerParserState *parser = flow->alparser;
 
+    /* That call is meant for flows that end, and would close the parser of a silent side. */
+    flow->alparser = NULL;
+    Packet *packet = FlowPseudoPacketGet(to_client, flow, flow->protoctx);
+    flow->alparser = parser;
     if (!packet)
         return NULL;
     FlowDeReference(&packet->flow);
@@ -73,10 +77,11 @@ unsigned sw_flush_packets(Flow *flow, SCTime_t timestamp, Packet *packets[SW_FLU
     return count;
 }
 
-static bool mark_updated(Flow *flow, void *transaction)
+static bool mark_updated(Flow *flow, void *transaction, void *unused)
 {
     AppLayerTxData *data = AppLayerParserGetTxData(flow->proto, flow->alproto, transaction);
 
+    (void)unused;
     data->updated_ts = data->updated_tc = true;
     return false;
 }
@@ -118,7 +123,7 @@ void sw_flush_begin(SwFlush *flush, Flow *flow, Packet *packet)
     header->th_win = htons((uint16_t)SW_MIN(receiver->window >> receiver->wscale, UINT16_MAX));
     sender->last_ack = end_of_data(sender);
     sender->flags |= STREAMTCP_STREAM_FLAG_TRIGGER_RAW;
-    sw_visit_transactions(flow, mark_updated);
+    sw_visit_transactions(flow, mark_updated, NULL);
     inspect_bodies_eagerly(flush, flow);
 }
 
@@ -130,22 +135,26 @@ static void restore_stream(TcpStream *stream, const TcpStream *before)
     stream->window = before->window;
 }
 
+/* A match that a threshold has suppressed would count twice too. */
 static bool matched_raw_stream(const Packet *packet)
 {
     for (uint16_t i = 0; i < packet->alerts.cnt; i++) {
-        const uint8_t flags = packet->alerts.alerts[i].flags;
+        const PacketAlert *alert = &packet->alerts.alerts[i];
 
-        if ((flags & PACKET_ALERT_FLAG_STREAM_MATCH) && !(flags & PACKET_ALERT_FLAG_TX))
+        if ((alert->flags & PACKET_ALERT_FLAG_STREAM_MATCH) && !alert->s->app_inspect)
             return true;
     }
-    return false;
+    return packet->alerts.suppressed > 0;
 }
 
-void sw_flush_end(SwFlush *flush, Flow *flow, const Packet *packet)
+void sw_flush_end(SwFlush *flush, Packet *packet)
 {
+    Flow *flow = packet->flow;
     TcpSession *session = flow->protoctx;
     HtpState *http = flow->alproto == ALPROTO_HTTP1 ? flow->alstate : NULL;
 
+    /* Or the engine would drop every open frame, as at the end of the stream. */
+    flow->flags &= ~(PKT_IS_TOSERVER(packet) ? FLOW_TS_APP_UPDATED : FLOW_TC_APP_UPDATED);
     if (!flush->active)
         return;
     flush->active = false;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/mend.h"
 
+#include "suricata/transactions.h"
+
 #define BOTH_SIDES (STREAM_TOSERVER | STREAM_TOCLIENT)
 /* Beyond this, sequence numbers no longer tell ahead from behind. */
 #define MAX_HOLE (1U << 30)
@@ -31,24 +33,52 @@ static Segment segment_of(TcpSession *session, const Packet *packet)
     };
 }
 
+/* `context` points to the directions in which rules are to pass over what is unfinished. */
+static bool hide_unfinished(Flow *flow, void *transaction, void *context)
+{
+    AppLayerTxData *data = AppLayerParserGetTxData(flow->proto, flow->alproto, transaction);
+
+    for (int to_client = 0; to_client < 2; to_client++) {
+        const uint8_t direction = to_client ? STREAM_TOCLIENT : STREAM_TOSERVER;
+        const uint8_t flag = to_client ? APP_LAYER_TX_INSPECTED_TC : APP_LAYER_TX_INSPECTED_TS;
+
+        if (AppLayerParserGetStateProgress(flow->proto, flow->alproto, transaction, direction) <
+            AppLayerParserGetStateProgressCompletionStatus(flow->alproto, direction))
+            data->flags =
+                *(const uint8_t *)context & direction ? data->flags | flag : data->flags & ~flag;
+    }
+    return false;
+}
+
+/* At the end of a flow, the engine would take half a message for a whole one. */
+static void hide(Flow *flow, uint8_t directions)
+{
+    sw_visit_transactions(flow, hide_unfinished, &directions);
+}
+
+static void free_stream(TcpStream *stream)
+{
+    stream->flags |= STREAMTCP_STREAM_FLAG_NOREASSEMBLY | STREAMTCP_STREAM_FLAG_NEW_RAW_DISABLED |
+                     STREAMTCP_STREAM_FLAG_DISABLE_RAW;
+    StreamTcpReturnStreamSegments(stream);
+    StreamingBufferClear(&stream->sb, &stream_config.sbcnf);
+}
+
 static void sever(Flow *flow, TcpSession *session, SwFlowState *state)
 {
     if (state->severed)
         return;
     state->severed = true;
     state->suspended = false;
+    hide(flow, BOTH_SIDES);
     StreamTcpDisableAppLayer(flow);
-    session->client.flags |=
-        STREAMTCP_STREAM_FLAG_NEW_RAW_DISABLED | STREAMTCP_STREAM_FLAG_DISABLE_RAW;
-    session->server.flags |=
-        STREAMTCP_STREAM_FLAG_NEW_RAW_DISABLED | STREAMTCP_STREAM_FLAG_DISABLE_RAW;
-    StreamTcpPruneSession(flow, STREAM_TOSERVER);
-    StreamTcpPruneSession(flow, STREAM_TOCLIENT);
+    free_stream(&session->client);
+    free_stream(&session->server);
     /* So that the next packet logs the transactions that will now never finish. */
     flow->flags |= FLOW_TS_APP_UPDATED | FLOW_TC_APP_UPDATED;
 }
 
-void sw_mend_cut(Flow *flow, bool final)
+void sw_mend_cut(Flow *flow, unsigned sides, bool final)
 {
     TcpSession *session =
         flow->proto == IPPROTO_TCP && !FlowIsBypassed(flow) ? flow->protoctx : NULL;
@@ -56,10 +86,16 @@ void sw_mend_cut(Flow *flow, bool final)
 
     if (!state)
         return;
-    state->cut = state->holed = true;
-    if (final) {
+    state->in_hole = state->holed = true;
+    state->cut = sw_directions_of(flow, sides);
+    if (final && state->cut == BOTH_SIDES) {
         sever(flow, session, state);
-    } else if (!(session->flags & STREAMTCP_FLAG_APP_LAYER_DISABLED)) {
+        return;
+    }
+    if (final && state->cut != 0)
+        free_stream(state->cut == STREAM_TOSERVER ? &session->client : &session->server);
+    hide(flow, BOTH_SIDES);
+    if (!(session->flags & STREAMTCP_FLAG_APP_LAYER_DISABLED)) {
         session->flags |= STREAMTCP_FLAG_APP_LAYER_DISABLED;
         state->suspended = true;
     }
@@ -105,10 +141,7 @@ static bool lies_beyond(const Segment *segment, uint32_t distance)
 
 static void resume(Flow *flow, TcpSession *session, SwFlowState *state, const Segment *segment)
 {
-    SwLosses losses = { 0 };
-
-    sw_flow_state_losses(state, &losses);
-    if (losses.payload >= MAX_HOLE || lies_beyond(segment, MAX_HOLE)) {
+    if ((state->loss.payload >= MAX_HOLE && state->cut == 0) || lies_beyond(segment, MAX_HOLE)) {
         sever(flow, session, state);
         snap_to(segment);
     } else if (session->state < TCP_ESTABLISHED) {
@@ -116,7 +149,9 @@ static void resume(Flow *flow, TcpSession *session, SwFlowState *state, const Se
     }
     if (state->suspended)
         session->flags &= ~STREAMTCP_FLAG_APP_LAYER_DISABLED;
-    state->suspended = state->cut = false;
+    if (!state->severed)
+        hide(flow, state->cut);
+    state->suspended = state->in_hole = false;
     state->unheard = state->raw_behind = BOTH_SIDES;
 }
 
@@ -133,27 +168,30 @@ static void skip_raw_gap(SwFlowState *state, const Segment *segment)
         stream->raw_progress_rel = segment->seq - stream->base_seq;
 }
 
-static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigned advice)
+static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigned advice,
+                         uint8_t cut)
 {
     TcpSession *session = flow->protoctx;
     const Segment segment = segment_of(session, packet);
     /* The gate has not vouched for the sequence numbers of these. */
     const bool unchecked = (advice & SW_ADVICE_STRAY) || (PacketGetTCP(packet)->th_flags & TH_SYN);
 
-    if (state->cut || state->unheard || session->state < TCP_ESTABLISHED)
+    if (state->in_hole || state->cut || state->unheard || session->state < TCP_ESTABLISHED)
         packet->flags |= PKT_STREAM_NO_EVENTS;
     if (unchecked)
         return;
-    if (state->cut && (advice & SW_ADVICE_SPARED)) {
+    if ((state->in_hole || state->cut) && (advice & SW_ADVICE_SPARED)) {
         sever(flow, session, state);
         snap_to(&segment);
         /* Out of its context, the payload could match a rule that the whole stream does not. */
         DecodeSetNoPayloadInspectionFlag(packet);
         return;
     }
-    if (state->cut)
+    state->in_hole |= state->cut != cut;
+    state->cut = cut;
+    if (state->in_hole)
         resume(flow, session, state, &segment);
-    if (state->unheard)
+    if (state->unheard || state->cut)
         stretch_to(&segment, session);
     if (segment.has_ack)
         state->unheard &= (uint8_t)~segment.side;
@@ -172,7 +210,7 @@ static bool follows_unannounced_hole(Flow *flow, const Packet *packet, unsigned 
     return lies_beyond(&segment, 0);
 }
 
-void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice)
+void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice, unsigned cut_sides)
 {
     if (!PacketIsTCP(packet) || FlowIsBypassed(flow))
         return;
@@ -184,11 +222,11 @@ void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice)
         (advice & SW_ADVICE_AFTER_HOLE) || follows_unannounced_hole(flow, packet, advice);
     SwFlowState *state = hole ? sw_flow_state_ensure(flow) : sw_flow_state(flow);
     if (state && hole)
-        state->cut = state->holed = true;
+        state->in_hole = state->holed = true;
     if (!state || !state->holed)
         return;
     if (flow->protoctx)
-        mend_session(flow, state, packet, advice);
+        mend_session(flow, state, packet, advice, sw_directions_of(flow, cut_sides));
     else
         packet->flags |= PKT_STREAM_NO_EVENTS;
 }

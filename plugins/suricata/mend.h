@@ -5,17 +5,18 @@
  * While the hole is open the application layer is suspended, so that the end of the flow does not
  * look like a truncated message. If the connection then closes, reassembly is severed and the
  * closing packets are made to fit. If it resumes, the windows are stretched over the hole and each
- * parser recovers from the gap as well as it can. All calls need the flow locked.
+ * parser recovers from the gap as well as it can. One direction may resume while the other
+ * stays cut. All calls need the flow locked.
  */
 #ifndef SW_MEND_H
 #define SW_MEND_H
 
 #include "suricata/flow_state.h"
 
-/* A hole begins. If it is `final`, the connection's buffers are freed at once. */
-void sw_mend_cut(Flow *flow, bool final);
+/* A hole begins. If it is `final`, the buffers of the gate's cut `sides` are freed at once. */
+void sw_mend_cut(Flow *flow, unsigned sides, bool final);
 
 /* Call before the stream engine sees the packet. `advice` holds SW_ADVICE_* flags. */
-void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice);
+void sw_mend_packet(Flow *flow, Packet *packet, unsigned advice, unsigned cut_sides);
 
 #endif

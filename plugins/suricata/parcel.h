@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Carries the gate's advice inside a Packet, to whichever thread inspects it. It uses the end of
- * the space that Packet sets aside for capture methods, and a flag that Suricata leaves free.
+ * Carries the gate's advice to the thread that inspects a packet. In autofp it travels inside the
+ * Packet, at the end of the space that is set aside for capture methods.
  */
 #ifndef SW_PARCEL_H
 #define SW_PARCEL_H
@@ -22,9 +22,18 @@ typedef struct {
     _Atomic uint32_t cost_ns;  /* of a recent one, on average */
 } SwOutlet;
 
+/* A frame may decode into several packets. This is the part of its advice that is for one. */
 typedef struct {
-    SwOutlet *outlet;
-    SwAdvice advice;
+    uint32_t slot;
+    uint32_t waited_ms;
+    uint16_t flags;
+    uint8_t fate;
+    uint8_t cut;
+} SwPacketAdvice;
+
+typedef struct {
+    SwOutlet *outlet; /* NULL for a packet that no gate has seen */
+    SwPacketAdvice advice;
     uint32_t sent_ms : 31; /* on the steady clock, if remote */
     bool notice : 1;       /* the packet's data is an SwFlowNotice */
 } SwParcel;
@@ -39,15 +48,37 @@ static inline void sw_outlet_expect(SwOutlet *outlet, const SwAdvice *advice)
 {
     if (advice->flags & SW_ADVICE_NEW_SLOT)
         outlet->flows[advice->slot] = (SwEngineId){ 0 };
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        if (advice->tunnels[level].flags & SW_ADVICE_NEW_SLOT)
+            outlet->flows[advice->tunnels[level].slot] = (SwEngineId){ 0 };
+    }
 }
 
-static inline void sw_outlet_learn(SwOutlet *outlet, uint32_t slot, SwEngineId flow)
+static inline SwPacketAdvice sw_outlet_advise(SwOutlet *outlet, const SwAdvice *advice,
+                                              const Packet *packet)
 {
-    if (slot != SW_NO_SLOT && flow.check != 0)
-        outlet->flows[slot] = flow;
+    enum {
+        OF_THE_FRAME = SW_ADVICE_WAITED | SW_ADVICE_WOULD_MISS | SW_ADVICE_WOULD_BE_LATE |
+                       SW_ADVICE_QUARANTINED | SW_ADVICE_CALM
+    };
+    const unsigned level = packet->recursion_level;
+    const SwEngineId flow = sw_engine_id(packet);
+    SwPacketAdvice part = { advice->slot, advice->waited_ms, advice->flags, advice->fate,
+                            advice->cut };
+
+    if (level < SW_MAX_TUNNELS && advice->tunnels[level].flags != 0) {
+        part.slot = advice->tunnels[level].slot;
+        part.flags = advice->tunnels[level].flags | (advice->flags & OF_THE_FRAME);
+    } else if (packet->flags & PKT_NOPAYLOAD_INSPECTION) {
+        /* It holds another packet, and the advice is for that. */
+        part.slot = SW_NO_SLOT;
+        part.flags = SW_ADVICE_TUNNEL | (advice->flags & OF_THE_FRAME);
+    }
+    if (part.slot != SW_NO_SLOT && flow.check != 0)
+        outlet->flows[part.slot] = flow;
+    return part;
 }
 
-#define SW_PKT_PARCEL    BIT_U32(31)
 #define SW_PARCEL_OFFSET (PLUGIN_VAR_SIZE - sizeof(SwParcel))
 
 #ifdef AF_PACKET
@@ -78,17 +109,15 @@ static inline SwTime sw_parcel_age(const SwParcel *parcel, SwTime steady)
 static inline void sw_parcel_attach(Packet *packet, const SwParcel *parcel)
 {
     memcpy(packet->plugin_v + SW_PARCEL_OFFSET, parcel, sizeof(*parcel));
-    packet->flags |= SW_PKT_PARCEL;
 }
 
-/* A packet from inside a tunnel shares the parcel of the frame that it came in. */
+/* Only the pseudo packets that Suricata makes itself reach an autofp worker without one. */
 static inline bool sw_parcel_read(const Packet *packet, SwParcel *parcel)
 {
-    if (!packet->root && !(packet->flags & SW_PKT_PARCEL))
+    if (PKT_IS_PSEUDOPKT(packet) && packet->pkt_src != PKT_SRC_WIRE)
         return false;
-    memcpy(parcel, (packet->root ? packet->root : packet)->plugin_v + SW_PARCEL_OFFSET,
-           sizeof(*parcel));
-    return true;
+    memcpy(parcel, packet->plugin_v + SW_PARCEL_OFFSET, sizeof(*parcel));
+    return parcel->outlet != NULL;
 }
 
 #endif

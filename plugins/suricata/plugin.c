@@ -8,6 +8,7 @@
 #include "suricata/build.h"
 #include "suricata/counters.h"
 #include "suricata/events.h"
+#include "suricata/expiry.h"
 #include "suricata/flow_state.h"
 #include "suricata/hold.h"
 #include "suricata/settings.h"
@@ -96,6 +97,18 @@ static const char *const *confinement(void)
     return folders;
 }
 
+static void follow_engine_rate(SCRunMode mode)
+{
+    if (sw_plugin.config.engine_rate == SW_NO_LIMIT || mode == RUNMODE_CONF_TEST)
+        return;
+    sw_plugin.simulated = sw_plugin.offline;
+    /* The key decides each flow's own limit, and such a run must repeat exactly. */
+    if (sw_plugin.simulated)
+        sw_plugin.key = (SwHashKey){ 0 };
+    else
+        SCLogWarning("spillway.debug.engine-rate is ignored, since it works only with -r");
+}
+
 /* Runs after Suricata has registered its modules, forked and dropped its privileges. */
 static void start(void *unused)
 {
@@ -110,6 +123,7 @@ static void start(void *unused)
         FatalError("inline (IPS) and firewall modes are not supported: a packet must "
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
+    follow_engine_rate(mode);
     config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
@@ -122,6 +136,7 @@ static void start(void *unused)
 
     sw_counters_register();
     sw_worker_hook();
+    sw_expiry_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
     SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
@@ -139,7 +154,6 @@ static void init(void)
         SCLogWarning("inactive in unix-socket mode, which reads files at its own pace");
         return;
     }
-    sw_build_check_options();
     if (sodium_init() < 0)
         FatalError("there is no source of randomness for the flow hash");
     randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
@@ -169,5 +183,7 @@ const SCPlugin *SCPluginRegister(void)
         .Init = init,
     };
 
+    /* Here, as Suricata would only log a plugin for another API, and go on without it. */
+    sw_build_check_options();
     return &plugin;
 }

@@ -8,9 +8,13 @@
 #include "core/board.h"
 #include "core/gate.h"
 
+/* Suricata kills itself if a thread takes 60 s to stop, and saving needs some of that. */
+#define SW_MAX_DRAIN (45 * SW_SECOND)
+
 typedef struct {
     SwConfig config;
     bool offline;
+    bool simulated; /* offline, with `debug.engine-rate` */
     SwHashKey key;
     SwDisk *disk; /* or NULL */
     SwBoard board;
@@ -18,6 +22,8 @@ typedef struct {
     SwOrders orders;
     bool unknown_keys;
     _Atomic uint64_t held_flows_evicted;
+    _Atomic uint64_t flows_reloaded;
+    _Atomic uint64_t alerts_removed;
 } SwPlugin;
 
 extern SwPlugin sw_plugin;

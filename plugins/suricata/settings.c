@@ -3,9 +3,7 @@
 
 #include "core/options.h"
 
-/* Suricata kills itself if a thread takes 60 s to stop, and saving needs some of that. */
-#define MAX_DRAIN (45 * SW_SECOND)
-#define KEY_SIZE  256
+#define KEY_SIZE 256
 
 typedef struct {
     const SwOption *settings; /* ends in a NULL key */
@@ -30,6 +28,8 @@ static const SwOption class_settings[] = {
     { "filter",         IN_CLASS(filter),         { .kind = SW_VALUE_TEXT } },
     { "cutoff",         IN_CLASS(cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
     { "cutoff-packets", IN_CLASS(cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
+    { "cutoff-toserver", IN_CLASS(cutoff.directed[0]), SW_DIRECTED_CUTOFF },
+    { "cutoff-toclient", IN_CLASS(cutoff.directed[1]), SW_DIRECTED_CUTOFF },
     { "priority",       IN_CLASS(priority),       { SW_VALUE_CHOICE, .choices = sw_priority_names } },
     { "disk",           IN_CLASS(disk),           { .kind = SW_VALUE_FLAG } },
     { 0 },
@@ -120,11 +120,11 @@ static void read_class(SwClasses *classes, const SCConfNode *node)
 
 static void bound_drain(SwConfig *config)
 {
-    if (config->drain_timeout > MAX_DRAIN) {
+    if (config->drain_timeout > SW_MAX_DRAIN) {
         SCLogWarning("spillway.drain-timeout: using %" PRId64 "s, since Suricata aborts a shutdown "
                      "that takes a minute",
-                     MAX_DRAIN / SW_SECOND);
-        config->drain_timeout = MAX_DRAIN;
+                     SW_MAX_DRAIN / SW_SECOND);
+        config->drain_timeout = SW_MAX_DRAIN;
     }
 }
 
@@ -180,7 +180,8 @@ static void add_port(SwPorts *ports, uint16_t port)
 /* Asking the decoders leaves port variables and defaults to Suricata. */
 void sw_settings_follow_decoder(SwParseOptions *options)
 {
-    *options = (SwParseOptions){ .ignore_vlans = g_vlan_mask == 0 };
+    *options =
+        (SwParseOptions){ .ignore_vlans = g_vlan_mask == 0, .ignore_levels = g_recurlvl_mask == 0 };
     DecodeVXLANConfig();
     DecodeGeneveConfig();
     DecodeTeredoConfig();

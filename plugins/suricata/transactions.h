@@ -6,10 +6,10 @@
 #include "suricata/api.h"
 
 /* Returns true to stop the walk. */
-typedef bool SwTransactionVisitor(Flow *flow, void *transaction);
+typedef bool SwTransactionVisitor(Flow *flow, void *transaction, void *context);
 
 /* Returns whether the visitor stopped it. */
-static inline bool sw_visit_transactions(Flow *flow, SwTransactionVisitor *visit)
+static inline bool sw_visit_transactions(Flow *flow, SwTransactionVisitor *visit, void *context)
 {
     AppLayerGetTxIterState position = { 0 };
 
@@ -26,7 +26,7 @@ static inline bool sw_visit_transactions(Flow *flow, SwTransactionVisitor *visit
 
         if (!found.tx_ptr)
             return false;
-        if (visit(flow, found.tx_ptr))
+        if (visit(flow, found.tx_ptr, context))
             return true;
         if (!found.has_next)
             return false;

@@ -4,17 +4,21 @@
 #include "core/clock.h"
 #include "suricata/artefacts.h"
 #include "suricata/commands.h"
+#include "suricata/dry_run.h"
 #include "suricata/flush.h"
 #include "suricata/hold.h"
 #include "suricata/mend.h"
+#include "suricata/packet_log.h"
 #include "suricata/plugin.h"
+#include "suricata/ruleset.h"
 #include "suricata/worth.h"
 
 #define NOTABLE_LAG (25 * SW_MS)
 #define LONG_LAG    (250 * SW_MS)
 
 #define PLAIN_ADVICE                                                                               \
-    (SW_ADVICE_CALM | SW_ADVICE_NEW_SLOT | SW_ADVICE_AFTER_PAUSE | SW_ADVICE_WAITED)
+    (SW_ADVICE_CALM | SW_ADVICE_NEW_SLOT | SW_ADVICE_AFTER_PAUSE | SW_ADVICE_WAITED |              \
+     SW_ADVICE_TUNNEL)
 
 /* While the engine keeps up, one packet in so many is timed. */
 #define SAMPLE_GAP 32
@@ -22,57 +26,60 @@
 typedef struct {
     const Packet *packet;
     SwParcel parcel;
-    bool advised; /* the advice is about this packet's flow, not about one inside it */
-    bool plain;   /* no advice bears on its flow, which was never held or cut */
-    bool hold;    /* after this packet */
-    SwTime lag;   /* between the gate and this thread */
+    void *engine;
+    bool plain; /* no advice bears on its flow, which was never held or cut */
+    bool hold;  /* after this packet */
+    SwTime lag; /* between the gate and this thread */
     SwFlush *flush;
 } Inspection;
 
+/* The frame that this thread is decoding, if it also inspects it. */
+typedef struct {
+    SwOutlet *outlet;
+    const SwAdvice *advice;
+    uint32_t sent_ms;
+} Delivery;
+
 static TmSlotFunc engine_inspect;
 static ThreadInitFunc engine_thread_init;
-
 static ThreadDeinitFunc engine_thread_deinit;
+static SW_THREAD_LOCAL const Delivery *delivery;
 static SW_THREAD_LOCAL Inspection *current;
 static SW_THREAD_LOCAL SwStopwatch *stopwatch;
 static SW_THREAD_LOCAL unsigned until_sample;
 
-const SwAdvice *sw_worker_advice(const Packet *packet)
+const SwPacketAdvice *sw_worker_advice(const Packet *packet)
 {
     /* Between packets, the worker also finishes flows that have timed out. */
     return current && packet && packet->pkt_src != PKT_SRC_FFR ? &current->parcel.advice : NULL;
 }
 
-static void follow_advice(Flow *flow, Packet *packet, unsigned advice)
+static void follow_advice(Flow *flow, Packet *packet)
 {
-    /* Of an ICMP error, say, the gate does not know the flow, nor what else of it waits. */
-    if (current->parcel.advice.slot != SW_NO_SLOT)
-        current->hold = advice & SW_ADVICE_HOLD;
-    if (!sw_plugin.config.dry_run) {
-        sw_mend_packet(flow, packet, advice);
+    SwPacketAdvice *advice = &current->parcel.advice;
+
+    /* Of a packet in no flow of the gate's, it does not know what else waits. */
+    if (advice->slot != SW_NO_SLOT)
+        current->hold = advice->flags & SW_ADVICE_HOLD;
+    if (advice->flags & SW_ADVICE_TUNNEL)
         return;
-    }
-
-    /* The Bloom tracker also spares the closing packets of flows that it never cut. */
-    SwFlowState *state = sw_flow_state(flow);
-    if ((advice & SW_ADVICE_SPARED) && !(state && state->would_miss))
-        advice = current->parcel.advice.flags &= (uint16_t)~SW_ADVICE_WOULD_MISS;
-
-    const bool would_miss = advice & SW_ADVICE_WOULD_MISS;
-    if (would_miss)
-        state = sw_flow_state_ensure(flow);
-    if (state)
-        state->would_miss = would_miss;
+    if (sw_plugin.config.dry_run)
+        sw_dry_run_note_packet(flow, advice);
+    else
+        sw_mend_packet(flow, packet, advice->flags, advice->cut);
 }
 
 SW_RARE static void attend_to(Flow *flow, Packet *packet)
 {
     current->hold = sw_hold_release(flow);
     sw_hold_note_packet(flow, packet->ts);
-    if (current->flush)
+    if (!current->flush) {
+        follow_advice(flow, packet);
+    } else if (!FlowIsBypassed(flow)) {
         sw_flush_begin(current->flush, flow, packet);
-    else if (current->advised)
-        follow_advice(flow, packet, current->parcel.advice.flags);
+        if (sw_ruleset_is_current(current->engine, flow))
+            sw_veto_begin(&current->flush->veto, flow, packet);
+    }
 
     /* The loggers do not run for a bypassed flow. */
     if (FlowIsBypassed(flow)) {
@@ -88,6 +95,8 @@ static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unus
     (void)unused;
     if (!current || current->packet != packet)
         return;
+    if (current->parcel.advice.flags & SW_ADVICE_WAITED)
+        sw_ruleset_carry_over(current->engine, flow);
     current->plain = (current->parcel.advice.flags & ~PLAIN_ADVICE) == 0 && !current->flush &&
                      !FlowIsBypassed(flow) && !sw_flow_state(flow);
     if (!current->plain)
@@ -115,20 +124,42 @@ static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
     (void)unused;
     if (state && state->holed)
         sw_artefacts_of_hole(packet, state);
+    if (state && state->holed && packet->pkt_src == PKT_SRC_FFR)
+        sw_packet_log_suppress(packet);
     if (!current || current->packet != packet)
         return 0;
     if (current->flush) {
+        sw_veto_end(&current->flush->veto, flow);
         sw_artefacts_of_flush(packet);
-        sw_flush_end(current->flush, flow, packet);
+        sw_packet_log_suppress(packet);
     }
 
     const unsigned marks = sw_worth_of(flow);
-    if (marks)
+    if (marks && !(current->parcel.advice.flags & SW_ADVICE_TUNNEL))
         sw_gate_mark(current->parcel.outlet->gate, current->parcel.advice.slot, marks);
     if (current->hold)
         sw_hold(flow);
     else
         sw_hold_if_lagging(flow, current->lag);
+    return 0;
+}
+
+static bool was_suppressed(ThreadVars *tv, void *unused, const Packet *packet)
+{
+    (void)tv;
+    (void)unused;
+    return sw_packet_log_is_suppressed(packet);
+}
+
+static int after_logging(ThreadVars *tv, void *unused, const Packet *logged)
+{
+    Packet *packet = (Packet *)logged;
+
+    (void)tv;
+    (void)unused;
+    sw_packet_log_restore(packet);
+    if (current && current->packet == packet)
+        sw_flush_end(current->flush, packet);
     return 0;
 }
 
@@ -164,6 +195,7 @@ static void average_cost(SwOutlet *outlet, int64_t cost_ns)
 static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
 {
     inspection->packet = packet;
+    inspection->engine = engine;
     current = inspection;
     const TmEcode result = engine_inspect(tv, packet, engine);
     current = NULL;
@@ -183,7 +215,8 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
     const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
 
-    sw_gate_charge(outlet->gate, inspection->parcel.advice.fate, weight * (end - start));
+    if (!sw_plugin.simulated)
+        sw_gate_charge(outlet->gate, inspection->parcel.advice.fate, weight * (end - start));
     if (outlet->remote)
         average_cost(outlet, end - start);
     if (costly->enabled)
@@ -208,9 +241,13 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId
                         const SwNotice *notice)
 {
     const SwFlowState *state = sw_flow_state(flow);
+
+    if (state && (state->in_hole || state->severed))
+        return flow;
+
     const bool was_held = sw_hold_release(flow);
     Packet *packets[SW_FLUSH_MAX_PACKETS];
-    const unsigned count = state && state->cut ? 0 : sw_flush_packets(flow, flow->lastts, packets);
+    const unsigned count = sw_flush_packets(flow, flow->lastts, packets);
     SwFlush flush;
     Inspection inspection = {
         .parcel = { outlet,
@@ -225,6 +262,7 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId
     FLOWLOCK_UNLOCK(flow);
     for (unsigned i = 0; i < count; i++) {
         flush.active = false;
+        flush.veto.stored_count = 0;
         run_timed(tv, packets[i], SC_ATOMIC_GET(tv->tm_flowworker->slot_data), &inspection, 1);
         TmqhOutputPacketpool(tv, packets[i]);
     }
@@ -235,21 +273,21 @@ SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *
                               SwEngineId id, SwTime lag)
 {
     const SwConfig *config = &sw_plugin.config;
+    const bool cut = notice->flags & SW_NOTICE_CUT;
     Flow *flow = sw_flow_lock(id);
 
-    if (flow && (notice->flags & SW_NOTICE_FLUSH))
+    if (flow && cut && !config->dry_run)
         flow = flush_flow(tv, outlet, flow, id, notice);
-
-    SwFlowState *state = flow && notice->ledger ? sw_flow_state_ensure(flow) : NULL;
-    if (state)
-        sw_flow_state_adopt(state, notice->ledger);
-    else if (notice->ledger)
-        sw_ledger_release(notice->ledger);
     if (!flow)
         return;
 
-    if ((notice->flags & SW_NOTICE_CUT) && !config->dry_run)
-        sw_mend_cut(flow, config->mode == SW_MODE_CUTOFF);
+    SwFlowState *state = notice->loss.any ? sw_flow_state_ensure(flow) : NULL;
+    if (state)
+        sw_loss_add(&state->loss, &notice->loss);
+    if (cut && config->dry_run)
+        sw_dry_run_note_cut(flow, notice->cut);
+    else if (cut)
+        sw_mend_cut(flow, notice->cut, config->mode == SW_MODE_CUTOFF);
     if (notice->flags & SW_NOTICE_ALIVE)
         sw_hold_note_packet(flow, sw_time_to_sc(notice->timestamp));
     if (notice->flags & SW_NOTICE_HOLD)
@@ -260,33 +298,44 @@ SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *
     FLOWLOCK_UNLOCK(flow);
 }
 
+/* For a cut that no notice announces: one made among stored packets, or in a flow with no entry. */
+SW_RARE static void cut_here(ThreadVars *tv, const Inspection *inspection, SwEngineId flow,
+                             unsigned sides)
+{
+    const SwPacketAdvice *advice = &inspection->parcel.advice;
+    const SwNotice notice = { SW_NOTICE_CUT, .cut = (uint8_t)sides, .slot = advice->slot,
+                              .waited_ms = advice->waited_ms };
+
+    sw_worker_notify(tv, inspection->parcel.outlet, &notice, flow, inspection->lag);
+}
+
 static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
 {
-    const SwEngineId flow = sw_engine_id(packet);
-    const unsigned advice = inspection->parcel.advice.flags;
-    SwOutlet *outlet = inspection->parcel.outlet;
+    const SwPacketAdvice *advice = &inspection->parcel.advice;
+    const SwEngineId flow =
+        advice->flags & SW_ADVICE_TUNNEL ? (SwEngineId){ 0 } : sw_engine_id(packet);
+
+    if (flow.check == 0)
+        return run_sampled(tv, packet, engine, inspection);
 
     /* Of a packet in no flow that the gate knows, it cannot say whether a pause came before. */
-    const bool after_pause =
-        (advice & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT);
-
-    inspection->advised = flow.check != 0;
-    if (outlet->worker_decodes)
-        sw_outlet_learn(outlet, inspection->parcel.advice.slot, flow);
-    if (after_pause && inspection->advised && ((advice & SW_ADVICE_WAITED) || inspection->lag > 0))
+    if (((advice->flags & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT)) &&
+        ((advice->flags & SW_ADVICE_WAITED) || inspection->lag > 0))
         sw_hold_honour_timeout(packet);
+    if (((advice->flags & SW_ADVICE_AFTER_HOLE) ||
+         ((advice->flags & SW_ADVICE_SPARED) && advice->cut)) &&
+        PacketIsTCP(packet) && !sw_plugin.config.dry_run)
+        cut_here(tv, inspection, flow, advice->cut);
 
     const TmEcode result = run_sampled(tv, packet, engine, inspection);
-    if ((advice & SW_ADVICE_LAST) && inspection->advised)
-        sw_worker_notify(tv, outlet,
-                         &(SwNotice){ SW_NOTICE_FLUSH | SW_NOTICE_CUT, .slot = SW_NO_SLOT }, flow,
-                         inspection->lag);
+    if (advice->flags & SW_ADVICE_LAST)
+        cut_here(tv, inspection, flow, SW_BOTH_SIDES);
     return result;
 }
 
 static void note_lag(Inspection *inspection)
 {
-    SwAdvice *advice = &inspection->parcel.advice;
+    SwPacketAdvice *advice = &inspection->parcel.advice;
 
     inspection->lag = sw_parcel_age(&inspection->parcel, sw_clock_coarse());
     /* What was on its way to a worker that stalled has waited too. */
@@ -301,7 +350,12 @@ SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
     Inspection inspection = { 0 };
     TmEcode result = TM_ECODE_OK;
 
-    if (!sw_parcel_read(packet, &inspection.parcel))
+    if (delivery && !PKT_IS_PSEUDOPKT(packet))
+        inspection.parcel =
+            (SwParcel){ delivery->outlet,
+                        sw_outlet_advise(delivery->outlet, delivery->advice, packet),
+                        .sent_ms = delivery->sent_ms & SW_PARCEL_TIME_MASK };
+    else if (!tv->inq || !sw_parcel_read(packet, &inspection.parcel))
         return engine_inspect(tv, packet, engine);
 
     SwOutlet *outlet = inspection.parcel.outlet;
@@ -314,9 +368,19 @@ SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
     } else {
         result = inspect_advised(tv, packet, engine, &inspection);
     }
-    if (!outlet->worker_decodes && !packet->root)
-        atomic_fetch_add_explicit(&outlet->finished, 1, memory_order_relaxed);
+    if (!outlet->worker_decodes)
+        atomic_fetch_add_explicit(&outlet->finished, 1, memory_order_release);
     return result;
+}
+
+bool sw_worker_deliver(ThreadVars *tv, TmSlot *decode, Packet *packet, SwOutlet *outlet,
+                       const SwAdvice *advice, uint32_t sent_ms)
+{
+    sw_outlet_expect(outlet, advice);
+    delivery = &(Delivery){ outlet, advice, sent_ms };
+    const bool delivered = TmThreadsSlotProcessPkt(tv, decode, packet) == TM_ECODE_OK;
+    delivery = NULL;
+    return delivered;
 }
 
 static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
@@ -350,6 +414,10 @@ void sw_worker_hook(void)
 {
     TmModule *module = &tmm_modules[TMM_FLOWWORKER];
 
+    /* Suricata's own loggers are in place by now, so this one runs last. */
+    if (SCOutputRegisterPacketLogger(LOGGER_USER, "spillway-last", after_logging, was_suppressed,
+                                     NULL, sw_no_thread_data, NULL) != 0)
+        FatalError("cannot register with the flow worker");
     sw_worth_init();
     engine_inspect = module->Func;
     engine_thread_init = module->ThreadInit;

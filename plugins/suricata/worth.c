@@ -19,8 +19,9 @@ static bool is_storing(Flow *flow, void *transaction, uint8_t direction)
     return file && file->state == FILE_STATE_OPENED && (file->flags & FILE_STORE);
 }
 
-static bool stores_a_file(Flow *flow, void *transaction)
+static bool stores_a_file(Flow *flow, void *transaction, void *unused)
 {
+    (void)unused;
     return is_storing(flow, transaction, STREAM_TOSERVER) ||
            is_storing(flow, transaction, STREAM_TOCLIENT);
 }
@@ -28,7 +29,7 @@ static bool stores_a_file(Flow *flow, void *transaction)
 unsigned sw_worth_of(Flow *flow)
 {
     if ((flow->flags & FLOW_HAS_ALERTS) ||
-        (files_are_stored && sw_visit_transactions(flow, stores_a_file)))
+        (files_are_stored && sw_visit_transactions(flow, stores_a_file, NULL)))
         return SW_MARK_PRECIOUS;
     return flow->flags & (FLOW_NOPAYLOAD_INSPECTION | FLOW_ACTION_PASS) ? SW_MARK_WORTHLESS : 0;
 }

@@ -29,11 +29,11 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return true;
 }
 
-static void notify(void *context, const SwNotice *notice)
+static bool notify(void *context, const SwNotice *notice)
 {
     (void)context;
-    if (notice->ledger)
-        sw_ledger_release(notice->ledger);
+    (void)notice;
+    return true;
 }
 
 static void report(void *context, const SwFlowEvent *event)

@@ -27,11 +27,11 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return true;
 }
 
-static void notify(void *context, const SwNotice *notice)
+static bool notify(void *context, const SwNotice *notice)
 {
     (void)context;
-    if (notice->ledger)
-        sw_ledger_release(notice->ledger);
+    (void)notice;
+    return true;
 }
 
 static void report(void *context, const SwFlowEvent *event)
@@ -49,6 +49,7 @@ static void check_headers(const SwFrame *frame, const SwParseOptions *options)
     REQUIRE(!headers.ip || (headers.ip >= frame->data &&
                             headers.ip + headers.ip_length <= frame->data + frame->length));
     REQUIRE(!headers.fragment || sw_parse_fragment(frame, options).length <= frame->length);
+    REQUIRE(!headers.tunnelled || sw_parse_tunnels(frame, options).inner_length < frame->length);
 }
 
 /* In a buffer of the exact size, so that the sanitizer sees a read past the end. */

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate's bookkeeping: classes, ledgers, the witness and the board. */
+/* The gate's bookkeeping: classes, accounts, the witness and the board. */
+#include "core/accounts.h"
 #include "core/board.h"
 #include "core/witness.h"
 #include "packets.h"
 #include "unit.h"
-
-#include <sched.h>
 
 static unsigned class_of(const SwClasses *classes, uint16_t port, uint16_t vlan)
 {
@@ -36,59 +35,37 @@ TEST(the_first_matching_class_wins)
     sw_classes_free(&classes);
 }
 
-TEST(a_ledger_lasts_until_its_last_reference)
+TEST(accounts_fall_due_in_order_and_are_reused)
 {
-    SwLedgers ledgers;
+    SwAccounts accounts;
 
-    assert_true(sw_ledgers_init(&ledgers, 1));
-    assert_int_equal(sw_ledger_open(&ledgers, 5, SW_REASON_CUTOFF), 1);
-
-    SwLedger *ledger = sw_ledger_share(&ledgers.entries[1]);
-    sw_ledger_enter(ledger, (SwAmount){ 1, 100 }, 40);
-    sw_ledger_release(ledger);
-    assert_int_equal(sw_ledger_open(&ledgers, 0, SW_REASON_CUTOFF), 0);
-    assert_int_equal(ledger->payload, 40);
-    sw_ledger_release(ledger);
-    assert_int_equal(sw_ledger_open(&ledgers, 0, SW_REASON_CUTOFF), 1);
-    assert_int_equal(ledger->payload, 0);
-    sw_ledgers_free(&ledgers);
+    assert_true(sw_accounts_init(&accounts, 2));
+    SwAccount *first = sw_account_at(&accounts, sw_account_open(&accounts, 7, 100));
+    SwAccount *second = sw_account_at(&accounts, sw_account_open(&accounts, 8, 200));
+    assert_int_equal(sw_account_open(&accounts, 9, 300), 0);
+    assert_null(sw_accounts_next(&accounts, 99));
+    assert_ptr_equal(sw_accounts_next(&accounts, 250), first);
+    sw_account_schedule(&accounts, first, SW_NEVER);
+    assert_ptr_equal(sw_accounts_next(&accounts, 250), second);
+    second->loss.any = true;
+    sw_account_close(&accounts, second);
+    assert_null(sw_accounts_next(&accounts, 250));
+    assert_ptr_equal(sw_account_at(&accounts, sw_account_open(&accounts, 9, 300)), second);
+    assert_false(second->loss.any);
+    sw_accounts_free(&accounts);
 }
 
-#define HANDOVERS 5000
-
-static _Atomic(SwLedger *) handed[HANDOVERS];
-static unsigned misread;
-
-static void *read_ledgers(void *unused)
+TEST(a_loss_keeps_the_reason_of_its_earliest_part)
 {
-    for (uint64_t i = 0; i < HANDOVERS; i++) {
-        while (!handed[i])
-            sched_yield();
-        misread += handed[i]->offset != i;
-        sw_ledger_release(handed[i]);
-    }
-    return unused;
-}
+    SwLoss total = { 0 };
 
-TEST(a_ledger_is_not_reused_under_a_reader)
-{
-    SwLedgers ledgers;
-    pthread_t reader;
-
-    assert_true(sw_ledgers_init(&ledgers, 256));
-    assert_int_equal(pthread_create(&reader, NULL, read_ledgers, NULL), 0);
-    for (uint64_t i = 0; i < HANDOVERS; i++) {
-        uint32_t index;
-
-        while ((index = sw_ledger_open(&ledgers, i, SW_REASON_OVERLOAD)) == 0)
-            sched_yield();
-        handed[i] = sw_ledger_share(&ledgers.entries[index]);
-        sw_ledger_enter(&ledgers.entries[index], (SwAmount){ 1, 1 }, 1);
-        sw_ledger_release(&ledgers.entries[index]);
-    }
-    pthread_join(reader, NULL);
-    assert_int_equal(misread, 0);
-    sw_ledgers_free(&ledgers);
+    sw_loss_add(&total, &(SwLoss){ { { 1, 60 } }, 6, 900, SW_REASON_SPOOL_FULL, true });
+    sw_loss_add(&total, &(SwLoss){ { [1] = { 2, 40 } }, 4, 500, SW_REASON_MAX_DELAY, true });
+    sw_loss_add(&total, &(SwLoss){ 0 });
+    assert_int_equal(sw_loss_amount(&total).packets, 3);
+    assert_int_equal(sw_loss_amount(&total).bytes, 100);
+    assert_int_equal(total.offset, 500);
+    assert_int_equal(total.reason, SW_REASON_MAX_DELAY);
 }
 
 typedef struct {
@@ -164,9 +141,9 @@ TEST(gates_share_one_episode)
             .gauges.step = posts[i].step,
         };
 
-        assert_int_equal(
-            sw_board_post(&board, posts[i].gate, &stats, (SwTime)i, posts[i].final, &episode),
-            posts[i].news);
+        assert_int_equal(sw_board_post(&board, posts[i].gate, &stats, (SwTime)i,
+                                       posts[i].final ? SW_POST_FINAL : SW_POST_SURELY, &episode),
+                         posts[i].news);
 
         const SwCounts total = sw_board_read(&board).counts;
         assert_int_equal(total.seen.bytes, i < 2 ? 100 : 200);
@@ -184,8 +161,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_matching_class_wins),
-        cmocka_unit_test(a_ledger_lasts_until_its_last_reference),
-        cmocka_unit_test(a_ledger_is_not_reused_under_a_reader),
+        cmocka_unit_test(accounts_fall_due_in_order_and_are_reused),
+        cmocka_unit_test(a_loss_keeps_the_reason_of_its_earliest_part),
         cmocka_unit_test(the_witness_keeps_its_rate_and_counts_the_rest),
         cmocka_unit_test(gates_share_one_episode),
     };

@@ -141,7 +141,9 @@ TEST(each_flow_has_a_limit_of_its_own)
         const uint64_t depths[] = { 9999, 13333, 20000 };
 
         for (size_t at = 0; at < SW_COUNT(depths); at++) {
-            const SwPosition position = { .depth = depths[at], .packets = 9, .advances = true };
+            const SwPosition position = { .sent = (uint32_t)depths[at],
+                                          .packets = 9,
+                                          .advances = true };
 
             cut[at] +=
                 sw_policy_decide(&control, &flow, 0, &position, (SwAmount){ 1, 100 }).discard;

@@ -115,7 +115,7 @@ TEST(damaged_blocks_are_lost_and_the_rest_come_back)
         const Survey survey = scratch_survey(&rig->scratch, damages[i], &seed);
         rig_drain(rig);
         assert_in_range(rig_counts(rig).lost.packets, 60 * survey.files, 64 * survey.files);
-        assert_int_equal(rig->seen[1].ledger->reason, SW_REASON_DISK_FAULT);
+        assert_int_equal(rig->seen[1].loss.reason, SW_REASON_DISK_FAULT);
         assert_int_equal(rig_troubles, 1);
         assert_int_equal(rig_stop_disk(rig).files, 0);
         rig_destroy(rig);

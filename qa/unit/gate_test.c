@@ -26,9 +26,10 @@ static void hang_up(Rig *rig, Connection *connection)
 
 TEST(a_cut_spares_the_close_and_is_accounted_for)
 {
-    static const SwCutoff cutoffs[] = { { 2500, SW_NO_LIMIT },
-                                        { 3000, SW_NO_LIMIT },
-                                        { SW_NO_LIMIT, 6 } };
+    static const SwCutoff cutoffs[] = { { .bytes = 2500, SW_NO_LIMIT },
+                                        { .bytes = 3000, SW_NO_LIMIT },
+                                        { .bytes = SW_NO_LIMIT, 6 },
+                                        { 1, SW_NO_LIMIT, { 1, 2500 } } };
 
     /* The second half of the runs has everything wait, which must change nothing. */
     for (size_t run = 0; run < 2 * SW_COUNT(cutoffs); run++) {
@@ -44,20 +45,68 @@ TEST(a_cut_spares_the_close_and_is_accounted_for)
         assert_int_equal(seen->packets_at_cut, 6);
         assert_int_equal(seen->packets, 9);
         assert_true(seen->advice & SW_ADVICE_SPARED);
-        assert_non_null(seen->ledger);
-        assert_int_equal(seen->ledger->offset, 3000);
-        assert_int_equal(seen->ledger->packets, 7);
-        assert_int_equal(seen->ledger->payload, 7000);
-        assert_int_equal(seen->ledger->bytes, rig_counts(rig).discarded.bytes);
+        assert_int_equal(seen->loss.offset, 3000);
+        assert_int_equal(sw_loss_amount(&seen->loss).packets, 7);
+        assert_int_equal(seen->loss.payload, 7000);
+        assert_int_equal(sw_loss_amount(&seen->loss).bytes, rig_counts(rig).discarded.bytes);
         assert_int_equal(rig_counts(rig).discarded_for[SW_REASON_CUTOFF], 7);
         rig_destroy(rig);
     }
 }
 
+TEST(an_answer_leaves_its_request_a_head)
+{
+    Rig *rig = started(cutoff_rig((SwCutoff){ .bytes = 2000, SW_NO_LIMIT }));
+    Connection connection = rig_connect(rig, 1, 80);
+
+    rig_send_data(rig, &connection, 10);
+    assert_int_equal(rig->seen[1].packets, 5);
+    for (int i = 0; i < 5; i++)
+        rig_send(rig, &connection, CLIENT, ACK, 1000);
+    assert_int_equal(rig->seen[1].packets, 7);
+    assert_int_equal(rig_counts(rig).flows_cut, 1);
+    assert_int_equal(rig_counts(rig).flows_resumed, 0);
+    rig_destroy(rig);
+}
+
+TEST(closed_flows_give_their_accounts_back)
+{
+    Rig *rig = cutoff_rig((SwCutoff){ .bytes = 1000, SW_NO_LIMIT });
+
+    rig->config.flow_memory = 64 * SW_KB;
+    rig_start(rig);
+    /* All in one instant, so that most losses find no account. */
+    for (uint16_t id = 1; id <= 300; id++) {
+        Connection connection = rig_connect(rig, id, 80);
+        rig_send_data(rig, &connection, 4);
+    }
+    rig_run(rig, 300);
+    for (uint16_t id = 1; id <= 300; id++)
+        assert_int_equal(sw_loss_amount(&rig->seen[id].loss).packets, 3);
+    assert_int_equal(rig->gate->accounts.pool.used, 0);
+    rig_destroy(rig);
+}
+
+TEST(a_deferred_tail_brings_no_cut)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig->config.forced_defer = SW_DEFER_TAILS;
+    rig->config.classes.list[0].cutoff.bytes = 2000;
+    rig_start(rig);
+    Connection connection = rig_connect(rig, 1, 80);
+    rig_send_data(rig, &connection, 10);
+    assert_int_equal(rig->seen[1].packets, 5);
+    rig_drain(rig);
+    assert_int_equal(rig->seen[1].packets, 13);
+    assert_int_equal(rig->seen[1].notices & ~(SW_NOTICE_HOLD | SW_NOTICE_RELEASE), 0);
+    rig_destroy(rig);
+}
+
 TEST(a_class_has_its_own_cutoff_with_either_tracker)
 {
     for (SwTracker tracker = SW_TRACKER_EXACT; tracker <= SW_TRACKER_BLOOM; tracker++) {
-        Rig *rig = cutoff_rig((SwCutoff){ 2000, SW_NO_LIMIT });
+        Rig *rig = cutoff_rig((SwCutoff){ .bytes = 2000, SW_NO_LIMIT });
 
         rig->config.tracker = tracker;
         rig_add_class(rig, "port 25")->cutoff.bytes = SW_NO_LIMIT;
@@ -74,7 +123,7 @@ TEST(a_class_has_its_own_cutoff_with_either_tracker)
 
 TEST(reused_ports_get_a_new_head)
 {
-    Rig *rig = started(cutoff_rig((SwCutoff){ 2000, SW_NO_LIMIT }));
+    Rig *rig = started(cutoff_rig((SwCutoff){ .bytes = 2000, SW_NO_LIMIT }));
 
     for (unsigned use = 1; use <= 4; use++) {
         const uint32_t before = rig->seen[1].packets;
@@ -92,7 +141,7 @@ TEST(reused_ports_get_a_new_head)
 
 TEST(a_syn_flood_neither_loses_heads_nor_frees_a_cut_flow)
 {
-    Rig *rig = cutoff_rig((SwCutoff){ 1000, SW_NO_LIMIT });
+    Rig *rig = cutoff_rig((SwCutoff){ .bytes = 1000, SW_NO_LIMIT });
 
     rig->config.flow_memory = 16 * SW_KB;
     rig_start(rig);
@@ -108,7 +157,7 @@ TEST(a_syn_flood_neither_loses_heads_nor_frees_a_cut_flow)
 
 TEST(a_dry_run_sheds_nothing)
 {
-    Rig *rig = cutoff_rig((SwCutoff){ 2000, SW_NO_LIMIT });
+    Rig *rig = cutoff_rig((SwCutoff){ .bytes = 2000, SW_NO_LIMIT });
 
     rig->config.dry_run = true;
     rig->credit = 0;
@@ -183,7 +232,7 @@ TEST(nothing_waits_past_the_maximum_delay)
     rig_run(rig, 200);
     assert_int_equal(rig_counts(rig).discarded_for[SW_REASON_MAX_DELAY], 20);
     assert_false(rig->seen[1].held);
-    assert_int_equal(rig->seen[1].ledger->reason, SW_REASON_MAX_DELAY);
+    assert_int_equal(rig->seen[1].loss.reason, SW_REASON_MAX_DELAY);
     rig_destroy(rig);
 }
 
@@ -305,6 +354,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cut_spares_the_close_and_is_accounted_for),
+        cmocka_unit_test(an_answer_leaves_its_request_a_head),
+        cmocka_unit_test(closed_flows_give_their_accounts_back),
+        cmocka_unit_test(a_deferred_tail_brings_no_cut),
         cmocka_unit_test(a_class_has_its_own_cutoff_with_either_tracker),
         cmocka_unit_test(reused_ports_get_a_new_head),
         cmocka_unit_test(a_syn_flood_neither_loses_heads_nor_frees_a_cut_flow),

@@ -18,23 +18,21 @@ static Rig *offloading_rig(SwMode mode)
 /* Returns whether the gate wants more of the same. */
 static bool drop_unseen(Rig *rig, Connection *connection, unsigned packets)
 {
-    SwOffloaded dropped = {
-        .amount = { packets, (uint64_t)packets * FRAME_SIZE },
-        .payload = (uint64_t)packets * 1000,
-        .next_seq = { rig->offload.next_seq[0], rig->offload.next_seq[1] },
-        .timestamp = rig->now,
-    };
+    SwOffloaded dropped = { .timestamp = rig->now };
 
     for (unsigned i = 0; i < packets; i++) {
         const SwHeaders headers = segment(connection, SERVER, ACK, 1000);
+        SwOffloadedSide *side = &dropped.sides[headers.sender];
 
-        dropped.next_seq[headers.sender] = headers.seq + headers.payload;
+        sw_amount_add(&side->amount, 1, FRAME_SIZE);
+        side->payload += headers.payload;
+        side->next_seq = headers.seq + headers.payload;
     }
     rig->sent += packets;
-    return sw_offload_report(rig->gate, &rig->offload.flow, &dropped);
+    return sw_offload_report(rig->gate, &rig->offload, &dropped);
 }
 
-TEST(what_the_host_discards_reaches_the_counts_and_the_ledger)
+TEST(what_the_host_discards_reaches_the_counts_and_the_engine)
 {
     Rig *rig = offloading_rig(SW_MODE_CUTOFF);
     const Seen *seen = &rig->seen[1];
@@ -45,15 +43,15 @@ TEST(what_the_host_discards_reaches_the_counts_and_the_ledger)
     assert_int_equal(rig->offloads_asked, 0);
     rig_send_data(rig, &connection, 3);
     assert_int_equal(rig->offloads_asked, 1);
-    assert_int_equal(rig->offload.flow.sides, 3);
+    assert_int_equal(rig->offload.sides, 3);
 
     /* Further than a segment could plausibly jump, had the gate not been told. */
     assert_true(drop_unseen(rig, &connection, 20000));
     sw_offload_end(rig->gate, &rig->offload.flow);
     rig_send(rig, &connection, SERVER, FIN, 0);
     assert_int_equal(seen->advice & (SW_ADVICE_SPARED | SW_ADVICE_STRAY), SW_ADVICE_SPARED);
-    assert_int_equal(seen->ledger->packets, 20003);
-    assert_int_equal(seen->ledger->payload, 20003000);
+    assert_int_equal(sw_loss_amount(&seen->loss).packets, 20003);
+    assert_int_equal(seen->loss.payload, 20003000);
     assert_int_equal(rig_counts(rig).offloaded.packets, 20000);
     assert_int_equal(rig_counts(rig).discarded_for[SW_REASON_CUTOFF], 20003);
     rig_destroy(rig);
@@ -132,7 +130,7 @@ TEST(waiting_for_the_engine_to_start_cuts_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(what_the_host_discards_reaches_the_counts_and_the_ledger),
+        cmocka_unit_test(what_the_host_discards_reaches_the_counts_and_the_engine),
         cmocka_unit_test(a_late_report_does_not_touch_the_next_connection),
         cmocka_unit_test(a_flow_resumes_only_once_the_host_has_let_go),
         cmocka_unit_test(a_dry_run_offloads_nothing),

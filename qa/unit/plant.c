@@ -32,11 +32,13 @@ static SwFlow *next_packet(Plant *plant, SwPosition *position, PlantPacket *pack
         plant->sizes[index] = draw_size(plant);
         *flow = (SwFlow){ .name = (uint32_t)plant->random };
     }
-    *position = (SwPosition){ .depth = flow->depth, .packets = flow->packets++, .advances = true };
+    *position = (SwPosition){
+        .depth = flow->depth, .sent = flow->sent[0], .packets = flow->packets++, .advances = true
+    };
     /* A handshake, and then two segments to each ACK. */
     const bool empty = position->packets < 3 || position->packets % 3 == 2;
     const uint32_t payload = empty ? 0 : SEGMENT;
-    flow->depth += payload;
+    sw_flow_deepen(flow, 0, payload);
     *packet = (PlantPacket){
         .cost = (float)(position->packets == 0 ? plant->params.start_cost : 1),
         .length = payload + 54,

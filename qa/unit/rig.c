@@ -56,7 +56,7 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return true;
 }
 
-static void notify(void *context, const SwNotice *notice)
+static bool notify(void *context, const SwNotice *notice)
 {
     Rig *rig = context;
     Seen *seen = &rig->seen[rig->id_in_slot[notice->slot]];
@@ -66,11 +66,8 @@ static void notify(void *context, const SwNotice *notice)
         seen->packets_at_cut = seen->packets;
     if (notice->flags & (SW_NOTICE_HOLD | SW_NOTICE_RELEASE))
         seen->held = notice->flags & SW_NOTICE_HOLD;
-    if (!notice->ledger)
-        return;
-    if (seen->ledger)
-        sw_ledger_release(seen->ledger);
-    seen->ledger = notice->ledger;
+    sw_loss_add(&seen->loss, &notice->loss);
+    return true;
 }
 
 static void report(void *context, const SwFlowEvent *event)

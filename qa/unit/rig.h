@@ -24,7 +24,7 @@ typedef struct {
     unsigned advice; /* of the latest packet */
     unsigned notices;
     bool held;
-    SwLedger *ledger;
+    SwLoss loss;
 } Seen;
 
 typedef struct {
