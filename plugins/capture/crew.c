@@ -44,13 +44,14 @@ static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message
 static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)
 {
     const SwEpisodeMessage *episode = sw_message_body(message);
-    const SwNotice *notice = sw_message_body(message);
+    SwNotice notice;
 
     switch (message->kind) {
     case SW_MESSAGE_PACKET:
         return inspect(worker, inlet, sw_message_body(message), message->sent);
     case SW_MESSAGE_NOTICE:
-        sw_worker_notify(worker->tv, &inlet->outlet, notice, inlet->outlet.flows[notice->slot],
+        notice = sw_message_notice(message);
+        sw_worker_notify(worker->tv, &inlet->outlet, &notice, inlet->outlet.flows[notice.slot],
                          sw_clock_coarse() - message->sent);
         return true;
     case SW_MESSAGE_FLOW_EVENT:

@@ -8,6 +8,9 @@
 #define LONGEST_TEXT 512
 /* The engine's default timeout for a connection. */
 #define LIFETIME (600 * SW_SECOND)
+/* In place of a port. A line that runs on into the next segment may announce any. */
+#define NO_PORT  (-1)
+#define ANY_PORT 0
 
 /* All four commands and answers end in the port: "...,p1,p2)" or "...|port|". */
 static uint16_t last_port_in(const uint8_t *line, size_t size)
@@ -40,18 +43,21 @@ static bool announces_port(const uint8_t *line, size_t size)
 }
 
 /* Looking past the first line costs every short segment a scan, so it takes FTP's own port. */
-static uint16_t announced_port(const SwHeaders *headers)
+static int announced_port(const SwHeaders *headers)
 {
+    const bool is_ftp =
+        headers->tuple.port[0] == CONTROL_PORT || headers->tuple.port[1] == CONTROL_PORT;
     const uint8_t *line = sw_payload_of(headers);
     const uint8_t *end = line + headers->payload;
 
+    if (is_ftp && end[-1] != '\n')
+        return ANY_PORT;
     while (!announces_port(line, (size_t)(end - line))) {
-        if ((headers->tuple.port[0] != CONTROL_PORT && headers->tuple.port[1] != CONTROL_PORT) ||
-            !(line = memchr(line, '\n', (size_t)(end - line))))
-            return 0;
+        if (!is_ftp || !(line = memchr(line, '\n', (size_t)(end - line))))
+            return NO_PORT;
         line++;
     }
-    return last_port_in(line, (size_t)(end - line));
+    return end[-1] == '\n' ? last_port_in(line, (size_t)(end - line)) : ANY_PORT;
 }
 
 static uint64_t key_of_listener(const SwTupleKey *key, SwTuple tuple, unsigned side, uint16_t port)
@@ -88,19 +94,21 @@ static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
 }
 
 SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
-                               uint64_t hash, uint16_t port, SwTime now)
+                               uint64_t hash, int port, SwTime now)
 {
     const unsigned side = headers->sender;
     uint64_t control = find(ftp, hash, now);
 
-    if (port != 0 && (control == 0 || control == hash)) {
+    if (port != NO_PORT && (control == 0 || control == hash)) {
         control = hash;
         tie_to(ftp, hash, control, now);
-        tie_to(ftp, key_of_listener(key, headers->tuple, side, port), control, now);
+        tie_to(ftp, key_of_listener(key, headers->tuple, side, (uint16_t)port), control, now);
     } else if (control == 0 && (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN) {
         /* Only at its start, so that no open connection ever changes its worker. */
         control =
             find(ftp, key_of_listener(key, headers->tuple, !side, headers->tuple.port[!side]), now);
+        if (control == 0)
+            control = find(ftp, key_of_listener(key, headers->tuple, !side, ANY_PORT), now);
         if (control != 0)
             tie_to(ftp, hash, control, now);
     }
@@ -110,9 +118,9 @@ SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeader
 uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
                            uint64_t hash, SwTime timestamp)
 {
-    const uint16_t port = headers->payload - 1 < LONGEST_TEXT ? announced_port(headers) : 0;
+    const int port = headers->payload - 1 < LONGEST_TEXT ? announced_port(headers) : NO_PORT;
 
-    if (port == 0 && (ftp->used == 0 || timestamp - ftp->used >= LIFETIME))
+    if (port == NO_PORT && (ftp->used == 0 || timestamp - ftp->used >= LIFETIME))
         return 0;
     return follow(ftp, key, headers, hash, port, timestamp);
 }

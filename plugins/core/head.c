@@ -8,7 +8,8 @@ bool sw_head_runs_over(SwFlow *flow, const SwPosition *position, const SwVerdict
 {
     const unsigned own = 1U << position->side;
     const unsigned peer = own ^ SW_BOTH_SIDES;
-    const bool needed = (flow->unacked | flow->unread) != 0 && flow->overtime < MAX_OVERTIME;
+    const bool needed = (flow->unacked | flow->unread) != 0 && flow->spoke == SW_BOTH_SIDES &&
+                        flow->overtime < MAX_OVERTIME;
 
     flow->unread &= peer;
     if (verdict->acknowledges_head) {

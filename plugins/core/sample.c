@@ -53,6 +53,12 @@ static uint64_t by_the_paper(SwSampleState *state, const SwSampleParams *params,
     return (uint64_t)fmax(state->output, (double)floor);
 }
 
+static bool all_would_fit(const SwSampleState *state, const SwLoad *load,
+                          const SwHistogram *histogram)
+{
+    return load->demand < (1 - RELIEF) * load->span * sw_histogram_share(histogram, state->limit);
+}
+
 /*
  * A higher limit adds load only as new flows grow into it, and waiting for that would wind the
  * limit up far too high. So what it would have admitted counts as fill, unless the engine idles.
@@ -110,9 +116,16 @@ uint64_t sw_sample_update(SwSampleState *state, const SwSampleParams *params, co
     const double fill = load->delay / buffer;
     const double alpha = params->alpha > 0 ? params->alpha : weight(span, SMOOTHING);
 
-    if (params->manual)
-        return by_the_paper(state, params, params->target - fmin(fill, 1), load->span, alpha,
-                            floor);
+    if (params->manual) {
+        const double error = params->target - fmin(fill, 1);
+
+        /* The paper's limit is always finite, so it holds only while there is an overload. */
+        if (error > 0 && (state->limit == SW_NO_LIMIT || all_would_fit(state, load, histogram)))
+            *state = sw_sample_start(params);
+        else
+            state->limit = by_the_paper(state, params, error, load->span, alpha, floor);
+        return state->limit;
+    }
 
     follow_trend(state, load, span, params->target);
     if (state->limit == SW_NO_LIMIT && fill < params->target)

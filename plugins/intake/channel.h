@@ -11,9 +11,11 @@
 #include "core/board.h"
 #include "core/host.h"
 
+#include <string.h>
+
 typedef enum {
     SW_MESSAGE_PACKET,     /* SwPacketMessage, then the frame as it was on the wire */
-    SW_MESSAGE_NOTICE,     /* SwNotice */
+    SW_MESSAGE_NOTICE,     /* SwNotice, without its loss if it has none */
     SW_MESSAGE_FLOW_EVENT, /* SwFlowEvent */
     SW_MESSAGE_EPISODE,    /* SwEpisodeMessage */
     SW_MESSAGE_PADDING,    /* never seen by the consumer */
@@ -97,6 +99,17 @@ void sw_channels_wait(SwChannel *const *channels, unsigned count, SwTime timeout
 static inline const void *sw_message_body(const SwMessage *message)
 {
     return message + 1;
+}
+
+#define SW_SHORT_NOTICE offsetof(SwNotice, loss)
+
+static inline SwNotice sw_message_notice(const SwMessage *message)
+{
+    SwNotice notice = { 0 };
+
+    memcpy(&notice, sw_message_body(message),
+           message->size - sizeof(*message) < sizeof(notice) ? SW_SHORT_NOTICE : sizeof(notice));
+    return notice;
 }
 
 static inline SwFrame sw_message_frame(const SwPacketMessage *packet)

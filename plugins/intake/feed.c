@@ -40,7 +40,8 @@ static bool send_copy(SwFeed *feed, SwMessageKind kind, const void *body, size_t
 
 static bool notify(void *context, const SwNotice *notice)
 {
-    return send_copy(context, SW_MESSAGE_NOTICE, notice, sizeof(*notice));
+    return send_copy(context, SW_MESSAGE_NOTICE, notice,
+                     notice->loss.any ? sizeof(*notice) : SW_SHORT_NOTICE);
 }
 
 static void report(void *context, const SwFlowEvent *event)

@@ -3,6 +3,7 @@
 
 #include "core/clock.h"
 #include "core/shutdown.h"
+#include "suricata/convert.h"
 #include "suricata/plugin.h"
 
 #define STEP (10 * SW_MS)
@@ -166,6 +167,7 @@ void sw_playback_packet(SwPlayback *playback, Packet *packet, const SwFrame *fra
 
     if (timestamp + playback->offset < playback->now - DISORDER)
         playback->offset = playback->now - timestamp;
+    playback->last_timestamp = timestamp;
     follow_file(playback, frame->origin.number);
     advance(playback, SW_MAX(playback->now, timestamp + playback->offset));
     sw_pipeline_admit(playback->pipeline, packet, frame, playback->now, false);
@@ -189,6 +191,9 @@ void sw_playback_finish(SwPlayback *playback)
             advance(playback, playback->now + STEP);
         more = playback->cost_ns > 0 ? simulate(playback) || !playback->calm : serve(playback);
     }
+    /* It stamps what is logged at shutdown, and has followed the deferred packets back in time. */
+    if (!playback->pipeline->outlet.remote)
+        TimeSetByThread(playback->pipeline->tv->id, sw_time_to_sc(playback->last_timestamp));
     sw_save_backlog(gate, playback->now, sw_clock_steady() + SW_SAVE_TIMEOUT, sw_plugin_log);
     post(playback, true);
     forget_files(&playback->files);

@@ -20,9 +20,10 @@ typedef struct SwCaptureFile {
 typedef struct {
     SwPipeline *pipeline;
     SwHost engine;
-    unsigned index;  /* on the board */
-    SwTime now;      /* never steps back */
-    SwTime offset;   /* of that from the timestamps */
+    unsigned index; /* on the board */
+    SwTime now;     /* never steps back */
+    SwTime offset;  /* of that from the timestamps */
+    SwTime last_timestamp;
     int64_t cost_ns; /* of a packet, or 0 */
     int64_t busy_until_ns;
     bool calm;

@@ -49,7 +49,7 @@
     X(StreamTcpMemuseCounter) X(StreamTcpPruneSession) X(StreamTcpReassembleGetMemcap) \
     X(StreamTcpReassembleMemuseGlobalCounter) X(StreamTcpReturnStreamSegments) \
     X(StreamingBufferClear) X(StreamingBufferGetDataAtOffset) X(ThresholdsExpire) \
-    X(TimeModeSetLive) X(TmModuleGetById) X(TmThreadCountThreadsByTmmFlags) \
+    X(TimeModeSetLive) X(TimeSetByThread) X(TmModuleGetById) X(TmThreadCountThreadsByTmmFlags) \
     X(TmThreadsCheckFlag) X(TmThreadsGetWorkerThreadMax) X(TmThreadsSetFlag) \
     X(TmThreadsSlotVarRun) X(TmThreadsUnsetFlag) X(TmqhOutputPacketpool) \
     X(TmqhReleasePacketsToPacketPool) X(UnixManagerRegisterCommand) \

@@ -24,3 +24,9 @@ def read(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def play(read):
+    """The same for a Timeline."""
+    return lambda setup, timeline: read(setup, timeline.frames, gap=timeline.times.__getitem__)

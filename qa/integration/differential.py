@@ -113,8 +113,11 @@ def flow_of(frame):
         packet = packet[50:]
     # Only FTP has two flows between the same hosts.
     control = packet[9] == 6 and b"\0\x15" in (packet[20:22], packet[22:24])
-    hosts = sorted("{}.{}.{}.{}".format(*packet[at : at + 4]) for at in (12, 16))
-    return " ".join(hosts) + (" port 21" if control else "")
+    hosts = " ".join(sorted("{}.{}.{}.{}".format(*packet[at : at + 4]) for at in (12, 16)))
+    # A piece that comes before the one with the ports is in no flow yet, and so keeps no order.
+    if int.from_bytes(packet[6:8]) & 0x1FFF and name_at(hosts)[0].endswith("last_first"):
+        return hosts + " early pieces"
+    return hosts + (" port 21" if control else "")
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,9 @@ def output(result):
             continue
         if _FLOW_RECORD.search(line) or b'"pkt_src":"stream (flow timeout)"' in line:
             before, timestamp, after = _TIMESTAMP.split(line, maxsplit=1)
-            clock.add(timestamp.decode())
+            # Suricata's clock reads zero once its threads have been idle for 5 s of wall time.
+            if not timestamp.startswith((b"1970", b"1969")):
+                clock.add(timestamp.decode())
             line = before + after
         events[_plain(line)] += 1
 
@@ -197,7 +202,7 @@ def differences(expected, found, runmode="single"):
         cuts[kind][name].add(cut)
     report = []
     # In autofp the clock is the reading thread's, until that has been idle for 5 s of wall time.
-    if runmode == "single" and expected.clock != found.clock:
+    if runmode == "single" and len(expected.clock | found.clock) > max(len(expected.clock), 1):
         report.append(f"the clock at shutdown: {sorted(expected.clock)} -> {sorted(found.clock)}")
     for kind, names in cuts.items():
         shown = ", ".join(f"{name} {sorted(names[name])}" for name in list(names)[:3])

@@ -59,6 +59,19 @@ def comparable(result, without=()):
     )
 
 
+def totals(result):
+    """Packets and bytes of each flow and netflow record, with what was not inspected."""
+    found = Counter()
+    for event in (*result.events("flow"), *result.events("netflow")):
+        counts, missed = event[event["event_type"]], event.get("spillway", {})
+        key = tuple(event.get(name) for name in ("event_type", "proto", "src_ip", "src_port"))
+        key += event["dest_ip"], event.get("dest_port")
+        for theirs, ours in ("pkts", "packets"), ("bytes", "bytes"):
+            seen = sum(value for name, value in counts.items() if name.startswith(theirs))
+            found[*key, ours] += seen + missed.get(ours, 0)
+    return found
+
+
 def assert_balanced(counters):
     for unit in "packets", "bytes":
         fates = {fate: counters[f"spillway.{unit}.{fate}"] for fate in FATES}

@@ -18,7 +18,7 @@ from spillway.sensor import Sensor, Setup, run_offline
 RATE = 5000  # packets a second
 QUOTA = 0.1
 CALM = 1  # the lowest value of the `step` gauge
-PATIENCE = 45
+PATIENCE = 120  # only turns a hang into a failure
 FRONT_ENDS = "af-packet", "spillway"  # the preprocessor, and the capture module
 
 

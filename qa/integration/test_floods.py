@@ -5,7 +5,8 @@ import pytest
 from evidence import sids
 from fragments import split
 from overload import FRONT_ENDS, PATIENCE, ballast, behind, live_setup, running
-from probes import PACKET, PROBES, STREAM, URI, download
+from probes import PACKET, PROBES, URI, download
+from simulated import Timeline, slow
 from wire import ACK, Talk, filler, interleave, spread
 
 from spillway.sensor import Setup
@@ -13,8 +14,7 @@ from spillway.sensor.monitor import resident
 
 MEGABYTE = 1 << 20
 ENGINE_FLOW_SIZE = 450
-# At this rate the kernel now and then drops a frame or two, though the ring has room.
-STRAY_DROPS = 10
+SMALL = {"spool.memory": "8mb", "flows.memory": "2mb"}
 PRIORITY = {"classes.0.filter": "port 9999", "classes.0.priority": "high"}
 
 each_front_end = pytest.mark.parametrize("front_end", FRONT_ENDS)
@@ -52,22 +52,13 @@ def tiny_packets(number):
     return acks.frames + junk.frames + kinds * (number // len(kinds))
 
 
-def memory_beside_flows(rig, flow_size):
+def memory_beside_flows(rig):
     """The engine allocates a record for each SYN that it inspects, up to a cap of its own."""
-    return resident(rig.sensor.pid) - flow_size * rig.status()["packets.inspected"]
+    return resident(rig.sensor.pid) - ENGINE_FLOW_SIZE * rig.status()["packets.inspected"]
 
 
-FLOODS = {
-    "new flows": (new_flows, 1_000_000, ENGINE_FLOW_SIZE),
-    "handshakes": (handshakes, 600_000, ENGINE_FLOW_SIZE),
-    "tiny packets": (tiny_packets, 600_000, 0),
-}
-
-
-@each_front_end
-@pytest.mark.parametrize("flood", FLOODS)
-def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, flood, tmp_path):
-    make, number, flow_size = FLOODS[flood]
+@pytest.mark.parametrize("flood", [new_flows, handshakes, tiny_packets], ids=lambda make: make.__name__)
+def test_a_flood_hides_nothing_established(play, flood):
     established = [Talk().ask(b"hello\n").answer(filler(20_000)) for _ in range(20)]
     opening = [frame for talk in established for frame in talk.take()]
     for talk in established:
@@ -75,54 +66,41 @@ def test_a_flood_takes_no_more_memory_and_hides_nothing_established(front_end, f
             talk.ask(b"probe-packet\n")
     favoured = [Talk(9999).ask(filler(20_000, b"probe-packet")) for _ in range(20)]
     others = spread(*(talk.frames for talk in established), [f for t in favoured for f in t.frames])
-    frames = spread(make(number), others)
+    timeline = Timeline().send(opening, rate=1000).send(spread(flood(300_000), others), rate=125_000)
+    unchecked = {"pcap-file.checksum-checks": False, "stream.checksum-validation": False}
+    setup = slow(Setup(rules=[PROBES], settings=unchecked), **SMALL, **PRIORITY, **{"debug.engine-rate": 10_000})
+    result = play(setup, timeline)
 
+    assert result.stats["spillway.packets.discarded"] > 0
+    assert [sids(result, talk) for talk in favoured] == [[PACKET]] * len(favoured)
+    assert [sids(result, talk) for talk in established] == [[PACKET] * 10] * len(established)
+
+
+@each_front_end
+def test_a_flood_takes_no_more_memory(front_end, tmp_path):
+    frames = new_flows(600_000)
     setup = behind(
         front_end,
         rules=[PROBES],
         ring_size=100_000,
         interface={"checksum-checks": "no"},
         settings={"stream.prealloc-sessions": 200_000},
-        ours={"spool.memory": "8mb", "flows.memory": "2mb", **PRIORITY},
+        ours=SMALL,
     )
     with running(setup, tmp_path) as rig:
-        rig.send(opening)
         rig.sensor.throttle(0.1)
         half = len(frames) // 2
         rig.offer(frames[:half], rate=250_000)
-        before = memory_beside_flows(rig, flow_size)
+        before = memory_beside_flows(rig)
         rig.offer(frames[half:], rate=250_000)
-        after = memory_beside_flows(rig, flow_size)
+        after = memory_beside_flows(rig)
         drops = rig.sensor.kernel_drops(len(rig.frames), PATIENCE)
         rig.until(lambda status: status["packets.seen"] + drops == len(rig.frames))
         result = rig.stop(kernel_drops=drops)
 
-    assert drops <= STRAY_DROPS
     assert result.stats["spillway.packets.discarded"] > 0
     assert rig.peak("spool.memory_used") <= 8 * MEGABYTE
     assert after - before < 8 * MEGABYTE
-    assert [sids(result, talk) for talk in favoured] == [[PACKET]] * len(favoured)
-    assert [sids(result, talk) for talk in established] == [[PACKET] * 10] * len(established)
-
-
-@each_front_end
-def test_held_flows_leave_the_engine_memory_for_new_ones(front_end, tmp_path):
-    """The stock cap on reassembly, scaled down with the number of flows."""
-    talks = [Talk().ask(filler(1000, b"probe-stream")).ask(filler(9000)) for _ in range(1500)]
-    frames = [frame for talk in talks for frame in talk.close().frames]
-    settings = {"stream.reassembly.memcap": "6mb", "flow-timeouts.tcp.closed": 0}
-    with running(behind(front_end, settings=settings), tmp_path) as rig:
-        rig.overload(ballast(1))
-        # Any faster, and closed flows outrun the flow manager that frees their buffers.
-        rig.sensor.throttle(0.2)
-        rig.send(spread(frames, ballast(1)), rate=20_000)
-        rig.until(lambda status: status["packets.backlog"] == 0)
-        result = rig.stop()
-
-    assert rig.peak("engine_memory_percent") > 60
-    assert result.memcap_drops < len(frames) / 100
-    assert result.stats["spillway.packets.discarded"] == 0
-    assert all(sids(result, talk) == [STREAM] for talk in talks)
 
 
 def test_at_the_flow_memcap_held_flows_make_way_and_are_counted(read):

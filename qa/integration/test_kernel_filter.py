@@ -1,11 +1,13 @@
 """Cut flows are dropped in the kernel, and nobody can tell but by the CPU."""
 
 import pytest
-from evidence import alerts, events_of, sids
+from evidence import alerts, events_of, sids, totals
 from overload import capturing, running
 from probes import DOWNLOAD, URI, download
 from tunnels import mirrored
 from wire import IPV6, Talk, filler, tagged
+
+from spillway.traffic.frames import MSS
 
 WRAPPINGS = {
     "plain": lambda frames: frames,
@@ -19,12 +21,12 @@ WRAPPINGS = {
 
 
 def cutting(**options):
-    return capturing("cutoff", eve=["alert", "flow"], ours={"cutoff": "8kb"}, **options)
+    return capturing("cutoff", eve=["alert", "flow", "netflow"], ours={"cutoff": "8kb"}, **options)
 
 
 def send_in_two_parts(rig, talk, wrap=lambda frames: frames):
     """Once the gate has seen the cut, all the rest is the kernel's. Returns how much that was."""
-    rig.send(wrap(talk.answer(filler(100)).ask(filler(20_000)).take()))
+    rig.send(wrap(talk.ask(filler(20_000)).answer(filler(5000)).take()))
     before = rig.status()["packets.discarded_in_kernel"]
     rest = wrap(talk.ask(filler(100_000)).answer(filler(100_000)).take())
     return len(rest), rig.send(rest)["packets.discarded_in_kernel"] - before
@@ -40,17 +42,19 @@ def test_tails_stay_in_the_kernel_and_reach_the_flow_record(tmp_path):
                 assert dropped == sent, (name, options)
                 if "udp" not in options:
                     rig.send(wrap(talk.close().take()))
-                talks.append((talk, len(rig.frames) - first))
-        result = rig.stop()
+                talks.append((talk, rig.frames[first:]))
+        result, truth = rig.stop(), rig.truth()
 
     assert not alerts(result)
     assert result.stats["capture.kernel_packets"] == len(rig.frames)
     assert result.stats["spillway.bytes.seen"] == sum(map(len, rig.frames))
-    for talk, packets in talks:
-        [record] = [r for r in events_of(result, "flow", talk) if "spillway" in r]
+    assert totals(result) == totals(truth)
+    for talk, frames in talks:
+        [record] = events_of(result, "flow", talk)
         flow, missed = record["flow"], record["spillway"]
-        assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == packets
-        assert missed["offset"] + missed["payload_bytes"] == 220_100
+        assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == len(frames)
+        # Six segments reach the cutoff, and then the answer has its own head.
+        assert missed["payload_bytes"] == 225_000 - MSS * (7 if record["proto"] == "UDP" else 8)
         assert record["proto"] == "UDP" or flow["state"] == "closed"
 
 

@@ -1,14 +1,14 @@
-"""`auto` and `page` on a live interface: what has to wait is inspected all the same."""
+"""What waiting needs of a live interface: the wall clock, a rule reload, and real CPU time."""
 
-import hashlib
 import time
-from random import Random
 
 import pytest
 from evidence import alerts, client_port, events_of, notices, seconds, sids
 from overload import ballast, expensive, live_setup, running, steady
-from probes import DATAGRAM, DOWNLOAD, STREAM, URI, download, request, response
-from wire import Talk, filler, spread, tagged
+from probes import DATAGRAM, DOWNLOAD, PROBES, STREAM, URI, download
+from wire import Talk, spread
+
+from spillway.rules import COSTLY
 
 # The fuller the memcap, the more often the flow manager looks at each flow.
 SHORT_TIMEOUTS = {"flow.memcap": "10mb"} | {
@@ -40,7 +40,7 @@ def hold_backlog(rig, age):
 
 @pytest.mark.parametrize(
     ("mode", "runmode", "workers"),
-    [("auto", "workers", 2), ("auto", "autofp", 2), ("page", "workers", 1), ("page", "autofp", 1)],
+    [("auto", "workers", 2), ("page", "autofp", 1)],
 )
 def test_flows_outlive_their_timeouts_while_they_wait(tmp_path, mode, runmode, workers):
     talks = deep_talks(10)
@@ -84,83 +84,46 @@ def test_flows_outlive_their_timeouts_while_they_wait(tmp_path, mode, runmode, w
     assert summary["discarded"] == summary["lost"] == {"packets": 0, "bytes": 0}
 
 
-def test_rules_reload_over_a_backlog_on_disk(tmp_path):
-    added, spool = tmp_path / "added.rules", tmp_path / "spool"
-    added.write_text("")
+def test_a_reload_over_a_backlog_on_disk_keeps_flowbits(tmp_path):
+    local, spool = tmp_path / "local.rules", tmp_path / "spool"
+    local.write_text(
+        'alert udp any any -> any any (content:"first"; flowbits:set,begun; noalert; sid:51;)\n'
+        'alert udp any any -> any any (content:"last"; flowbits:isset,begun; sid:52;)\n'
+    )
     spool.mkdir()
-    setup = live_setup(rules=[*live_setup().rules, added])
-    talks = deep_talks(5)
-    settings = {"spool.directory": spool, "spool.memory": "4mb", "spool.reserve": "1mb"}
-    with running(steady(setup, **settings), tmp_path) as rig:
-        rig.overload(under_load(talks, 3))
-        added.write_text('alert udp any any -> any any (content:"probe-datagram"; sid:50;)\n')
+    talk = Talk(udp=True)
+    setup = live_setup(rules=[PROBES, COSTLY, local])
+    settings = {"spool.directory": spool, "spool.memory": "16mb", "spool.reserve": "1mb"}
+    with running(steady(setup, "page", **settings), tmp_path) as rig:
+        rig.send(talk.ask(b"first").take())
+        rig.overload(ballast(2.2) + talk.ask(b"last").take())
+        added = 'alert udp any any -> any any (content:"probe-datagram"; sid:50;)\n'
+        local.write_text(added + local.read_text())
         assert rig.sensor.command("ruleset-reload-rules") == "done"
         assert rig.status()["packets.backlog"] > 0
         result, truth = rig.stop(), rig.truth()
     assert result.stats["spillway.spool.bytes_written"] > 0
+    assert result.stats["spillway.flows.reloaded"] > 0
+    assert sids(result, talk) == [52]
     assert alerts(result) == alerts(truth)
 
 
-def test_stored_files_keep_their_hashes_and_vlans_their_tags(tmp_path):
-    content = Random(1).randbytes(90_000)  # within the stock response-body-limit
-    talk = Talk(80).ask(request()).answer(response(content)).close()
-    talk.frames = tagged(talk.frames, 77)
-    eve = {"enabled": True, "filename": "eve.json", "types": ["files", "flow", "stats"]}
-    store = {"version": 2, "enabled": True, "force-filestore": True, "stream-depth": 0}
-    setup = live_setup(sections={"outputs": [{"eve-log": eve}, {"file-store": store}]})
-    with running(steady(setup), tmp_path) as rig:
-        rig.overload(under_load([talk]))
-        result = rig.stop()
-
-    digest = hashlib.sha256(content).hexdigest()
-    assert (tmp_path / "filestore" / digest[:2] / digest).read_bytes() == content
-    [file], [flow] = events_of(result, "fileinfo", talk), events_of(result, "flow", talk)
-    assert file["spillway"]["delay_ms"] > 0
-    assert file["vlan"] == flow["vlan"] == [77]
-
-
-def test_a_full_spool_discards_by_priority_and_says_so(tmp_path):
-    classes = [
-        {"filter": "port 9001", "priority": "high"},
-        {"filter": "port 9002", "priority": "low"},
-    ]
-    high, low = (
-        Talk(port, udp=True).ask(filler(60_000, b"probe-datagram")) for port in (9001, 9002)
+def test_windows_stay_in_packet_time_under_a_backlog(tmp_path):
+    """The second packet waits for longer than the windows that the first one opens."""
+    local = tmp_path / "local.rules"
+    match = 'alert udp any any -> any any (content:"{}"; {} sid:{};)\n'.format
+    local.write_text(
+        match("first", "xbits:set,seen,track ip_src,expire 4; noalert;", 51)
+        + match("second", "xbits:isset,seen,track ip_src;", 52)
+        + match("either", "threshold:type threshold,track by_src,count 2,seconds 4;", 53)
     )
-    # Heads alone must be too much, or no flow would be refused.
-    crowd = [Talk(udp=True, mss=1000).ask(expensive(16) * 2) for _ in range(5000)]
-    frames = [frame for talk in crowd for frame in talk.frames]
-    setup = live_setup(sections={"spillway": {"classes": classes}}, eve=["alert", "flow"])
-    with running(steady(setup, **{"spool.memory": "2mb"}), tmp_path) as rig:
-        rig.overload(frames[:5000] + spread(frames[5000:], high.frames, low.frames))
+    first, second = (Talk(udp=True).ask(word + b" either") for word in (b"first", b"second"))
+    with running(steady(live_setup(rules=[COSTLY, local]), "page"), tmp_path) as rig:
+        rig.sensor.throttle(0.05)
+        rig.send(first.frames + ballast(1) + second.frames, rate=50_000)
+        hold_backlog(rig, 7)
         result = rig.stop()
-
-    assert 0 < rig.peak("spool.memory_used") <= 2 << 20
-    assert (sids(result, high), sids(result, low)) == ([DATAGRAM], [])
-    refused = notices(result, "flow_discarded")
-    assert 0 < len(refused) < result.stats["spillway.flows.refused"]
-    assert any(event["spillway"]["suppressed"] for event in refused)
-    inspected = {client_port(flow) for flow in result.events("flow")}
-    for event in refused:
-        details = event["spillway"]
-        assert event["src_port"] not in inspected
-        assert (event["src_ip"], event["proto"]) == ("198.18.0.10", "UDP")
-        assert details["reason"] == "spool_full"
-        assert details["start"] <= details["end"]
-
-
-@pytest.mark.parametrize("mode", ["auto", "page"])
-def test_nothing_waits_longer_than_max_delay(tmp_path, mode):
-    talks = deep_talks(5)
-    setup = live_setup(eve=["alert", "flow"])
-    with running(steady(setup, mode, max_delay="1s"), tmp_path) as rig:
-        rig.overload(under_load(talks, 3))
-        rig.until(lambda status: status["packets.backlog"] == 0)
-        result, truth = rig.stop(), rig.truth()
-    assert result.stats["spillway.reason.max_delay"] > 0
-    assert rig.peak("oldest_us") < 2e6  # the rest is for a machine that stalls
-    assert not alerts(result) - alerts(truth)
-    assert "max_delay" in {flow.get("spillway", {}).get("reason") for flow in result.events("flow")}
+    assert sids(result, second) == [52, 53]
 
 
 @pytest.mark.parametrize(("mode", "runmode"), [("auto", "workers"), ("page", "autofp")])

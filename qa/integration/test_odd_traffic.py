@@ -3,9 +3,12 @@
 import pytest
 from evidence import TIMES, alerts, comparable, sids
 from oddities import HEAD, samples
-from overload import FRONT_ENDS, ballast, behind, running
-from probes import DATAGRAM, PACKET
-from wire import interleave, spread
+from overload import FRONT_ENDS, behind, running
+from probes import DATAGRAM, PACKET, strict_rules
+from simulated import bulk, slow
+from wire import interleave, spread, write_pcap
+
+from spillway.sensor import Setup, run_offline
 
 SAMPLES = samples()
 FRAMES = interleave(*(sample.frames for sample in SAMPLES.values()))
@@ -37,14 +40,11 @@ def cut(front_end, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shed(front_end, tmp_path_factory):
+def shed(tmp_path_factory):
     """The limit is at its floor before the samples begin."""
-    with running(behind(front_end, "sample", eve=EVE), tmp_path_factory.mktemp("shed")) as rig:
-        load = ballast(3, flows=30)
-        rig.sensor.throttle(0.1)
-        rig.offer(load[:7000])
-        rig.send(spread(load[7000:], FRAMES), rate=12_000)
-        return rig.stop()
+    folder, load = tmp_path_factory.mktemp("shed"), bulk(3, flows=30)
+    pcap = write_pcap(folder / "in.pcap", load[:7000] + spread(load[7000:], FRAMES), gap=1 / 12_000)
+    return run_offline(slow(Setup(rules=strict_rules()), "sample"), pcap, folder)
 
 
 @pytest.mark.parametrize("defer", ["none", "all"])
@@ -74,5 +74,4 @@ def test_the_cuts_invent_nothing(cut):
 @each_sample
 def test_under_overload_every_head_is_inspected(shed, sample):
     assert shed.stats["spillway.packets.discarded"] > 0
-    assert shed.stats["capture.kernel_drops"] == 0
     assert all(probes(shed, talk) > 0 for talk in sample.talks)

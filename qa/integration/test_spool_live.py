@@ -19,6 +19,7 @@ from spillway.traffic import Workload, generate
 
 MB = 1 << 20
 PACKETS = 10_000  # about 8 MB
+BATCH = 1000
 FLOOD = 30_000
 RATE = 20_000
 
@@ -61,11 +62,22 @@ class Rig:
     def overload(self, sensor, packets=PACKETS, watch=lambda: None):
         """Returns once the gate has had every packet, with the engine still throttled."""
         total = sensor.status()["packets.seen"] + packets
-        # Unless a flood is wanted, so little memory must be able to wait for a slow write.
-        share, rate = (0.1, RATE / 4) if packets == PACKETS else (0.2, RATE)
-        sensor.throttle(share)
-        self.lab.send(self.traffic, [(rate, packets / rate)], poll=watch)
+        if packets > PACKETS:
+            sensor.throttle(0.2)
+            self.lab.send(self.traffic, [(RATE, packets / RATE)], poll=watch)
+        else:
+            self._send_at_the_disks_pace(sensor, packets)
         return until(sensor, lambda status: watch() or status["packets.seen"] == total)
+
+    def _send_at_the_disks_pace(self, sensor, packets):
+        """So little memory cannot outlast a slow write, and no test here wants a discard."""
+        sensor.throttle(0.1)
+        seen, memory = sensor.status()["packets.seen"], sensor.setup.settings["spillway.spool.memory"]
+        room = 0.5 * MB * int(memory.removesuffix("mb"))
+        for first in range(0, packets, BATCH):
+            self.lab.send(self.traffic, [(RATE, BATCH / RATE)], first=first)
+            seen += BATCH
+            until(sensor, lambda status, n=seen: status["packets.seen"] == n and status["spool.memory_used"] <= room)
 
     def leave_files(self):
         with self.sensor() as sensor:
@@ -242,11 +254,11 @@ def test_a_full_filesystem_sheds_and_the_spool_comes_back(rig):
 def test_the_write_rate_is_capped(rig):
     with rig.sensor({"spool.write-rate": "256kb"}) as sensor:
         start = time.monotonic()
-        rig.overload(sensor)
+        rig.overload(sensor, 2 * PACKETS)
         status = until(sensor, lambda status: status["spool.bytes_written"] > MB / 4)
         one_block_early = 128 << 10
         assert status["spool.bytes_written"] < (time.monotonic() - start) * MB / 4 + one_block_early
-        assert balanced(sensor.stop())["discarded"] > 0
+        assert balanced(sensor.stop(), 2 * PACKETS)["discarded"] > 0
 
 
 @pytest.mark.parametrize("harm", ["truncate", "corrupt"])

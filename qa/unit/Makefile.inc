@@ -12,7 +12,7 @@ unit_support = \
 unit_wraps = -Wl,--wrap=openat,--wrap=pwrite,--wrap=pread,--wrap=fallocate,--wrap=unlinkat \
 	-Wl,--wrap=fstatvfs,--wrap=ftruncate,--wrap=fdatasync
 unit_cflags = $(common_cflags) $(CMOCKA_CFLAGS) -U_FORTIFY_SOURCE
-asan_cflags = $(unit_cflags) $(ASAN_FLAGS)
+asan_cflags = $(unit_cflags) $(ASAN_FLAGS) -fPIC
 tsan_cflags = $(unit_cflags) $(TSAN_FLAGS)
 asan_libs = qa/unit/libasan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
 tsan_libs = qa/unit/libtsan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
@@ -22,6 +22,18 @@ qa_unit_libasan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_suppor
 qa_unit_libasan_core_a_CFLAGS = $(asan_cflags)
 qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_support)
 qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
+
+# The whole plugin under the sanitizers, which tests load into a real Suricata.
+check_LIBRARIES += qa/unit/libasan_plugin.a
+qa_unit_libasan_plugin_a_SOURCES = $(plugin_sources)
+qa_unit_libasan_plugin_a_CPPFLAGS = $(spillway_la_CPPFLAGS)
+qa_unit_libasan_plugin_a_CFLAGS = $(asan_cflags)
+check_DATA = sanitized.so
+CLEANFILES += sanitized.so
+
+sanitized.so: qa/unit/libasan_plugin.a qa/unit/libasan_core.a
+	$(AM_V_CCLD)$(CC) -shared $(ASAN_FLAGS) -o $@ -Wl,--whole-archive qa/unit/libasan_plugin.a \
+		-Wl,--no-whole-archive qa/unit/libasan_core.a $(spillway_la_LIBADD)
 
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)

@@ -71,7 +71,7 @@ TEST(a_stalled_consumer_stops_packets_long_before_notices)
     assert_true(sw_bell_init(&bell) && sw_channel_init(&channel, &bell));
     while (sw_channel_has_room(&channel))
         assert_non_null(sw_channel_append(&channel, SW_MESSAGE_PACKET, 9000, 0));
-    while (sw_channel_append(&channel, SW_MESSAGE_NOTICE, sizeof(SwNotice), 0))
+    while (sw_channel_append(&channel, SW_MESSAGE_NOTICE, SW_SHORT_NOTICE, 0))
         notices++;
     assert_in_range(notices, 15000, 100000);
     sw_channel_free(&channel);

@@ -171,9 +171,10 @@ TEST(kernel_drops_make_discard_shed_that_share)
 
 static uint64_t manual_step(SwSampleState *sample, const SwSampleParams *params, double fill)
 {
-    const SwLoad load = { .span = 0.5, .delay = fill };
+    static const SwHistogram histogram;
+    const SwLoad load = { .span = 0.5, .delay = fill, .demand = fill > 0 ? 0.5 : 0 };
 
-    return sw_sample_update(sample, params, &load, 1, NULL, 100);
+    return sw_sample_update(sample, params, &load, 1, &histogram, 100);
 }
 
 TEST(the_papers_parameters_follow_its_formula)
@@ -189,7 +190,8 @@ TEST(the_papers_parameters_follow_its_formula)
     for (int step = 0; step < 1000; step++)
         manual_step(&sample, &params, 1);
     assert_int_equal(manual_step(&sample, &params, 1), 100);
-    assert_true(manual_step(&sample, &params, 0) > 1000);
+    assert_in_range(manual_step(&sample, &params, 0.01), 1000, 20000);
+    assert_int_equal(manual_step(&sample, &params, 0), SW_NO_LIMIT);
 }
 
 int main(void)

@@ -117,6 +117,9 @@ TEST(a_cut_falls_between_datagrams)
         }
         const uint64_t size = 3 * PIECE - 20;
         assert_int_equal(rig->delivered, 3 + 3 * ((cutoff + size - 1) / size));
+        rig_run(rig, 300);
+        assert_int_equal(sw_loss_amount(&rig->seen[1].loss).packets,
+                         10 - (cutoff + size - 1) / size);
         assert_int_equal(rig->seen[1].loss.offset + rig->seen[1].loss.payload, 10 * size);
         rig_destroy(rig);
     }

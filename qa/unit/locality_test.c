@@ -36,7 +36,8 @@ static void add(SwLocality *locality, Connection *connection, uint64_t number, u
     SwLabel label;
 
     frame.origin.number = number;
-    sw_label(&(SwLabeller){ .options = &sw_parse_defaults }, &frame, &label);
+    static SwFtp ftp;
+    sw_label(&(SwLabeller){ .options = &sw_parse_defaults, .ftp = &ftp }, &frame, &label);
     sw_locality_add(locality, &frame, &label, (SwTime)number);
 }
 

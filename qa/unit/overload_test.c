@@ -109,6 +109,29 @@ TEST(endless_overload_stays_bounded_and_steady)
     endure(SW_MODE_DISCARD, 2);
 }
 
+TEST(a_head_runs_over_until_the_engine_has_inspected_it)
+{
+    static const struct {
+        unsigned before_ack;
+        unsigned inspected;
+    } cases[] = { { 1, 3 }, { 6, 8 }, { 40, 16 } };
+
+    for (size_t i = 0; i < SW_COUNT(cases); i++) {
+        Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+        rig_start(rig);
+        Connection connection = rig_connect(rig, 1, 80);
+        rig->gate->control.now.limit = 1;
+        rig->gate->idle = false;
+        rig_send_data(rig, &connection, cases[i].before_ack);
+        rig_send(rig, &connection, CLIENT, ACK, 0);
+        rig_send_data(rig, &connection, 10);
+        assert_int_equal(rig->seen[1].packets, 3 + cases[i].inspected);
+        rig_drain(rig);
+        rig_destroy(rig);
+    }
+}
+
 static double engine_fill;
 
 static double read_engine_fill(void)
@@ -127,6 +150,8 @@ TEST(an_engine_short_of_memory_gets_old_tails_before_new_heads)
         Connection old = rig_connect(rig, 1, 80);
         rig->credit = 0;
         rig->gate->control.now.limit = 1;
+        rig_send_data(rig, &old, 1);
+        rig_send(rig, &old, CLIENT, ACK, 0);
         rig_send_data(rig, &old, 10);
         rig_run(rig, 40);
         rig_connect(rig, 2, 80);
@@ -134,7 +159,7 @@ TEST(an_engine_short_of_memory_gets_old_tails_before_new_heads)
         rig->credit = 1e9;
         while (rig->seen[2].packets == 0)
             assert_int_equal(sw_gate_serve(rig->gate, rig->now), SW_SERVED);
-        assert_int_equal(rig->seen[1].packets, 3 + (crowded ? 10 : 1));
+        assert_int_equal(rig->seen[1].packets, 5 + (crowded ? 10 : 1));
         rig_drain(rig);
         rig_destroy(rig);
     }
@@ -144,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_engine_short_of_memory_gets_old_tails_before_new_heads),
+        cmocka_unit_test(a_head_runs_over_until_the_engine_has_inspected_it),
         cmocka_unit_test(packets_are_discarded_in_order_of_worth),
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
     };

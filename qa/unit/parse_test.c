@@ -17,7 +17,7 @@
 #define TCP_REST          "00000007000000095018ffff00000000" DATA
 #define TCP               "04d20050" TCP_REST
 #define TCP_BACK          "005004d2" TCP_REST
-#define UDP(port)         "04d2" port "00000000"
+#define UDP(port)         "04d2" port "UUUU0000"
 #define INNER             V4("06") TCP
 
 typedef struct {
@@ -42,6 +42,18 @@ static const Sample wrapped[] = {
     { "vntag", SW_LINK_ETHERNET, ETHER("8926") "000000000800" INNER },
     { "provider bridge", SW_LINK_ETHERNET, ETHER("88e7") "00000001" ETHER("0800") INNER },
     { "pppoe", SW_LINK_ETHERNET, ETHER("8864") "11000001002d0021" INNER },
+    { "short pppoe", SW_LINK_ETHERNET, ETHER("8864") "11000001002c21" INNER },
+    { "ppp", SW_LINK_PPP, "ff030021" INNER },
+    { "hdlc", SW_LINK_HDLC, "0f000800" INNER },
+    { "nsh", SW_LINK_ETHERNET, ETHER("894f") "0002020100000000" INNER },
+    { "fabric path", SW_LINK_ETHERNET, ETHER("8903") "0000" ETHER("0800") INNER },
+    { "pptp", SW_LINK_ETHERNET,
+      OUTER("2f") "3081880b002c00010000000100000002"
+                  "21" INNER },
+    { "gre route", SW_LINK_ETHERNET,
+      OUTER("2f") "4000080000000000"
+                  "080000040a000003"
+                  "00000000" INNER },
     { "ip in ip", SW_LINK_ETHERNET, OUTER("04") INNER },
     { "ipv4 in ipv6", SW_LINK_IPV6, V6("04") INNER },
     { "tagged tunnel", SW_LINK_ETHERNET, ETHER("8100") "00050800" V4("04") INNER },
@@ -83,7 +95,11 @@ static const Sample flowless[] = {
     { "wrong version", SW_LINK_ETHERNET, ETHER("86dd") INNER },
     { "short tcp header", SW_LINK_RAW, V4("06") "04d2005000000007000000094018ffff00000000" },
     { "icmp error", SW_LINK_RAW, V4("01") "0301000000000000" INNER },
-    { "gre version 1", SW_LINK_RAW, V4("2f") "00010800" INNER },
+    { "gre version 2", SW_LINK_RAW, V4("2f") "00020800" INNER },
+    { "udp length 0", SW_LINK_RAW, V4("11") "04d2003500000000" DATA },
+    { "four tags", SW_LINK_ETHERNET, ETHER("8100") "00018100000281000003810000040800" INNER },
+    { "mpls in vxlan", SW_LINK_RAW,
+      V4("11") UDP("12b5") "0800000000000100" ETHER("8847") "00020140" INNER },
 };
 
 typedef struct {
@@ -98,10 +114,12 @@ static Bytes assemble(const char *hex)
     for (size_t i = 0; i < bytes.length; i++) {
         const char digits[] = { hex[2 * i], hex[2 * i + 1], 0 };
 
-        if (digits[0] == 'L' || digits[0] == 'P')
+        if (digits[0] == 'L' || digits[0] == 'P' || digits[0] == 'U')
             bytes.data[++i] = 0;
         if (digits[0] == 'L')
             bytes.data[i] = (uint8_t)(bytes.length - (i - 3));
+        else if (digits[0] == 'U')
+            bytes.data[i] = (uint8_t)(bytes.length - (i - 5));
         else if (digits[0] == 'P')
             bytes.data[i] = (uint8_t)(bytes.length - (i - 5) - 40);
         else
@@ -150,6 +168,8 @@ static void check_wrappings(const Sample *samples, size_t count, const SwTuple *
         const Bytes bytes = assemble(sample->hex);
         SwHeaders headers = headers_of(sample);
 
+        assert_int_equal(headers.tuple.level, headers.tunnelled);
+        headers.tuple.level = 0;
         if (memcmp(&headers.tuple, expected, sizeof(SwTuple)) != 0 || headers.payload != 3 ||
             headers.seq != 7 || headers.ack != 9 || headers.tcp_flags != 0x18)
             fail_msg("%s: wrong headers", sample->name);
@@ -164,7 +184,7 @@ static void check_wrappings(const Sample *samples, size_t count, const SwTuple *
 TEST(every_wrapping_gives_the_inner_flow_and_no_prefix_does)
 {
     const SwTuple v4 = {
-        { { 10, 0, 0, 1 }, { 10, 0, 0, 2 } }, { 1234, 80 }, { 0 }, IPPROTO_TCP, 4
+        { { 10, 0, 0, 1 }, { 10, 0, 0, 2 } }, { 1234, 80 }, { 0 }, IPPROTO_TCP, 4, 0
     };
     SwTuple v6 = { .port = { 1234, 80 }, .protocol = IPPROTO_TCP, .ip_version = 6 };
 
@@ -181,11 +201,12 @@ TEST(both_directions_give_one_tuple)
     } pairs[] = {
         { V4("06") TCP, V4_BACK("06") TCP_BACK },
         { V6("06") TCP, V6_BACK("06") TCP_BACK },
-        { V4("11") UDP("0035") DATA, V4_BACK("11") "003504d200000000" DATA },
+        { V4("11") UDP("0035") DATA, V4_BACK("11") "003504d2UUUU0000" DATA },
         { V4("84") "04d200500000000000000000" DATA, V4_BACK("84") "005004d20000000000000000" DATA },
         { V4("01") "0800000000010001" DATA, V4_BACK("01") "0000000000010001" DATA },
         { V6("3a") "8000000000010001" DATA, V6_BACK("3a") "8100000000010001" DATA },
-        { V4("32") DATA, V4_BACK("32") DATA },
+        { V4("01") "0d00000000010001" DATA, V4_BACK("01") "0e00000000010001" DATA },
+        { V4("59") DATA, V4_BACK("59") DATA },
         { "4500LLLL00000000400600007f0000017f000001" TCP,
           "4500LLLL00000000400600007f0000017f000001" TCP_BACK },
     };
@@ -198,6 +219,34 @@ TEST(both_directions_give_one_tuple)
         assert_int_equal(there.sender, !back.sender);
         assert_int_equal(there.payload, 3);
     }
+}
+
+TEST(what_the_engine_tells_apart_has_two_tuples)
+{
+    static const char *const pairs[][2] = {
+        { V4("32") "0000000700000001", V4("32") "0000000800000001" },
+        { V4("32") "0000000700000001", V4_BACK("32") "0000000700000001" },
+        { V4("01") "0800000000010001", V4_BACK("01") "0800000000010001" },
+        { INNER, V4("04") INNER },
+    };
+
+    for (size_t i = 0; i < SW_COUNT(pairs); i++) {
+        const SwHeaders one = raw(pairs[i][0]);
+        const SwHeaders other = raw(pairs[i][1]);
+
+        assert_memory_not_equal(&one.tuple, &other.tuple, sizeof(SwTuple));
+    }
+}
+
+TEST(an_unreachable_names_the_flow_that_it_quotes)
+{
+    const Bytes error = assemble(V4_BACK("01") "0303000000000000" INNER);
+    const SwHeaders quoted = raw(INNER);
+    SwHeaders headers;
+
+    assert_false(parse(&error, error.length, SW_LINK_RAW, &headers));
+    assert_true(headers.quote);
+    assert_memory_equal(&headers.tuple, &quoted.tuple, sizeof(SwTuple));
 }
 
 TEST(doubtful_frames_have_no_flow)
@@ -310,6 +359,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_wrapping_gives_the_inner_flow_and_no_prefix_does),
         cmocka_unit_test(both_directions_give_one_tuple),
+        cmocka_unit_test(what_the_engine_tells_apart_has_two_tuples),
+        cmocka_unit_test(an_unreachable_names_the_flow_that_it_quotes),
         cmocka_unit_test(doubtful_frames_have_no_flow),
         cmocka_unit_test(a_tunnel_needs_its_port_and_its_header),
         cmocka_unit_test(a_stripped_tag_counts_as_on_the_wire),

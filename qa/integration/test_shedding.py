@@ -1,24 +1,28 @@
-"""`discard` and `sample` on a live interface, and dry runs of every adaptive mode."""
+"""`discard` and `sample` under an overload, and dry runs of every adaptive mode."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
-from evidence import alerts, anomalies, assert_accounted, client_port, events_of, notices, sids
-from overload import QUOTA, ballast, expensive, live_setup, running, steady
-from probes import DATAGRAM, DOWNLOAD, NAME, PACKET, STREAM, URI, download, request, response
+from evidence import alerts, anomalies, client_port, comparable, events_of, notices, sids
+from probes import DATAGRAM, DOWNLOAD, NAME, PACKET, STREAM, URI, download, request, response, strict_rules
+from simulated import Timeline, bulk, slow
 from wire import Talk, filler, spread
 
+from spillway.sensor import Setup
 from spillway.traffic import messages
 
-DEEP = 600_000  # far beyond any limit that the ballast leaves
+# What was skipped counts toward the depth.
+STOCK = Setup(rules=strict_rules(), settings={"stream.reassembly.depth": 0})
+DEEP = 600_000  # far beyond any limit that the overload leaves
 
 
 def tls_data(size, marker=b""):
     return messages.tls_record_header(messages.TLS_DATA, size) + filler(size, marker)
 
 
-@pytest.mark.parametrize(("mode", "runmode"), [("discard", "workers"), ("sample", "autofp")])
-def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runmode):
+@pytest.mark.parametrize(("mode", "runmode"), [("discard", "single"), ("sample", "autofp")])
+def test_a_connection_cut_under_overload_is_inspected_again(play, mode, runmode):
     raw, body, whole, tls = Talk(), Talk(80), Talk(80), Talk(443)
     talks = raw, body, whole, tls
     hello, reply = messages.tls_hellos(Random(1), b"probe-name.test")
@@ -45,20 +49,13 @@ def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runm
     tls.answer(tls_data(1000) * 3).ask(tls_data(1000))
     after = spread(*(talk.close().take() for talk in talks))
 
-    setup = live_setup(
-        eve=["alert", "flow", "anomaly", "http"],
-        runmode=runmode,
-        settings={"stream.reassembly.depth": 0},  # what was skipped counts toward it
-    )
-    with running(steady(setup, mode), tmp_path) as rig:
-        rig.send(before, rate=2500)
-        load = ballast(2.5)
-        # Heads cannot be shed, so these keep the limit down until the overload ends.
-        heads = [Talk(udp=True).ask(expensive(16)).frames[0] for _ in range(2000)]
-        rig.overload(load[:5000] + spread(load[5000:], during, heads))
-        rig.recover()
-        rig.send(after, rate=500)
-        result, truth = rig.stop(), rig.truth()
+    stock = replace(STOCK, eve=["alert", "flow", "anomaly", "http"], runmode=runmode)
+    load = bulk(2.5)
+    # Heads cannot be shed, so these keep the limit down until the overload ends.
+    heads = [Talk(udp=True).ask(filler(1000)).frames[0] for _ in range(3000)]
+    timeline = Timeline().send(before, rate=1000).send(load[:5000] + spread(load[5000:], during, heads))
+    timeline.pause(10).send(after, rate=500)
+    result, truth = play(slow(stock, mode), timeline), play(stock, timeline)
 
     for talk in talks:
         [flow] = events_of(result, "flow", talk)
@@ -73,7 +70,7 @@ def test_a_connection_cut_under_overload_is_inspected_again(tmp_path, mode, runm
         assert sids(result, talk) == [URI] * 3 + [DOWNLOAD] * 3
 
 
-def test_a_parser_that_resumes_inside_a_body_invents_nothing(tmp_path):
+def test_a_parser_that_resumes_inside_a_body_invents_nothing(play):
     talk = Talk(80)
     lookalike = request(body=b"not a request\r\nprobe-header: 1\r\n" * 200)
     before = download(talk, DEEP).take()
@@ -83,15 +80,10 @@ def test_a_parser_that_resumes_inside_a_body_invents_nothing(tmp_path):
     talk.ask(lookalike[5000:]).answer(response())
     after = download(talk, 3000).close().take()
 
-    with running(
-        steady(live_setup(settings={"stream.reassembly.depth": 0}), "sample"), tmp_path
-    ) as rig:
-        rig.send(before, rate=2500)
-        load = ballast(2.5)
-        rig.overload(load[:5000] + spread(load[5000:], during))
-        rig.recover()
-        rig.send(after, rate=500)
-        result, truth = rig.stop(), rig.truth()
+    load = bulk(2.5)
+    timeline = Timeline().send(before, rate=1000).send(load[:5000] + spread(load[5000:], during))
+    timeline.pause(10).send(after, rate=500)
+    result, truth = play(slow(STOCK, "sample"), timeline), play(STOCK, timeline)
     assert result.stats["spillway.flows.resumed"] > 0
     assert not alerts(result) - alerts(truth)
 
@@ -99,14 +91,14 @@ def test_a_parser_that_resumes_inside_a_body_invents_nothing(tmp_path):
 @pytest.mark.parametrize(
     "gains", [{}, {"sample.const": "100kb", "sample.kp": 1e6, "sample.ki": 1e5, "sample.kd": 0}]
 )
-def test_sampling_keeps_every_head_and_then_lifts_its_limit(tmp_path, gains):
+def test_sampling_keeps_every_head_and_then_lifts_its_limit(play, gains):
     heads = [download(Talk(80), 500, path=b"/probe-uri").close() for _ in range(50)]
-    with running(steady(live_setup(), "sample", **gains), tmp_path) as rig:
-        rig.overload(spread(ballast(2), [frame for talk in heads for frame in talk.frames]))
-        rig.drain()
-        tightest = min(status["limit"] for status in rig.statuses if status["limit"])
-        rig.until(lambda status: status["limit"] == 0 or status["limit"] > 2 * tightest)
-        result = rig.stop()
+    afterwards = Talk(udp=True).ask(filler(100_000, b"probe-datagram"))
+    timeline = Timeline().send(spread(bulk(2), [frame for talk in heads for frame in talk.frames]))
+    timeline.pause(10).send(afterwards.frames, rate=500)
+    result = play(slow(STOCK, "sample", **gains), timeline)
+
+    assert sids(result, afterwards) == [DATAGRAM]
     assert (
         result.stats["spillway.reason.overload"] == result.stats["spillway.packets.discarded"] > 0
     )
@@ -123,20 +115,16 @@ def test_sampling_keeps_every_head_and_then_lifts_its_limit(tmp_path, gains):
         ("page", "would_be_late", "deferred"),
     ],
 )
-def test_a_dry_run_says_what_it_would_do_and_does_none_of_it(tmp_path, mode, verdict, counter):
+def test_a_dry_run_says_what_it_would_do_and_does_none_of_it(play, mode, verdict, counter):
     early = download(Talk(80), 500, path=b"/probe-uri").close()
     talks = [Talk(udp=True, mss=1000) for _ in range(10)]
     for talk in talks:
-        talk.ask((expensive(16) * 24 + filler(1000, b"probe-datagram")) * 70)
-    with running(steady(live_setup(), mode, dry_run=True), tmp_path) as rig:
-        rig.send(early.frames)
-        rig.sensor.throttle(QUOTA)
-        rig.offer(spread(*(talk.frames for talk in talks)))
-        rig.sensor.throttle(None)
-        rig.until(lambda status: status["packets.seen"] == len(rig.frames))
-        result = rig.sensor.stop()
+        for number in range(1000):
+            talk.ask(filler(1000, b"%d" % number + b"probe-datagram" * (number % 25 == 24)))
+    timeline = Timeline().send(early.frames, rate=100).send(spread(*(talk.frames for talk in talks)))
+    result = play(slow(STOCK, mode, dry_run=True), timeline)
 
-    assert_accounted(result)
+    assert comparable(result) == comparable(play(STOCK, timeline))
     assert result.stats["spillway.packets.inspected"] == result.stats["spillway.packets.seen"]
     assert result.stats["spillway.packets.deferred"] == 0
     assert result.stats[f"spillway.dry_run.packets.{counter}"] > 0
