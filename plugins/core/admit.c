@@ -87,6 +87,7 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
     classify(gate, arrival);
     const SwPosition position = sw_flow_advance(flow, arrival->headers);
     arrival->extends = position.extends;
+    flow->lead_dropped &= flow->waiting > 0;
     if (position.stray)
         arrival->record.flags |= SW_RECORD_STRAY;
     if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))

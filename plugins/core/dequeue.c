@@ -7,6 +7,8 @@ static SwFlow *leave_lane(SwGate *gate, const SwRecord *record)
 
     if (flow)
         flow->waiting--;
+    if (flow && !record->notice && !(record->flags & SW_RECORD_FOLLOWS))
+        flow->lead_dropped = false;
     return flow;
 }
 
@@ -54,6 +56,8 @@ static void discard(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason
 {
     const SwFrame frame = sw_record_frame(record);
 
+    if (flow && (record->flags & SW_RECORD_FRAGMENT))
+        flow->lead_dropped = true;
     sw_write_off(gate, flow, record, &frame, reason);
     sw_release_tunnels(gate, record, &frame);
 }
@@ -139,7 +143,10 @@ void sw_dequeue(SwGate *gate, SwBlock *front)
     /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
     if (sw_is_current(flow, record) && flow->refused && !flow->known)
         sw_dequeue_refused(gate, front, gate->control.pressure_reason);
-    else if (overdue(gate, record) && !sw_ends_something(flow, record))
+    else if (flow && (record->flags & SW_RECORD_FOLLOWS) && flow->lead_dropped)
+        sw_dequeue_and_discard(gate, front, gate->control.pressure_reason);
+    else if (overdue(gate, record) && !sw_ends_something(flow, record) &&
+             !sw_completes_datagram(flow, record))
         sw_dequeue_overdue(gate, front);
     else if (front->queue->lane == SW_LANE_QUARANTINE || !belongs_in_quarantine(gate, flow, record))
         sw_dequeue_to_engine(gate, front);

@@ -10,6 +10,12 @@
 
 #include "core/handover.h"
 
+/* The engine has had the piece that led this one's datagram, and can do nothing with a part. */
+static inline bool sw_completes_datagram(const SwFlow *flow, const SwRecord *record)
+{
+    return flow && (record->flags & SW_RECORD_FOLLOWS) && !flow->lead_dropped;
+}
+
 /* The engine still needs these, or it would keep the flow until its timeout. */
 static inline bool sw_ends_something(const SwFlow *flow, const SwRecord *record)
 {

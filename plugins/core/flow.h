@@ -74,8 +74,9 @@ typedef struct {
     unsigned unread : 2;    /* or to inspect, */
     unsigned overtime : 4;  /* and the packets that the head has run over for that */
     unsigned traffic_class : 5;
-    unsigned lane : 2; /* the lowest that holds packets of it */
-    bool promoted : 1; /* eviction has moved some of them to an earlier lane */
+    unsigned lane : 2;     /* the lowest that holds packets of it */
+    bool lead_dropped : 1; /* the stored piece that led its latest datagram was discarded */
+    bool promoted : 1;     /* eviction has moved some of them to an earlier lane */
 
     bool client : 1;         /* the side that opened it */
     unsigned generation : 7; /* tells apart the successive users of an entry */

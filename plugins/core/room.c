@@ -57,7 +57,14 @@ static bool expire(SwGate *gate, SwLane lane, unsigned *budget)
         if (!front->readable || *budget == 0)
             return false;
         --*budget;
-        expire_record(gate, front);
+
+        const SwRecord *record = sw_block_peek(front);
+        if (!sw_completes_datagram(sw_flow_of_record(gate, record), record))
+            expire_record(gate, front);
+        else if (lane != SW_LANE_URGENT)
+            promote_or_discard(gate, front);
+        else
+            return false; /* it is the very next to be served */
     }
     return true;
 }

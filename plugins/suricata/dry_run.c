@@ -100,14 +100,18 @@ static bool is_from_head(const Packet *packet, const PacketAlert *alert, const S
 bool sw_dry_run_would_miss(const Packet *packet, uint32_t sid, const SwPacketAdvice *advice)
 {
     const SwFlowState *state = packet->flow ? sw_flow_state(packet->flow) : NULL;
+    const bool discarded =
+        advice ? advice->flags & SW_ADVICE_WOULD_MISS : state && state->would_miss;
 
-    if (!(advice ? advice->flags & SW_ADVICE_WOULD_MISS : state && state->would_miss))
+    /* A bare ACK may be kept on a side that is cut, and raise an alert on that side's data. */
+    if (!discarded && !(state && (state->would_cut & STREAM_FLAGS_FOR_PACKET(packet))))
         return false;
     for (uint16_t i = 0; state && i < packet->alerts.cnt; i++) {
         const PacketAlert *alert = &packet->alerts.alerts[i];
 
         if (alert->s && alert->s->id == sid)
-            return !is_from_head(packet, alert, state);
+            return (discarded || sw_rule_reads_flow(alert->s)) &&
+                   !is_from_head(packet, alert, state);
     }
-    return true;
+    return discarded;
 }

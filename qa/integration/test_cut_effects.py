@@ -168,9 +168,8 @@ def test_an_alert_adds_up_too(read):
     sent = len(talk.frames)
     result = read(cutting(Setup(rules=[PROBES])), talk.answer(response()).close().frames)
     [alert] = events_of(result, "alert", talk)
-    # The answer's first packet is what ends the wait for an ACK.
     flow, missed = alert["flow"], alert["spillway"]
-    assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == sent + 1
+    assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == sent
 
 
 def test_a_tunnel_outlives_its_timeout_while_flows_in_it_wait(read):

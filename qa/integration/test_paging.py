@@ -86,7 +86,7 @@ def test_stored_files_keep_their_hashes_and_vlans_their_tags(play):
     eve = {"enabled": True, "filename": "eve.json", "types": ["files", "flow", "stats"]}
     store = {"version": 2, "enabled": True, "force-filestore": True, "stream-depth": 0}
     setup = replace(STOCK, sections={"outputs": [{"eve-log": eve}, {"file-store": store}]})
-    result = play(slow(setup), under_load([talk]))
+    result = play(slow(setup, "page"), under_load([talk]))
 
     digest = hashlib.sha256(content).hexdigest()
     assert (result.folder / "filestore" / digest[:2] / digest).read_bytes() == content
@@ -135,13 +135,9 @@ def test_nothing_waits_longer_than_max_delay(play, mode):
 
 
 def test_held_flows_leave_the_engine_memory_for_new_ones(play):
-    """The stock cap on reassembly, scaled down. With few buckets, closed flows go at once."""
+    """The stock cap on reassembly, scaled down. A stream gives its memory back at the depth."""
     talks = [Talk().ask(filler(1000, b"probe-stream")).ask(filler(29_000)) for _ in range(1000)]
-    settings = {
-        "stream.reassembly.memcap": "6mb",
-        "flow-timeouts.tcp.closed": 0,
-        "flow.hash-size": 8,
-    }
+    settings = {"stream.reassembly.memcap": "4mb", "stream.reassembly.depth": "20kb"}
     timeline = Timeline().send([frame for talk in talks for frame in talk.close().frames])
     result = play(slow(replace(STOCK, settings=settings)), timeline)
 

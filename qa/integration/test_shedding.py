@@ -52,7 +52,7 @@ def test_a_connection_cut_under_overload_is_inspected_again(play, mode, runmode)
     stock = replace(STOCK, eve=["alert", "flow", "anomaly", "http"], runmode=runmode)
     load = bulk(2.5)
     # Heads cannot be shed, so these keep the limit down until the overload ends.
-    heads = [Talk(udp=True).ask(filler(1000)).frames[0] for _ in range(3000)]
+    heads = [Talk(udp=True).ask(filler(1000)).frames[0] for _ in range(6000)]
     timeline = Timeline().send(before, rate=1000).send(load[:5000] + spread(load[5000:], during, heads))
     timeline.pause(10).send(after, rate=500)
     result, truth = play(slow(stock, mode), timeline), play(stock, timeline)
