@@ -312,14 +312,14 @@ SW_RARE static void cut_here(ThreadVars *tv, const Inspection *inspection, SwEng
 static TmEcode inspect_advised(ThreadVars *tv, Packet *packet, void *engine, Inspection *inspection)
 {
     const SwPacketAdvice *advice = &inspection->parcel.advice;
-    const SwEngineId flow =
-        advice->flags & SW_ADVICE_TUNNEL ? (SwEngineId){ 0 } : sw_engine_id(packet);
+    const SwEngineId flow = sw_engine_id(packet);
 
     if (flow.check == 0)
         return run_sampled(tv, packet, engine, inspection);
 
-    /* Of a packet in no flow that the gate knows, it cannot say whether a pause came before. */
-    if (((advice->flags & SW_ADVICE_AFTER_PAUSE) || (packet->flags & PKT_REBUILT_FRAGMENT)) &&
+    /* The gate cannot say whether a pause came before a whole datagram, or in a tunnel's flow. */
+    if (((advice->flags & (SW_ADVICE_AFTER_PAUSE | SW_ADVICE_TUNNEL)) ||
+         (packet->flags & PKT_REBUILT_FRAGMENT)) &&
         ((advice->flags & SW_ADVICE_WAITED) || inspection->lag > 0))
         sw_hold_honour_timeout(packet);
     if (((advice->flags & SW_ADVICE_AFTER_HOLE) ||

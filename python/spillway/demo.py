@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from spillway import paths
+from spillway.cleanup import scratch_folder
 from spillway.lab import Phase
 from spillway.measure import Tally, Testbed, Trial
 from spillway.sensor import Setup
@@ -19,12 +20,13 @@ def run(options: argparse.Namespace) -> None:
     mode, load, seconds = options.mode, options.load, options.seconds
     paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
     stock = Setup()
-    contenders = {
-        "Suricata": stock,
-        f"With Spillway ({mode})" if mode else "With Spillway": stock.with_plugin(mode),
-    }
     rows = []
-    with Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed:
+    with Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed, scratch_folder() as spool:
+        title = f"With Spillway ({mode})" if mode else "With Spillway"
+        contenders = {
+            "Suricata": stock,
+            title: stock.with_plugin(mode, **{"spool.directory": spool}),
+        }
         _say(f"Measuring what Suricata can inspect with {_QUOTA:.0%} of a core")
         capacity = testbed.capacity(seconds=2, samples=2)
         phase = Phase(load * capacity, seconds)

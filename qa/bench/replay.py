@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that real captures give the same EVE events when every packet goes through the spool.
+"""Checks that real captures give the same events and files however their packets wait.
 
 Rules take long to load, so one Suricata reads all captures, moved in time to follow each other
 with a pause that ends every flow. Stock Suricata runs twice: an event on which those two runs
@@ -9,6 +9,7 @@ disagree says nothing about the plugin, and is counted apart.
 import argparse
 import json
 import os
+import shutil
 import struct
 import sys
 from bisect import bisect_right
@@ -17,6 +18,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from scapy.utils import RawPcapReader
 
@@ -32,14 +34,34 @@ SECOND = 1_000_000
 PAUSE = 3600 * SECOND  # longer than every flow timeout
 START = 1_000_000_000 * SECOND
 
-# The event types of the stock suricata.yaml.
 PLAIN_TYPES = (
-    "alert anomaly bittorrent-dht dcerpc dhcp dns doh2 files flow ftp http2 ike krb5 ldap mdns "
-    "mqtt nfs pop3 quic rdp rfb sip smb smtp snmp ssh tftp websocket"
+    "anomaly bittorrent-dht dcerpc dhcp dns doh2 flow frame ftp http2 ike krb5 ldap mdns mqtt "
+    "netflow nfs pop3 quic rdp rfb sip smb smtp snmp ssh stats tftp websocket"
 )
-EXTENDED_TYPES = ("http", "tls")
-# Suricata carries exception_policy over from the flow that had the memory before.
-UNSTABLE_IN_FLOWS = ("reason", "exception_policy")
+EVE_TYPES = [
+    *PLAIN_TYPES.split(),
+    *({kind: {"extended": True}} for kind in ("http", "tls")),
+    {"alert": {"payload": True, "tagged-packets": True}},
+    {"files": {"force-hash": ["sha256"]}},
+]
+OUTPUTS = {
+    "eve-log": {"filename": "eve.json", "types": EVE_TYPES},
+    "pcap-log": {"filename": "log.pcap", "limit": "4gb"},
+    "file-store": {"version": 2, "dir": "files", "force-filestore": True},
+}
+TAILS = {"debug.defer": "tails"}
+OVERLOAD = {"debug.engine-rate": 20, "max-delay": "24h"}
+WAYS: dict[str, dict[str, object]] = {
+    "Every packet": {"debug.defer": "all"},
+    "Tails past 1 byte": {**TAILS, "cutoff": 1},
+    "Tails past 200 bytes": {**TAILS, "cutoff": 200},
+    "Tails past 4 kB": {**TAILS, "cutoff": "4kb"},
+    "Tails past 5 packets": {**TAILS, "cutoff-packets": 5},
+    "Overload in auto": OVERLOAD,
+    "Overload in page": {**OVERLOAD, "mode": "page"},
+}
+# Suricata carries most of these over from the flow that had the memory before.
+UNSTABLE = {"flow": ("reason", "exception_policy"), "netflow": ("min_ttl", "max_ttl")}
 
 Events = Counter[tuple[str, str, str]]  # capture, event type, the event as JSON
 
@@ -63,6 +85,7 @@ class Timeline:
     def __init__(self, captures: list[Path], folder: Path) -> None:
         self.folder = folder
         self.packets = 0
+        self.checksums: set[int] = set()
         self._now = START
         self._starts: list[int] = []
         self._names: list[str] = []
@@ -92,6 +115,7 @@ class Timeline:
                 previous = time
                 file.write(RECORD_HEADER.pack(*divmod(self._now, SECOND), len(frame), len(frame)))
                 file.write(frame)
+                self.checksums.add(crc32(frame))
         self.packets += len(packets)
         os.utime(path, (START // SECOND + len(self._names),) * 2)  # Suricata reads by age
 
@@ -101,15 +125,18 @@ def comparable(event: Event) -> str:
     event = {k: v for k, v in event.items() if k not in ("spillway", "flow_id", "parent_id")}
     if "pcap_cnt" not in event:  # logged as a flow ended
         del event["timestamp"]
-    if event["event_type"] == "flow":
-        event["flow"] = {k: v for k, v in event["flow"].items() if k not in UNSTABLE_IN_FLOWS}
+    event.pop("capture_file", None)
+    for file in (*event.get("files", ()), event.get("fileinfo", {})):
+        file.pop("file_id", None)  # it counts the files of all flows
+    if (kind := event["event_type"]) in UNSTABLE:
+        event[kind] = {k: v for k, v in event[kind].items() if k not in UNSTABLE[kind]}
     return json.dumps(event, sort_keys=True)
 
 
 def collect(result: Result, timeline: Timeline) -> Events:
     events = [event for event in result.events() if event["event_type"] != "stats"]
     began = {e["flow_id"]: e["flow"]["start"] for e in events if e["event_type"] == "flow"}
-    return Counter(
+    found = Counter(
         (
             timeline.capture_at(began.get(event.get("flow_id")) or event["timestamp"]),
             event["event_type"],
@@ -118,25 +145,22 @@ def collect(result: Result, timeline: Timeline) -> Events:
         for event in events
         if event["event_type"] != "spillway"
     )
+    found.update(("", "stored file", path.name) for path in result.folder.glob("files/??/*"))
+    for path in result.folder.glob("log.pcap*"):
+        for _, time, frame in read_capture(path):
+            # Suricata logs its own pseudo packets too, with some fields left uninitialised.
+            content = crc32(frame) if crc32(frame) in timeline.checksums else "made up"
+            found["", "pcap-log frame", f"{time} {len(frame)} {content}"] += 1
+    return found
 
 
-def report(first: Events, second: Events, deferred: Events) -> int:
-    """Prints the differences and a table, and returns how many are the plugin's."""
-    columns = {
-        "Stock": first,
-        "Deferred": deferred,
-        "Unstable in stock": (first - second) + (second - first),
-        "Missing": (first & second) - deferred,
-        "Extra": deferred - (first | second),
-    }
-    for title in "Unstable in stock", "Missing", "Extra":
-        for capture, _, event in sorted(columns[title].elements()):
-            print(f"{title}: {capture}: {event}")
-    counts = [Counter(kind for _, kind, _ in events.elements()) for events in columns.values()]
-    rows = [[kind, *(f"{c[kind]:,}" for c in counts)] for kind in sorted(counts[0] | counts[1])]
-    rows.append(["all", *(f"{c.total():,}" for c in counts)])
-    print(format_table(["Event type", *columns], rows))
-    return columns["Missing"].total() + columns["Extra"].total()
+def count_differences(way: str, sure: Events, possible: Events, found: Events) -> list[int]:
+    """Prints each, and returns how many are missing and how many extra."""
+    differences = {"missing": sure - found, "extra": found - possible}
+    for title, events in differences.items():
+        for capture, kind, event in sorted(events.elements()):
+            print(f"{way}: {title} {kind}: {capture}: {event}")
+    return [events.total() for events in differences.values()]
 
 
 def main() -> None:
@@ -150,31 +174,38 @@ def main() -> None:
 
     stock = Setup(
         rules=[*rules.event_rules(), *filter(None, [options.rules])],
-        eve=[*PLAIN_TYPES.split(), *({kind: {"extended": True}} for kind in EXTENDED_TYPES)],
+        sections={"outputs": [{name: {"enabled": True, **keys}} for name, keys in OUTPUTS.items()]},
         settings={
             "vars.address-groups.HOME_NET": "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]",
             # Many captures were taken before the card filled in the checksums.
             "pcap-file.checksum-checks": False,
             "stream.checksum-validation": False,
+            "app-layer.protocols.http.libhtp.default-config.randomize-inspection-sizes": False,
         },
     )
     with scratch_folder() as folder:
         timeline = Timeline(captures, folder / "captures")
         (spool := folder / "spool").mkdir()
-        deferring = stock.with_plugin(None, **{"debug.defer": "all", "spool.directory": spool})
-        results = [
-            run_offline(setup, timeline.folder, folder / name)
-            for name, setup in (("first", stock), ("second", stock), ("deferred", deferring))
-        ]
-        differences = report(*(collect(result, timeline) for result in results))
-        read, stats = results[0].stats["decoder.pkts"], results[-1].stats
-    deferred = stats["spillway.packets.deferred"]
-    print(
-        f"\n{len(captures):,} captures, {timeline.packets:,} packets; Suricata read {read:,}, and "
-        f"{deferred:,} were deferred, in {stats['spillway.spool.bytes_written']:,} bytes on disk. "
-        f"{differences:,} differences."
-    )
-    sys.exit(differences > 0 or deferred != read)
+
+        def run(setup: Setup) -> tuple[Events, Result]:
+            shutil.rmtree(folder / "run", ignore_errors=True)
+            result = run_offline(setup, timeline.folder, folder / "run")
+            return collect(result, timeline), result
+
+        first, second = run(stock)[0], run(stock)[0]
+        rows = {}
+        for way, settings in WAYS.items():
+            found, result = run(stock.with_plugin(**settings, **{"spool.directory": spool}))
+            fates = (result.stats[f"spillway.packets.{n}"] for n in ("deferred", "discarded"))
+            rows[way] = [*fates, *count_differences(way, first & second, first | second, found)]
+
+    kinds = Counter(kind for _, kind, _ in first.elements())
+    print(f"{len(captures):,} captures of {timeline.packets:,} packets. Stock Suricata wrote:")
+    print(", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
+    print(f"{(first - second).total():,} of those differ between two stock runs.\n")
+    table = [[way, *(f"{count:,}" for count in row)] for way, row in rows.items()]
+    print(format_table(["What waits", "Deferred", "Discarded", "Missing", "Extra"], table))
+    sys.exit(any(row[0] == 0 or any(row[1:]) for row in rows.values()))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,9 @@ def cutting(setup, **settings):
 
 
 def test_the_answer_to_a_cut_upload_is_parsed(read):
-    talk = Talk(80).ask(request(body=filler(8000))).answer(response(filler(1800, b"probe-download")))
+    talk = (
+        Talk(80).ask(request(body=filler(8000))).answer(response(filler(1800, b"probe-download")))
+    )
     setup = cutting(Setup(rules=strict_rules(), eve=["alert", "anomaly"]))
     result = read(setup, talk.close().frames)
     assert [alert["alert"]["signature_id"] for alert in result.alerts] == [DOWNLOAD]
@@ -42,7 +44,9 @@ def test_the_answer_to_a_cut_upload_is_parsed(read):
 def test_a_request_that_its_answer_overtook_is_inspected(read):
     talk = download(Talk(80), 30_000, path=b"/probe-uri").close()
     client = talk.frames[0][26:30]
-    late = sorted(enumerate(talk.frames), key=lambda pair: pair[0] + 8.5 * (pair[1][26:30] == client))
+    late = sorted(
+        enumerate(talk.frames), key=lambda pair: pair[0] + 8.5 * (pair[1][26:30] == client)
+    )
     lenient = {"stream.midstream": True, "stream.async-oneside": True}
     result = read(cutting(Setup(rules=[PROBES], settings=lenient)), [frame for _, frame in late])
     assert sids(result, talk) == [URI]
@@ -58,9 +62,14 @@ def test_each_direction_has_its_own_cutoff(read, acked, in_class):
         talk.answer(response(filler(1400, b"probe-download")), acked=acked)
     limits = {"cutoff-toserver": "none", "cutoff-toclient": 4000}
     if in_class:
-        limits = {f"classes.0.{key}": value for key, value in {"filter": "port 80", **limits}.items()}
+        limits = {
+            f"classes.0.{key}": value for key, value in {"filter": "port 80", **limits}.items()
+        }
     result = read(cutting(Setup(rules=strict_rules()), **limits), talk.close().frames)
-    assert Counter(alert["alert"]["signature_id"] for alert in result.alerts) == {URI: 30, DOWNLOAD: 2}
+    assert Counter(alert["alert"]["signature_id"] for alert in result.alerts) == {
+        URI: 30,
+        DOWNLOAD: 2,
+    }
 
 
 def test_a_flush_raises_what_protocol_detection_finds(read, with_rules):
@@ -82,7 +91,8 @@ def test_a_flush_matches_no_rule_that_it_would_mislead(read, with_rules):
     setup = with_rules(
         f'alert http {ANY} ({body} content:"<begin>"; content:!"<end>"; {once} sid:1;)',
         f"alert http {ANY} ({body} entropy: value <1; {once} sid:2;)",
-        f'alert http {ANY} (http.stat_code; content:"200"; fast_pattern; {body} bsize:<5000; {once} sid:3;)',
+        f'alert http {ANY} (http.stat_code; content:"200"; fast_pattern; '
+        f"{body} bsize:<5000; {once} sid:3;)",
         f'pass http {ANY} ({body} content:"<begin>"; bsize:>1000; content:!"<end>"; sid:4;)',
         f'alert http {ANY} ({body} content:"aaaa"; sid:5;)',
         f"alert tcp {ANY} (flow:established; flowint:packets,+,1; noalert; sid:6;)",
@@ -96,7 +106,8 @@ def test_a_flush_matches_no_rule_that_it_would_mislead(read, with_rules):
 def test_an_alert_that_is_removed_is_counted(read, with_rules):
     """Its fast pattern is in the stream, so no prefilter of transactions sees it."""
     talk = Talk(80).ask(request()).answer(response(b"<begin>" + filler(9000, b"<end>"))).close()
-    rule = f'alert http {ANY} (flow:to_client; content:"<begin>"; fast_pattern; file.data; content:!"<end>"; sid:1;)'
+    rule = f'alert http {ANY} (flow:to_client; content:"<begin>"; fast_pattern; '
+    rule += 'file.data; content:!"<end>"; sid:1;)'
     result = read(cutting(with_rules(rule)), talk.frames)
     assert (result.alerts, result.stats["spillway.alerts_removed"]) == ([], 1)
 
@@ -116,7 +127,11 @@ def test_a_flush_alert_comes_once_and_with_its_payload(read, with_rules, guess):
 @pytest.mark.parametrize("conditional", ["all", "alerts", "tag"])
 def test_pcap_log_and_tags_get_only_real_frames(read, with_rules, conditional):
     talks = [download(Talk(80), 30_000, path=b"/probe-uri") for _ in range(4)]
-    talks[1] = Talk(80).ask(request(b"/probe-uri"), acked=False).answer(response(filler(9000)), acked=False)
+    talks[1] = (
+        Talk(80)
+        .ask(request(b"/probe-uri"), acked=False)
+        .answer(response(filler(9000)), acked=False)
+    )
     frames = talks[0].frames + [frame for talk in talks[1:] for frame in talk.close().frames]
     types = [{"alert": {"tagged-packets": True}}, "stats"]
     outputs = [
@@ -134,9 +149,10 @@ def test_pcap_log_and_tags_get_only_real_frames(read, with_rules, conditional):
 
 def carried_flows():
     def flows():
-        return [long_flow(**kind).answer(filler(9000)) for kind in ({"udp": True}, {"udp": True, **IPV6})] + [
-            download(Talk(80, **kind), 30_000).close() for kind in ({}, IPV6)
-        ]
+        return [
+            long_flow(**kind).answer(filler(9000))
+            for kind in ({"udp": True}, {"udp": True, **IPV6})
+        ] + [download(Talk(80, **kind), 30_000).close() for kind in ({}, IPV6)]
 
     wrappers = [wrap for name, wrap in WRAPPERS.items() if name != "erspan3"]
     wrappers.append(lambda frame: vxlan(vxlan(frame)))
@@ -172,11 +188,14 @@ def test_an_alert_adds_up_too(read):
     assert flow["pkts_toserver"] + flow["pkts_toclient"] + missed["packets"] == sent
 
 
-def test_a_tunnel_outlives_its_timeout_while_flows_in_it_wait(read):
-    inner = [*map(vxlan, Talk(udp=True, mss=1000).ask(filler(5000)).frames)]
+@pytest.mark.parametrize(("pause", "records"), [(1, 1), (9, 2)])
+def test_a_tunnel_times_out_only_by_its_own_pauses_while_flows_in_it_wait(play, pause, records):
+    inner = [*map(vxlan, Talk(udp=True, mss=1000).ask(filler(6000)).frames)]
     others = [Talk(udp=True).ask(b"tick").frames[0] for _ in range(50)]
     stock = Setup(eve=["flow"], settings={"flow.hash-size": 1, "flow-timeouts.udp.new": 5})
     deferring = stock.with_plugin(cutoff="1kb", **{"debug.defer": "tails"})
-    flows = read(deferring, inner + others, gap=1).events("flow")
-    [tunnel] = [flow for flow in flows if flow["dest_port"] == 4789]
-    assert tunnel["flow"]["pkts_toserver"] == len(inner)
+    timeline = Timeline().send(inner[:3], rate=1).pause(pause).send(inner[3:] + others, rate=1)
+    tunnels = [
+        flow for flow in play(deferring, timeline).events("flow") if flow["dest_port"] == 4789
+    ]
+    assert [flow["flow"]["pkts_toserver"] for flow in tunnels] == [len(inner) // records] * records

@@ -22,18 +22,33 @@ def everything(result):
     lines = sorted(json.dumps({**event, "flow_id": 0}, sort_keys=True) for event in events)
     # The engine's memory is freed on the wall clock, and the disk is emptied after the last packet.
     varying = "engine_memory_percent", "spool.disk_used"
-    counters = {k: v for k, v in result.stats.items() if k.startswith("spillway.") and not k.endswith(varying)}
+    counters = {
+        k: v
+        for k, v in result.stats.items()
+        if k.startswith("spillway.") and not k.endswith(varying)
+    }
     return lines, counters
 
 
 @pytest.mark.parametrize(
     ("mode", "runmode"),
-    [("auto", "single"), ("auto", "autofp"), ("page", "single"), ("sample", "single"), ("discard", "single")],
+    [
+        ("auto", "single"),
+        ("auto", "autofp"),
+        ("page", "single"),
+        ("sample", "single"),
+        ("discard", "single"),
+    ],
 )
 def test_an_overload_repeats_exactly(tmp_path, mode, runmode):
     trace = generate(tmp_path / "trace.pcap", 25_000, Workload(rate=RATE, marked=0.3))
     (spool := tmp_path / "spool").mkdir()
-    cramped = {"spool.directory": spool, "spool.memory": "2mb", "spool.max-size": "3mb", "spool.reserve": "1mb"}
+    cramped = {
+        "spool.directory": spool,
+        "spool.memory": "2mb",
+        "spool.max-size": "3mb",
+        "spool.reserve": "1mb",
+    }
     setup = slow(Setup(rules=[rules.MARKERS], runmode=runmode, workers=2), mode, **cramped)
     first, second = (run_offline(setup, trace.path, tmp_path / name) for name in "ab")
 
@@ -78,7 +93,9 @@ def test_an_event_names_its_own_file(tmp_path, how):
     (folder := tmp_path / "captures").mkdir()
     for number in range(3):
         talk = download(Talk(80), 9000, path=b"/probe-uri").close()
-        path = write_pcap(folder / f"{number}.pcap", talk.frames, gap=lambda i, n=number: n / 10 + i / 1000)
+        path = write_pcap(
+            folder / f"{number}.pcap", talk.frames, gap=lambda i, n=number: n / 10 + i / 1000
+        )
         os.utime(path, (EPOCH + number,) * 2)
     eve = {"enabled": True, "filename": "eve.json", "pcap-file": True, "types": ["alert"]}
     setup = replace(Setup(rules=[PROBES]), sections={"outputs": [{"eve-log": eve}]})

@@ -57,7 +57,9 @@ def memory_beside_flows(rig):
     return resident(rig.sensor.pid) - ENGINE_FLOW_SIZE * rig.status()["packets.inspected"]
 
 
-@pytest.mark.parametrize("flood", [new_flows, handshakes, tiny_packets], ids=lambda make: make.__name__)
+@pytest.mark.parametrize(
+    "flood", [new_flows, handshakes, tiny_packets], ids=lambda make: make.__name__
+)
 def test_a_flood_hides_nothing_established(play, flood):
     established = [Talk().ask(b"hello\n").answer(filler(20_000)) for _ in range(20)]
     opening = [frame for talk in established for frame in talk.take()]
@@ -66,9 +68,16 @@ def test_a_flood_hides_nothing_established(play, flood):
             talk.ask(b"probe-packet\n")
     favoured = [Talk(9999).ask(filler(20_000, b"probe-packet")) for _ in range(20)]
     others = spread(*(talk.frames for talk in established), [f for t in favoured for f in t.frames])
-    timeline = Timeline().send(opening, rate=1000).send(spread(flood(300_000), others), rate=125_000)
+    timeline = (
+        Timeline().send(opening, rate=1000).send(spread(flood(300_000), others), rate=125_000)
+    )
     unchecked = {"pcap-file.checksum-checks": False, "stream.checksum-validation": False}
-    setup = slow(Setup(rules=[PROBES], settings=unchecked), **SMALL, **PRIORITY, **{"debug.engine-rate": 10_000})
+    setup = slow(
+        Setup(rules=[PROBES], settings=unchecked),
+        **SMALL,
+        **PRIORITY,
+        **{"debug.engine-rate": 10_000},
+    )
     result = play(setup, timeline)
 
     assert result.stats["spillway.packets.discarded"] > 0

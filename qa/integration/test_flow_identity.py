@@ -116,7 +116,10 @@ def test_what_is_one_flow_to_suricata_is_one_flow_to_the_gate(read, seed, vlans)
         sent += [disguised(frame, random) for frame in talk.frames]
     random.shuffle(sent)
     frames = [frame for frame, _ in sent]
-    settings = {"vlan.use-for-tracking": vlans, "decoder.recursion-level.use-for-tracking": seed == 0}
+    settings = {
+        "vlan.use-for-tracking": vlans,
+        "decoder.recursion-level.use-for-tracking": seed == 0,
+    }
     stock = replace(Setup(rules=[PROBES]), settings=settings)
 
     def flows_by_frame(result):
@@ -134,5 +137,7 @@ def test_what_is_one_flow_to_suricata_is_one_flow_to_the_gate(read, seed, vlans)
     assert len(heads) > 150
     assert max(heads.values()) == 1
     assert all(sent[index][1] for index in flowless)
-    # Nor does the gate join what Suricata tells apart. A flipped bit may hide a head from the rules.
-    assert len(heads) > 0.9 * len({flow for index, flow in flow_of.items() if index not in flowless})
+    # Nor does the gate join what Suricata tells apart. A flipped bit may hide a head from rules.
+    assert len(heads) > 0.9 * len(
+        {flow for index, flow in flow_of.items() if index not in flowless}
+    )

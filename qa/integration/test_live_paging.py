@@ -5,7 +5,7 @@ import time
 import pytest
 from evidence import alerts, client_port, events_of, notices, seconds, sids
 from overload import ballast, expensive, live_setup, running, steady
-from probes import DATAGRAM, DOWNLOAD, PROBES, STREAM, URI, download
+from probes import DOWNLOAD, PROBES, STREAM, URI, download
 from wire import Talk, spread
 
 from spillway.rules import COSTLY

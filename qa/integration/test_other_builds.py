@@ -86,14 +86,25 @@ def test_every_symbol_taken_from_suricata_is_weak():
         return {line.split()[-1]: line.split()[-2] for line in lines}
 
     offered = symbols(os.environ["SURICATA"], "--defined-only")
-    taken = {name: kind for name, kind in symbols(PLUGIN, "-u").items() if name in offered and "@" not in name}
+    taken = {
+        name: kind
+        for name, kind in symbols(PLUGIN, "-u").items()
+        if name in offered and "@" not in name
+    }
     assert len(taken) > 100
     assert [name for name, kind in taken.items() if kind not in "wv"] == []
 
 
 @pytest.mark.parametrize(
     ("version", "accepted"),
-    [("7.0.17", False), ("8.0.0", False), ("8.0.5", False), ("8.0.6", True), ("8.0.12-dev", True), ("9.0.0", False)],
+    [
+        ("7.0.17", False),
+        ("8.0.0", False),
+        ("8.0.5", False),
+        ("8.0.6", True),
+        ("8.0.12-dev", True),
+        ("9.0.0", False),
+    ],
 )
 def test_configure_takes_only_the_supported_versions(tmp_path, version, accepted):
     (headers := tmp_path / "include/suricata").mkdir(parents=True)
@@ -101,4 +112,8 @@ def test_configure_takes_only_the_supported_versions(tmp_path, version, accepted
     command = [ROOT / "configure", f"--with-suricata={tmp_path}", "--no-create"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode == 0) == accepted
-    assert accepted or f"needs Suricata 8.0.6 or a later 8.0.x, but those headers are from {version}" in done.stderr
+    assert (
+        accepted
+        or f"needs Suricata 8.0.6 or a later 8.0.x, but those headers are from {version}"
+        in done.stderr
+    )

@@ -5,7 +5,18 @@ from random import Random
 
 import pytest
 from evidence import alerts, anomalies, client_port, comparable, events_of, notices, sids
-from probes import DATAGRAM, DOWNLOAD, NAME, PACKET, STREAM, URI, download, request, response, strict_rules
+from probes import (
+    DATAGRAM,
+    DOWNLOAD,
+    NAME,
+    PACKET,
+    STREAM,
+    URI,
+    download,
+    request,
+    response,
+    strict_rules,
+)
 from simulated import Timeline, bulk, slow
 from wire import Talk, filler, spread
 
@@ -53,7 +64,9 @@ def test_a_connection_cut_under_overload_is_inspected_again(play, mode, runmode)
     load = bulk(2.5)
     # Heads cannot be shed, so these keep the limit down until the overload ends.
     heads = [Talk(udp=True).ask(filler(1000)).frames[0] for _ in range(6000)]
-    timeline = Timeline().send(before, rate=1000).send(load[:5000] + spread(load[5000:], during, heads))
+    timeline = (
+        Timeline().send(before, rate=1000).send(load[:5000] + spread(load[5000:], during, heads))
+    )
     timeline.pause(10).send(after, rate=500)
     result, truth = play(slow(stock, mode), timeline), play(stock, timeline)
 
@@ -121,7 +134,9 @@ def test_a_dry_run_says_what_it_would_do_and_does_none_of_it(play, mode, verdict
     for talk in talks:
         for number in range(1000):
             talk.ask(filler(1000, b"%d" % number + b"probe-datagram" * (number % 25 == 24)))
-    timeline = Timeline().send(early.frames, rate=100).send(spread(*(talk.frames for talk in talks)))
+    timeline = (
+        Timeline().send(early.frames, rate=100).send(spread(*(talk.frames for talk in talks)))
+    )
     result = play(slow(STOCK, mode, dry_run=True), timeline)
 
     assert comparable(result) == comparable(play(STOCK, timeline))

@@ -72,12 +72,20 @@ class Rig:
     def _send_at_the_disks_pace(self, sensor, packets):
         """So little memory cannot outlast a slow write, and no test here wants a discard."""
         sensor.throttle(0.1)
-        seen, memory = sensor.status()["packets.seen"], sensor.setup.settings["spillway.spool.memory"]
+        seen, memory = (
+            sensor.status()["packets.seen"],
+            sensor.setup.settings["spillway.spool.memory"],
+        )
         room = 0.5 * MB * int(memory.removesuffix("mb"))
         for first in range(0, packets, BATCH):
             self.lab.send(self.traffic, [(RATE, BATCH / RATE)], first=first)
             seen += BATCH
-            until(sensor, lambda status, n=seen: status["packets.seen"] == n and status["spool.memory_used"] <= room)
+            until(
+                sensor,
+                lambda status, n=seen: (
+                    status["packets.seen"] == n and status["spool.memory_used"] <= room
+                ),
+            )
 
     def leave_files(self):
         with self.sensor() as sensor:

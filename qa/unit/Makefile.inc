@@ -27,7 +27,8 @@ qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
 check_LIBRARIES += qa/unit/libasan_plugin.a
 qa_unit_libasan_plugin_a_SOURCES = $(plugin_sources)
 qa_unit_libasan_plugin_a_CPPFLAGS = $(spillway_la_CPPFLAGS)
-qa_unit_libasan_plugin_a_CFLAGS = $(asan_cflags)
+# Suricata points its header types at frames as they lie.
+qa_unit_libasan_plugin_a_CFLAGS = $(asan_cflags) -fno-sanitize=alignment
 check_DATA = sanitized.so
 CLEANFILES += sanitized.so
 
