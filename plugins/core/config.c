@@ -10,7 +10,7 @@ SwConfig sw_config_defaults(void)
 {
     return (SwConfig){
         .mode = SW_MODE_AUTO,
-        .classes.list[0] = { .cutoff = { 64 * SW_KB, SW_NO_LIMIT }, .priority = SW_PRIORITY_NORMAL },
+        .classes.list[0] = { .cutoff = { .bytes = 64 * SW_KB, .packets = SW_NO_LIMIT }, .priority = SW_PRIORITY_NORMAL },
         .engine_rate = SW_NO_LIMIT,
         .min_head = 2 * SW_KB,
         .target_delay = 250 * SW_MS,
