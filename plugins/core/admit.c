@@ -23,7 +23,8 @@ typedef struct {
     SwFtpOrder *ftp; /* or NULL */
     SwRecord record;
     SwFlow *flow;
-    bool extends; /* see SwPosition */
+    SwFlow *bystander; /* a flow that the engine counts the packet to, but that it does not cut */
+    bool extends;      /* see SwPosition */
     bool hurry;
 } Arrival;
 
@@ -97,6 +98,7 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
     if (position.stray && !position.control && !flow->cut && !gate->passing &&
         sw_policy_decide_junk(&gate->control).discard) {
         flow->serial--;
+        arrival->bystander = flow;
         arrival->flow = NULL;
         return sw_policy_decide_junk(&gate->control);
     }
@@ -178,6 +180,8 @@ static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
     if (!label->parsed) {
         gate->counts.unparsed++;
         arrival->record.flags |= SW_RECORD_STRAY | SW_RECORD_EXPENDABLE;
+        if (label->headers.quote)
+            arrival->bystander = sw_flow_table_find(&gate->table, label->related);
         return gate->passing ? (SwVerdict){ 0 } : sw_policy_decide_junk(&gate->control);
     }
     sw_heavy_note(&gate->heavy, arrival->headers, label->hash, arrival->record.length);
@@ -261,7 +265,13 @@ static void shed(SwGate *gate, const Arrival *arrival, unsigned sides, SwReason 
             sw_witness_refusal(&gate->witness, flow, arrival->frame, arrival->headers, reason,
                                gate->now);
     }
-    sw_write_off(gate, arrival->flow, &arrival->record, arrival->frame, reason);
+    SwRecord record = arrival->record;
+    if (arrival->bystander) {
+        record.generation = arrival->bystander->generation;
+        record.depth = arrival->bystander->depth;
+    }
+    sw_write_off(gate, arrival->flow ? arrival->flow : arrival->bystander, &record, arrival->frame,
+                 reason);
     if (!flow)
         return;
 

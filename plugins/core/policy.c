@@ -65,14 +65,17 @@ static bool past_packet_cutoff(const Case *packet)
 static bool past_cutoff(const Case *packet)
 {
     const SwCutoff *cutoff = &packet->traffic_class->cutoff;
-    const uint64_t directed = cutoff->directed[packet->side != packet->flow->client];
+    const bool to_client = packet->side != packet->flow->client;
 
     if (past_packet_cutoff(packet))
         return true;
     if (!packet->position->advances && !packet->flow->cut)
         return false;
-    return directed != 0 ? packet->sent >= directed
-                         : packet->position->depth >= cutoff->bytes && !in_own_head(packet);
+    if (cutoff->directed[to_client] != 0)
+        return packet->sent >= cutoff->directed[to_client];
+    if (cutoff->directed[!to_client] != 0)
+        return packet->sent >= cutoff->bytes;
+    return packet->position->depth >= cutoff->bytes && !in_own_head(packet);
 }
 
 static bool refused(const Case *packet, const SwThresholds *thresholds)

@@ -24,10 +24,19 @@ SwFlowState *sw_flow_state_ensure(Flow *flow)
     return state;
 }
 
+static int order_of(const uint8_t *source, const uint8_t *destination, bool ipv4)
+{
+    return ipv4 ? memcmp(source, destination, 4) : memcmp(source, destination, 16);
+}
+
+static int address_order(const Flow *flow)
+{
+    return order_of(flow->src.addr_data8, flow->dst.addr_data8, FLOW_IS_IPV4(flow));
+}
+
 unsigned sw_client_side(const Flow *flow)
 {
-    const int order =
-        memcmp(flow->src.addr_data8, flow->dst.addr_data8, FLOW_IS_IPV4(flow) ? 4 : 16);
+    const int order = address_order(flow);
     const bool opener =
         flow->proto != IPPROTO_ESP && (order > 0 || (order == 0 && flow->sp > flow->dp));
 
@@ -42,12 +51,18 @@ uint8_t sw_directions_of(const Flow *flow, unsigned sides)
            (sides >> !client & 1 ? STREAM_TOCLIENT : 0);
 }
 
-/* Never zero, and the same for both directions. ICMP keeps other things in the port fields. */
-static uint16_t port_check(uint8_t protocol, Port source, Port destination)
+/*
+ * Never zero, and the same for both directions. The engine's hash is also the same if two hosts
+ * swap ports, and this is not. ICMP keeps other things in the port fields.
+ */
+static uint16_t port_check(uint8_t protocol, int address_order, Port source, Port destination)
 {
-    const bool has_ports = protocol == IPPROTO_TCP || protocol == IPPROTO_UDP;
+    const bool swap = address_order != 0 ? address_order > 0 : source > destination;
+    const uint16_t check = protocol == IPPROTO_TCP || protocol == IPPROTO_UDP
+                               ? (uint16_t)(source + destination + (swap ? destination : source))
+                               : protocol;
 
-    return (uint16_t)((has_ports ? source + destination : protocol) << 1 | 1);
+    return check != 0 ? check : 1;
 }
 
 SwEngineId sw_engine_id(const Packet *packet)
@@ -56,11 +71,17 @@ SwEngineId sw_engine_id(const Packet *packet)
         return (SwEngineId){ 0 };
     if (packet->proto == IPPROTO_ICMP && ICMPV4_DEST_UNREACH_IS_VALID(packet)) {
         const ICMPV4Vars *quoted = &packet->l4.vars.icmpv4;
+        const IPV4Hdr *header = PacketGetICMPv4EmbIPv4(packet);
+        const int order = memcmp(&header->s_ip_src, &header->s_ip_dst, 4);
 
-        return (SwEngineId){ packet->flow_hash, port_check(quoted->emb_ip4_proto, quoted->emb_sport,
-                                                           quoted->emb_dport) };
+        return (SwEngineId){ packet->flow_hash, port_check(quoted->emb_ip4_proto, order,
+                                                           quoted->emb_sport, quoted->emb_dport) };
     }
-    return (SwEngineId){ packet->flow_hash, port_check(packet->proto, packet->sp, packet->dp) };
+
+    const int order =
+        order_of(packet->src.addr_data8, packet->dst.addr_data8, PacketIsIPv4(packet));
+    return (SwEngineId){ packet->flow_hash,
+                         port_check(packet->proto, order, packet->sp, packet->dp) };
 }
 
 /* Suricata's own look-up by id uses only 16 bits of the hash, and so misses in a larger table. */
@@ -70,8 +91,8 @@ Flow *sw_flow_lock(SwEngineId id)
 
     FBLOCK_LOCK(bucket);
     Flow *flow = bucket->head;
-    while (flow &&
-           (flow->flow_hash != id.hash || port_check(flow->proto, flow->sp, flow->dp) != id.check))
+    while (flow && (flow->flow_hash != id.hash ||
+                    port_check(flow->proto, address_order(flow), flow->sp, flow->dp) != id.check))
         flow = flow->next;
     if (flow)
         FLOWLOCK_WRLOCK(flow);

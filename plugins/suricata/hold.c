@@ -35,8 +35,12 @@ void sw_hold_if_lagging(Flow *flow, SwTime lag)
 {
     const SwFlowState *state = lag > NEGLIGIBLE_LAG ? sw_flow_state_ensure(flow) : NULL;
 
-    if (state && (!state->held || state->leased))
-        hold_until(flow, sw_clock_wall() + lag, true);
+    if (!state || (state->held && !state->leased))
+        return;
+
+    /* The clock may be behind the timestamps, and be set right while the lease runs. */
+    const SwTime last = sw_time_from_sc(state->held ? state->true_lastts : flow->lastts);
+    hold_until(flow, SW_MAX(sw_clock_wall(), last) + lag, true);
 }
 
 bool sw_hold_release(Flow *flow)

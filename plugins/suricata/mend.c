@@ -101,14 +101,20 @@ void sw_mend_cut(Flow *flow, unsigned sides, bool final)
     }
 }
 
-/* Makes the segment exactly the one that the engine expects. */
-static void snap_to(const Segment *segment)
+static void snap_sender_to(const Segment *segment)
 {
     TcpStream *sender = segment->sender;
-    TcpStream *receiver = segment->receiver;
 
     sender->next_seq = sender->last_ack = segment->seq;
     sender->next_win = segment->end + sender->window;
+}
+
+/* Makes the segment exactly the one that the engine expects. */
+static void snap_to(const Segment *segment)
+{
+    TcpStream *receiver = segment->receiver;
+
+    snap_sender_to(segment);
     if (segment->has_ack) {
         receiver->next_seq = receiver->last_ack = segment->ack;
         receiver->next_win = segment->ack + receiver->window;
@@ -168,6 +174,13 @@ static void skip_raw_gap(SwFlowState *state, const Segment *segment)
         stream->raw_progress_rel = segment->seq - stream->base_seq;
 }
 
+/* The other side may yet answer. */
+static bool closes_cut_side_alone(const TcpSession *session, const Packet *packet, uint8_t cut)
+{
+    return session->state == TCP_ESTABLISHED && cut == STREAM_FLAGS_FOR_PACKET(packet) &&
+           (PacketGetTCP(packet)->th_flags & (TH_FIN | TH_RST)) == TH_FIN;
+}
+
 static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigned advice,
                          uint8_t cut)
 {
@@ -181,11 +194,15 @@ static void mend_session(Flow *flow, SwFlowState *state, Packet *packet, unsigne
     if (unchecked)
         return;
     if ((state->in_hole || state->cut) && (advice & SW_ADVICE_SPARED)) {
-        sever(flow, session, state);
-        snap_to(&segment);
         /* Out of its context, the payload could match a rule that the whole stream does not. */
         DecodeSetNoPayloadInspectionFlag(packet);
-        return;
+        if (!closes_cut_side_alone(session, packet, cut)) {
+            sever(flow, session, state);
+            snap_to(&segment);
+            return;
+        }
+        free_stream(segment.sender);
+        snap_sender_to(&segment);
     }
     state->in_hole |= state->cut != cut;
     state->cut = cut;

@@ -11,7 +11,7 @@ from probes import DOWNLOAD, PROBES, URI, download, request, response, strict_ru
 from simulated import Timeline, bulk, slow
 from spool_tools import frames as frames_in
 from tunnels import WRAPPERS, teredo, vxlan
-from wire import IPV6, Talk, filler, interleave, spread
+from wire import ACK, FIN, IPV6, Talk, filler, interleave, spread
 
 from spillway.sensor import Setup
 
@@ -199,3 +199,28 @@ def test_a_tunnel_times_out_only_by_its_own_pauses_while_flows_in_it_wait(play, 
         flow for flow in play(deferring, timeline).events("flow") if flow["dest_port"] == 4789
     ]
     assert [flow["flow"]["pkts_toserver"] for flow in tunnels] == [len(inner) // records] * records
+
+
+def test_a_direction_with_its_own_limit_uses_none_of_the_shared_one(read):
+    talk = download(Talk(80), 70_000).ask(request(body=filler(2500))).answer(response())
+    download(talk, 100, path=b"/probe-uri").close()
+    setup = cutting(Setup(rules=strict_rules()), cutoff="64kb", cutoff_toclient="none")
+    assert sids(read(setup, talk.frames), talk) == [URI]
+
+
+def test_a_cut_side_may_close_before_the_other_answers(read):
+    talk = Talk(80).ask(request(body=filler(8000)))
+    talk.segment(talk.client, FIN | ACK).segment(talk.server, ACK)
+    talk.answer(response(filler(5000, b"probe-download")))
+    setup = cutting(Setup(rules=strict_rules(), eve=["alert", "anomaly"]), cutoff_toclient="none")
+    result = read(setup, talk.frames)
+    assert (sids(result, talk), result.events("anomaly")) == ([DOWNLOAD], [])
+
+
+def test_two_hosts_that_swap_ports_have_two_flows(read):
+    """Suricata gives both the same hash."""
+    talk = Talk(udp=True, mss=1000).ask(filler(9000))
+    first = talk.frames[0]
+    mirrored = first[:26] + first[30:34] + first[26:30] + first[34:]
+    stock, frames = Setup(eve=["flow"]), [first, mirrored, *talk.frames[1:]]
+    assert totals(read(cutting(stock), frames)) == totals(read(stock, frames))

@@ -19,7 +19,8 @@ from spillway.traffic import Workload, generate
 
 MB = 1 << 20
 PACKETS = 10_000  # about 8 MB
-BATCH = 1000
+# Half of this is less than PACKETS, so they page. It also holds them all, however slow the disk.
+ROOMY = {"spool.memory": "12mb"}
 FLOOD = 30_000
 RATE = 20_000
 
@@ -62,35 +63,14 @@ class Rig:
     def overload(self, sensor, packets=PACKETS, watch=lambda: None):
         """Returns once the gate has had every packet, with the engine still throttled."""
         total = sensor.status()["packets.seen"] + packets
-        if packets > PACKETS:
-            sensor.throttle(0.2)
-            self.lab.send(self.traffic, [(RATE, packets / RATE)], poll=watch)
-        else:
-            self._send_at_the_disks_pace(sensor, packets)
+        sensor.throttle(0.1 if packets == PACKETS else 0.2)
+        self.lab.send(self.traffic, [(RATE, packets / RATE)], poll=watch)
         return until(sensor, lambda status: watch() or status["packets.seen"] == total)
 
-    def _send_at_the_disks_pace(self, sensor, packets):
-        """So little memory cannot outlast a slow write, and no test here wants a discard."""
-        sensor.throttle(0.1)
-        seen, memory = (
-            sensor.status()["packets.seen"],
-            sensor.setup.settings["spillway.spool.memory"],
-        )
-        room = 0.5 * MB * int(memory.removesuffix("mb"))
-        for first in range(0, packets, BATCH):
-            self.lab.send(self.traffic, [(RATE, BATCH / RATE)], first=first)
-            seen += BATCH
-            until(
-                sensor,
-                lambda status, n=seen: (
-                    status["packets.seen"] == n and status["spool.memory_used"] <= room
-                ),
-            )
-
     def leave_files(self):
-        with self.sensor() as sensor:
+        with self.sensor(ROOMY) as sensor:
             self.overload(sensor)
-            until(sensor, lambda status: status["spool.disk_used"] > 2 * MB)
+            until(sensor, lambda status: status["spool.disk_used"] > MB)
             sensor.stop(signal.SIGKILL, check=False)
         return self.files()
 
@@ -136,14 +116,14 @@ def balanced(result, packets=PACKETS):
 
 @contextmanager
 def small_filesystem(directory):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "spool", directory], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "spool", directory], check=True)
     with afterwards("umount", directory):
         yield
 
 
 @pytest.mark.parametrize("timeout", ["0s", "100ms"])
 def test_sigterm_saves_exactly_what_was_not_inspected(rig, timeout):
-    with rig.sensor({"drain-timeout": timeout}) as sensor:
+    with rig.sensor({**ROOMY, "drain-timeout": timeout}) as sensor:
         rig.overload(sensor)
         result = sensor.stop()
     fates = balanced(result)
@@ -163,7 +143,7 @@ def test_sigterm_saves_exactly_what_was_not_inspected(rig, timeout):
 
 
 def test_the_lanes_and_workers_of_auto_export_as_one_capture(rig):
-    with rig.sensor({"mode": "auto", "spool.memory": "8mb"}, workers=2) as sensor:
+    with rig.sensor({"mode": "auto", "spool.memory": "32mb"}, workers=2) as sensor:
         rig.overload(sensor)
         fates = balanced(sensor.stop())
     packets = exported(rig.directory)
@@ -173,9 +153,12 @@ def test_the_lanes_and_workers_of_auto_export_as_one_capture(rig):
 
 def test_by_default_sigterm_inspects_the_backlog(rig):
     settings = {key: value for key, value in SLOW.settings.items() if "drain" not in key}
-    setup = replace(SLOW, settings=settings).with_plugin(**{"spool.directory": rig.directory})
+    setup = replace(SLOW, settings=settings).with_plugin(
+        **ROOMY, **{"spool.directory": rig.directory}
+    )
     with Sensor(setup, rig.lab, rig.folder / "sensor") as sensor:
-        assert rig.overload(sensor)["spool.disk_used"] > 0
+        rig.overload(sensor)
+        until(sensor, lambda status: status["spool.bytes_written"] > 0)
         sensor.send_signal(signal.SIGTERM)
         sensor.throttle(None)
         assert balanced(sensor.stop())["inspected"] == PACKETS
@@ -222,7 +205,7 @@ def test_leftovers_give_way_and_max_size_holds(rig):
 
 
 def test_a_live_run_is_safe_from_purge_and_from_a_second_sensor(rig):
-    with rig.sensor() as first, rig.sensor({"spool.memory": "32mb"}, "second") as second:
+    with rig.sensor(ROOMY) as first, rig.sensor({"spool.memory": "32mb"}, "second") as second:
         second.throttle(0.2)
         rig.overload(first)
         first.send_signal(signal.SIGSTOP)
@@ -245,12 +228,13 @@ def test_a_full_filesystem_sheds_and_the_spool_comes_back(rig):
     def watch():
         free.append(shutil.disk_usage(rig.directory).free)
 
-    with small_filesystem(rig.directory), rig.sensor() as sensor:
+    with small_filesystem(rig.directory), rig.sensor(ROOMY) as sensor:
         assert rig.overload(sensor, FLOOD, watch)["reason.spool_full"] > 0
-        assert 16 * MB // 10 <= min(free) < 2 * MB
+        assert 8 * MB // 10 <= min(free) < MB
         before = drain(sensor)
         assert rig.files() == set()
         rig.overload(sensor)
+        until(sensor, lambda status: status["spool.disk_used"] > 0)
         after = drain(sensor)
         result = sensor.stop()
     assert after["spool.bytes_written"] > before["spool.bytes_written"]
@@ -271,8 +255,9 @@ def test_the_write_rate_is_capped(rig):
 
 @pytest.mark.parametrize("harm", ["truncate", "corrupt"])
 def test_files_harmed_under_a_sensor_count_as_lost(rig, harm):
-    with rig.sensor() as sensor:
+    with rig.sensor(ROOMY) as sensor:
         rig.overload(sensor)
+        until(sensor, lambda status: status["spool.disk_used"] > MB)
         sensor.send_signal(signal.SIGSTOP)
         for path in rig.files():
             with path.open("r+b") as file:
@@ -292,7 +277,7 @@ def test_files_harmed_under_a_sensor_count_as_lost(rig, harm):
 def test_a_class_kept_off_the_disk_is_nowhere_in_the_files(rig):
     secret = b"spillway-costly:"  # in UDP packets only
     assert any(secret in frame for frame in rig.sent())
-    settings = {"classes.0.filter": "udp", "classes.0.disk": False, "spool.memory": "4mb"}
+    settings = {"classes.0.filter": "udp", "classes.0.disk": False, **ROOMY}
     with rig.sensor(settings) as sensor:
         rig.overload(sensor)
         fates = balanced(sensor.stop())
