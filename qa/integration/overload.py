@@ -101,15 +101,16 @@ class Rig:
         end = time.monotonic() + seconds
         self.until(lambda _: time.monotonic() > end)
 
-    def offer(self, frames, rate=RATE):
+    def offer(self, frames, rate=RATE, lead=()):
+        """The phases in `lead` come first, and the rest goes at `rate`."""
         self.frames += frames
         pcap = write_pcap(next(self._files), frames)
-        self.lab.send(pcap, [(rate, len(frames) / rate + 1)], poll=self.status)
+        self.lab.send(pcap, [*lead, (rate, len(frames) / rate + 1)], poll=self.status)
         pcap.unlink()
 
-    def send(self, frames, rate=RATE):
+    def send(self, frames, rate=RATE, lead=()):
         """Returns once the gate has seen them all."""
-        self.offer(frames, rate)
+        self.offer(frames, rate, lead)
         return self.until(lambda status: status["packets.seen"] >= len(self.frames))
 
     def overload(self, frames):

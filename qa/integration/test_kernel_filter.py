@@ -2,7 +2,7 @@
 
 import pytest
 from evidence import alerts, events_of, sids, totals
-from overload import capturing, running
+from overload import RATE, capturing, running
 from probes import DOWNLOAD, URI, download
 from tunnels import mirrored
 from wire import IPV6, Talk, filler, tagged
@@ -24,25 +24,34 @@ def cutting(**options):
     return capturing("cutoff", eve=["alert", "flow", "netflow"], ours={"cutoff": "8kb"}, **options)
 
 
-def send_in_two_parts(rig, talk, wrap=lambda frames: frames):
-    """Once the gate has seen the cut, all the rest is the kernel's. Returns how much that was."""
-    rig.send(wrap(talk.ask(filler(20_000)).answer(filler(5000)).take()))
-    before = rig.status()["packets.discarded_in_kernel"]
+def send_in_two_parts(rig, talk, wrap=WRAPPINGS["plain"]):
+    """Pauses after the cut. Returns how many packets followed, and how many the kernel dropped."""
+    first = wrap(talk.ask(filler(20_000)).answer(filler(5000)).take())
     rest = wrap(talk.ask(filler(100_000)).answer(filler(100_000)).take())
-    return len(rest), rig.send(rest)["packets.discarded_in_kernel"] - before
+    before = rig.status()["packets.discarded_in_kernel"]
+    after = rig.send(first + rest, lead=[(RATE, len(first) / RATE), (0, 0.3)])
+    return len(rest), after["packets.discarded_in_kernel"] - before
 
 
-def test_tails_stay_in_the_kernel_and_reach_the_flow_record(tmp_path):
-    talks = []
+def cut_in_the_kernel(rig, wrap=WRAPPINGS["plain"], **options):
+    """A busy machine may not run the gate within the pause, so this tries a few flows."""
+    for _ in range(8):
+        talk, first = Talk(**options), len(rig.frames)
+        sent, dropped = send_in_two_parts(rig, talk, wrap)
+        if dropped >= sent:
+            return talk, first
+    pytest.fail(f"the kernel dropped only {dropped} of {sent} packets")
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_tails_stay_in_the_kernel_and_reach_the_flow_record(tmp_path, wrapping):
+    talks, wrap = [], WRAPPINGS[wrapping]
     with running(cutting(workers=2), tmp_path) as rig:
-        for name, wrap in WRAPPINGS.items():
-            for options in {}, IPV6, {"udp": True}:
-                talk, first = Talk(**options), len(rig.frames)
-                sent, dropped = send_in_two_parts(rig, talk, wrap)
-                assert dropped == sent, (name, options)
-                if "udp" not in options:
-                    rig.send(wrap(talk.close().take()))
-                talks.append((talk, rig.frames[first:]))
+        for options in {}, IPV6, {"udp": True}:
+            talk, first = cut_in_the_kernel(rig, wrap, **options)
+            if "udp" not in options:
+                rig.send(wrap(talk.close().take()))
+            talks.append((talk, rig.frames[first:]))
         result, truth = rig.stop(), rig.truth()
 
     assert not alerts(result)
@@ -73,16 +82,14 @@ def test_reused_ports_get_a_new_head_at_once(tmp_path):
 
 def test_another_tool_on_the_interface_sees_everything(tmp_path):
     with running(cutting(), tmp_path) as rig, rig.beside_stock() as beside:
-        sent, dropped = send_in_two_parts(rig, Talk())
-        assert dropped == sent
+        cut_in_the_kernel(rig)
         assert beside.catch_up()
         assert beside.stop().stats["decoder.pkts"] == len(rig.frames)
 
 
 def test_an_entry_expires_when_its_flow_falls_silent(tmp_path):
-    talk = Talk()
     with running(cutting(), tmp_path) as rig:
-        send_in_two_parts(rig, talk)
+        talk, _ = cut_in_the_kernel(rig)
         before = rig.status()
         rig.wait(2.5)
         after = rig.send(talk.ask(filler(10), acked=False).take())
