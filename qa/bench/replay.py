@@ -44,7 +44,7 @@ EVE_TYPES = [
     {"alert": {"payload": True, "tagged-packets": True}},
     {"files": {"force-hash": ["sha256"]}},
 ]
-OUTPUTS = {
+OUTPUTS: dict[str, dict[str, object]] = {
     "eve-log": {"filename": "eve.json", "types": EVE_TYPES},
     "pcap-log": {"filename": "log.pcap", "limit": "4gb"},
     "file-store": {"version": 2, "dir": "files", "force-filestore": True},
@@ -195,7 +195,8 @@ def main() -> None:
         first, second = run(stock)[0], run(stock)[0]
         rows = {}
         for way, settings in WAYS.items():
-            found, result = run(stock.with_plugin(**settings, **{"spool.directory": spool}))
+            ours = {**settings, "spool.directory": spool}
+            found, result = run(stock.with_plugin(str(ours.pop("mode", "auto")), **ours))
             fates = (result.stats[f"spillway.packets.{n}"] for n in ("deferred", "discarded"))
             rows[way] = [*fates, *count_differences(way, first & second, first | second, found)]
 
