@@ -6,119 +6,120 @@ common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Ws
 AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
 
 core_sources = \
-	plugins/core/accounts.c plugins/core/accounts.h \
-	plugins/core/admit.c \
-	plugins/core/base.c plugins/core/base.h \
-	plugins/core/bloom.c plugins/core/bloom.h \
-	plugins/core/board.c plugins/core/board.h \
-	plugins/core/classes.c plugins/core/classes.h \
-	plugins/core/clock.h \
-	plugins/core/config.c plugins/core/config.h \
-	plugins/core/control.c plugins/core/control.h \
-	plugins/core/costly.c plugins/core/costly.h \
-	plugins/core/datagrams.c plugins/core/datagrams.h \
-	plugins/core/dequeue.c plugins/core/dequeue.h \
-	plugins/core/discard.c plugins/core/discard.h \
-	plugins/core/disk.c plugins/core/disk.h \
-	plugins/core/flow.c plugins/core/flow.h \
-	plugins/core/flow_table.c plugins/core/flow_table.h \
-	plugins/core/folder.c plugins/core/folder.h \
-	plugins/core/frame.c plugins/core/frame.h \
-	plugins/core/ftp.c plugins/core/ftp.h \
-	plugins/core/gate.c plugins/core/gate.h \
-	plugins/core/gate_private.h \
-	plugins/core/handover.c plugins/core/handover.h \
-	plugins/core/hash.h \
-	plugins/core/head.c plugins/core/head.h \
-	plugins/core/heavy.c plugins/core/heavy.h \
-	plugins/core/histogram.c plugins/core/histogram.h \
-	plugins/core/host.h \
-	plugins/core/label.c plugins/core/label.h \
-	plugins/core/load.c plugins/core/load.h \
-	plugins/core/locality.c plugins/core/locality.h \
-	plugins/core/log.c plugins/core/log.h \
-	plugins/core/loss.c plugins/core/loss.h \
-	plugins/core/mailbox.h \
-	plugins/core/offload.c plugins/core/offload.h \
-	plugins/core/options.c plugins/core/options.h \
-	plugins/core/orders.h \
-	plugins/core/pace.c plugins/core/pace.h \
-	plugins/core/pager.c plugins/core/pager.h \
-	plugins/core/parse.c plugins/core/parse.h \
-	plugins/core/policy.c plugins/core/policy.h \
-	plugins/core/pool.c plugins/core/pool.h \
-	plugins/core/record.h \
-	plugins/core/rehearsal.c plugins/core/rehearsal.h \
-	plugins/core/report.c plugins/core/report.h \
-	plugins/core/room.c \
-	plugins/core/sample.c plugins/core/sample.h \
-	plugins/core/segment.c plugins/core/segment.h \
-	plugins/core/serve.c \
-	plugins/core/shutdown.c plugins/core/shutdown.h \
-	plugins/core/spool.c plugins/core/spool.h \
-	plugins/core/stats.h \
-	plugins/core/tcp.c plugins/core/tcp.h \
-	plugins/core/thread.c plugins/core/thread.h \
-	plugins/core/tuple_hash.h \
-	plugins/core/values.c plugins/core/values.h \
-	plugins/core/verdict.h \
-	plugins/core/witness.c plugins/core/witness.h
+	plugins/core/base/base.c plugins/core/base/base.h \
+	plugins/core/base/clock.h \
+	plugins/core/base/hash.h \
+	plugins/core/base/log.c plugins/core/base/log.h \
+	plugins/core/base/loss.c plugins/core/base/loss.h \
+	plugins/core/base/mpsc_list.h \
+	plugins/core/base/pool.c plugins/core/base/pool.h \
+	plugins/core/base/thread.c plugins/core/base/thread.h \
+	plugins/core/packet/classes.c plugins/core/packet/classes.h \
+	plugins/core/packet/fragments.c plugins/core/packet/fragments.h \
+	plugins/core/packet/frame.c plugins/core/packet/frame.h \
+	plugins/core/packet/ftp.c plugins/core/packet/ftp.h \
+	plugins/core/packet/label.c plugins/core/packet/label.h \
+	plugins/core/packet/parse.c plugins/core/packet/parse.h \
+	plugins/core/packet/tuple_hash.h \
+	plugins/core/flow/accounts.c plugins/core/flow/accounts.h \
+	plugins/core/flow/bloom.c plugins/core/flow/bloom.h \
+	plugins/core/flow/flow.c plugins/core/flow/flow.h \
+	plugins/core/flow/table.c plugins/core/flow/table.h \
+	plugins/core/flow/tcp.c plugins/core/flow/tcp.h \
+	plugins/core/flow/top_flows.c plugins/core/flow/top_flows.h \
+	plugins/core/store/disk.c plugins/core/store/disk.h \
+	plugins/core/store/folder.c plugins/core/store/folder.h \
+	plugins/core/store/format.h \
+	plugins/core/store/segment.c plugins/core/store/segment.h \
+	plugins/core/queue/spool.c plugins/core/queue/spool.h \
+	plugins/core/queue/writeback.c plugins/core/queue/writeback.h \
+	plugins/core/policy/config.c plugins/core/policy/config.h \
+	plugins/core/policy/control.c plugins/core/policy/control.h \
+	plugins/core/policy/cost.c plugins/core/policy/cost.h \
+	plugins/core/policy/head.c plugins/core/policy/head.h \
+	plugins/core/policy/histogram.c plugins/core/policy/histogram.h \
+	plugins/core/policy/load.c plugins/core/policy/load.h \
+	plugins/core/policy/model.c plugins/core/policy/model.h \
+	plugins/core/policy/pid.c plugins/core/policy/pid.h \
+	plugins/core/policy/policy.c plugins/core/policy/policy.h \
+	plugins/core/policy/verdict.h \
+	plugins/core/policy/window.c plugins/core/policy/window.h \
+	plugins/core/gate/account.c plugins/core/gate/account.h \
+	plugins/core/gate/classify.c \
+	plugins/core/gate/commands.h \
+	plugins/core/gate/deliver.c plugins/core/gate/deliver.h \
+	plugins/core/gate/dequeue.c plugins/core/gate/dequeue.h \
+	plugins/core/gate/engine.h \
+	plugins/core/gate/evict.c \
+	plugins/core/gate/flow_events.c plugins/core/gate/flow_events.h \
+	plugins/core/gate/gate.c plugins/core/gate/gate.h \
+	plugins/core/gate/offload.c plugins/core/gate/offload.h \
+	plugins/core/gate/serve.c \
+	plugins/core/gate/state.h \
+	plugins/core/gate/stats.h \
+	plugins/core/runtime/options.c plugins/core/runtime/options.h \
+	plugins/core/runtime/shutdown.c plugins/core/runtime/shutdown.h \
+	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
+	plugins/core/runtime/values.c plugins/core/runtime/values.h
 
-intake_sources = \
-	plugins/intake/channel.c plugins/intake/channel.h \
-	plugins/intake/classic.c plugins/intake/classic.h \
-	plugins/intake/drop_program.c plugins/intake/drop_program.h \
-	plugins/intake/drop_table.h \
-	plugins/intake/dropper.c plugins/intake/dropper.h \
-	plugins/intake/feed.c plugins/intake/feed.h \
-	plugins/intake/intake.c plugins/intake/intake.h \
-	plugins/intake/intake_private.h \
-	plugins/intake/loop.c \
-	plugins/intake/port.c plugins/intake/port.h \
-	plugins/intake/tap.c plugins/intake/tap.h \
-	plugins/intake/taps.c plugins/intake/taps.h
+afpacket_sources = \
+	plugins/afpacket/capture_loop.c \
+	plugins/afpacket/capture_state.h \
+	plugins/afpacket/capture_thread.c plugins/afpacket/capture_thread.h \
+	plugins/afpacket/cbpf.c plugins/afpacket/cbpf.h \
+	plugins/afpacket/channel.c plugins/afpacket/channel.h \
+	plugins/afpacket/drop_leases.c plugins/afpacket/drop_leases.h \
+	plugins/afpacket/drop_program.c plugins/afpacket/drop_program.h \
+	plugins/afpacket/drop_table.h \
+	plugins/afpacket/locality.c plugins/afpacket/locality.h \
+	plugins/afpacket/merge.c plugins/afpacket/merge.h \
+	plugins/afpacket/port.c plugins/afpacket/port.h \
+	plugins/afpacket/socket.c plugins/afpacket/socket.h \
+	plugins/afpacket/worker_link.c plugins/afpacket/worker_link.h
 
 plugin_sources = \
-	plugins/capture/capture.c plugins/capture/capture.h \
-	plugins/capture/crew.c plugins/capture/crew.h \
-	plugins/capture/interface.c plugins/capture/interface.h \
-	plugins/preprocessor/driver.c plugins/preprocessor/driver.h \
-	plugins/preprocessor/pipeline.c plugins/preprocessor/pipeline.h \
-	plugins/preprocessor/playback.c plugins/preprocessor/playback.h \
-	plugins/preprocessor/preprocessor.c plugins/preprocessor/preprocessor.h \
-	plugins/preprocessor/ring.c plugins/preprocessor/ring.h \
-	plugins/preprocessor/waker.c plugins/preprocessor/waker.h \
-	plugins/suricata/annotate.c plugins/suricata/annotate.h \
-	plugins/suricata/api.h \
-	plugins/suricata/artefacts.c plugins/suricata/artefacts.h \
-	plugins/suricata/build.c plugins/suricata/build.h \
-	plugins/suricata/commands.c plugins/suricata/commands.h \
+	plugins/suricata/capture/capture.c plugins/suricata/capture/capture.h \
+	plugins/suricata/capture/interface.c plugins/suricata/capture/interface.h \
+	plugins/suricata/capture/workers.c plugins/suricata/capture/workers.h \
 	plugins/suricata/compat/htp/htp_rs.h \
-	plugins/suricata/convert.c plugins/suricata/convert.h \
-	plugins/suricata/counters.c plugins/suricata/counters.h \
-	plugins/suricata/dry_run.c plugins/suricata/dry_run.h \
-	plugins/suricata/events.c plugins/suricata/events.h \
-	plugins/suricata/expiry.c plugins/suricata/expiry.h \
-	plugins/suricata/flow_state.c plugins/suricata/flow_state.h \
-	plugins/suricata/flush.c plugins/suricata/flush.h \
-	plugins/suricata/hold.c plugins/suricata/hold.h \
-	plugins/suricata/imports.h \
-	plugins/suricata/memcaps.c plugins/suricata/memcaps.h \
-	plugins/suricata/mend.c plugins/suricata/mend.h \
-	plugins/suricata/packet_log.c plugins/suricata/packet_log.h \
-	plugins/suricata/parcel.h \
-	plugins/suricata/plugin.c plugins/suricata/plugin.h \
-	plugins/suricata/rule_kinds.c plugins/suricata/rule_kinds.h \
-	plugins/suricata/ruleset.c plugins/suricata/ruleset.h \
-	plugins/suricata/settings.c plugins/suricata/settings.h \
-	plugins/suricata/transactions.h \
-	plugins/suricata/veto.c plugins/suricata/veto.h \
-	plugins/suricata/worker.c plugins/suricata/worker.h \
-	plugins/suricata/worth.c plugins/suricata/worth.h
+	plugins/suricata/engine/alert_filter.c plugins/suricata/engine/alert_filter.h \
+	plugins/suricata/engine/annotate.c plugins/suricata/engine/annotate.h \
+	plugins/suricata/engine/api.h \
+	plugins/suricata/engine/build.c plugins/suricata/engine/build.h \
+	plugins/suricata/engine/commands.c plugins/suricata/engine/commands.h \
+	plugins/suricata/engine/convert.c plugins/suricata/engine/convert.h \
+	plugins/suricata/engine/counters.c plugins/suricata/engine/counters.h \
+	plugins/suricata/engine/dry_run.c plugins/suricata/engine/dry_run.h \
+	plugins/suricata/engine/events.c plugins/suricata/engine/events.h \
+	plugins/suricata/engine/expiry.c plugins/suricata/engine/expiry.h \
+	plugins/suricata/engine/flow_state.c plugins/suricata/engine/flow_state.h \
+	plugins/suricata/engine/flush.c plugins/suricata/engine/flush.h \
+	plugins/suricata/engine/hold.c plugins/suricata/engine/hold.h \
+	plugins/suricata/engine/imports.h \
+	plugins/suricata/engine/marks.c plugins/suricata/engine/marks.h \
+	plugins/suricata/engine/memcaps.c plugins/suricata/engine/memcaps.h \
+	plugins/suricata/engine/packet_log.c plugins/suricata/engine/packet_log.h \
+	plugins/suricata/engine/packet_meta.h \
+	plugins/suricata/engine/plugin.h \
+	plugins/suricata/engine/rule_kinds.c plugins/suricata/engine/rule_kinds.h \
+	plugins/suricata/engine/ruleset.c plugins/suricata/engine/ruleset.h \
+	plugins/suricata/engine/settings.c plugins/suricata/engine/settings.h \
+	plugins/suricata/engine/stream_gap.c plugins/suricata/engine/stream_gap.h \
+	plugins/suricata/engine/transactions.h \
+	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
+	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
+	plugins/suricata/plugin.c \
+	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
+	plugins/suricata/preprocessor/pipeline.c plugins/suricata/preprocessor/pipeline.h \
+	plugins/suricata/preprocessor/playback.c plugins/suricata/preprocessor/playback.h \
+	plugins/suricata/preprocessor/preprocessor.c plugins/suricata/preprocessor/preprocessor.h \
+	plugins/suricata/preprocessor/ring.c plugins/suricata/preprocessor/ring.h \
+	plugins/suricata/preprocessor/ring_lag.c plugins/suricata/preprocessor/ring_lag.h \
+	plugins/suricata/preprocessor/waker.c plugins/suricata/preprocessor/waker.h
 
 plugindir = $(libdir)/suricata
 plugin_LTLIBRARIES = spillway.la
-spillway_la_SOURCES = $(core_sources) $(intake_sources) $(plugin_sources)
+spillway_la_SOURCES = $(core_sources) $(afpacket_sources) $(plugin_sources)
 spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) $(JANSSON_CFLAGS) \
 	-idirafter $(srcdir)/plugins/suricata/compat -DOS_LINUX \
 	-D__SCFILENAME__='"spillway"'
@@ -126,7 +127,7 @@ spillway_la_LDFLAGS = -module -avoid-version -shared
 spillway_la_LIBADD = $(CORE_LIBS) $(JANSSON_LIBS) -lm
 
 bin_PROGRAMS = spillway-relay
-spillway_relay_SOURCES = $(core_sources) $(intake_sources) \
+spillway_relay_SOURCES = $(core_sources) $(afpacket_sources) \
 	plugins/relay/arguments.c plugins/relay/arguments.h \
 	plugins/relay/relay.c \
 	plugins/relay/report.c plugins/relay/report.h \
@@ -134,14 +135,14 @@ spillway_relay_SOURCES = $(core_sources) $(intake_sources) \
 spillway_relay_LDADD = $(CORE_LIBS) -lm
 
 # The kernel filter is compiled for eBPF, and goes into both programs as a list of bytes.
-EXTRA_DIST = plugins/intake/drop.bpf.c
+EXTRA_DIST = plugins/afpacket/drop.bpf.c
 BUILT_SOURCES = drop.bpf.inc
 CLEANFILES = drop.bpf.o drop.bpf.inc
 bpf_flags = -target bpf -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/plugins $(CORE_CFLAGS) \
 	-idirafter /usr/include/$(MULTIARCH)
 
-drop.bpf.inc: $(srcdir)/plugins/intake/drop.bpf.c $(srcdir)/plugins/intake/drop_table.h
-	$(AM_V_GEN)$(CLANG) $(bpf_flags) -c $(srcdir)/plugins/intake/drop.bpf.c -o drop.bpf.o
+drop.bpf.inc: $(srcdir)/plugins/afpacket/drop.bpf.c $(srcdir)/plugins/afpacket/drop_table.h
+	$(AM_V_GEN)$(CLANG) $(bpf_flags) -c $(srcdir)/plugins/afpacket/drop.bpf.c -o drop.bpf.o
 	$(AM_V_at)od -An -v -tu1 drop.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # Suricata loads every file in a plugin folder whose name has ".so" in it, and needs no other.

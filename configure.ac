@@ -1,5 +1,5 @@
 AC_INIT([spillway], [0.1.0])
-AC_CONFIG_SRCDIR([plugins/core/gate.c])
+AC_CONFIG_SRCDIR([plugins/core/gate/gate.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall])

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "relay/arguments.h"
 
-#include "core/options.h"
+#include "core/runtime/options.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -80,9 +80,9 @@ static bool add_port(SwArguments *arguments, const char *name, SwError *error)
     return true;
 }
 
-static bool read_option(SwArguments *arguments, ForEveryPort *every, int letter, SwError *error)
+static bool read_option(SwArguments *arguments, ForEveryPort *every, int node, SwError *error)
 {
-    switch (letter) {
+    switch (node) {
     case 'i':
         return add_port(arguments, optarg, error);
     case 'w':
@@ -104,7 +104,7 @@ static bool read_option(SwArguments *arguments, ForEveryPort *every, int letter,
         return true;
     case 'h':
     case 'V':
-        (void)fputs(letter == 'h' ? usage : "spillway-relay " SPILLWAY_VERSION "\n", stdout);
+        (void)fputs(node == 'h' ? usage : "spillway-relay " SPILLWAY_VERSION "\n", stdout);
         exit(EXIT_SUCCESS);
     default:
         return sw_fail(error, "see --help");
@@ -142,9 +142,9 @@ bool sw_arguments_read(SwArguments *arguments, int count, char **words, SwError 
 
     *config = sw_config_defaults();
     config->capture.locality = 0; /* its gain is known only for Suricata */
-    for (int letter;
-         (letter = getopt_long(count, words, "i:w:f:m:s:B:phV", long_options, NULL)) >= 0;) {
-        if (!read_option(arguments, &every, letter, error))
+    for (int node;
+         (node = getopt_long(count, words, "i:w:f:m:s:B:phV", long_options, NULL)) >= 0;) {
+        if (!read_option(arguments, &every, node, error))
             return false;
     }
     if (optind < count)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The relay's command line. */
-#ifndef SW_ARGUMENTS_H
-#define SW_ARGUMENTS_H
+#ifndef SW_RELAY_ARGUMENTS_H
+#define SW_RELAY_ARGUMENTS_H
 
-#include "core/config.h"
-#include "intake/taps.h"
+#include "afpacket/merge.h"
+#include "core/policy/config.h"
 
 typedef struct {
     SwConfig config;

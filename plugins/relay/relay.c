@@ -3,8 +3,8 @@
  * spillway-relay: a capture thread and one gate, with a pipe for an engine. The time that a write
  * blocks is the engine's busy time, so the pipe's back-pressure drives the controllers.
  */
-#include "core/clock.h"
-#include "intake/intake.h"
+#include "afpacket/capture_thread.h"
+#include "core/base/clock.h"
 #include "relay/report.h"
 #include "relay/stream.h"
 
@@ -30,11 +30,11 @@ typedef struct {
     SwArguments arguments;
     SwPort *ports[SW_MAX_PORTS];
     SwBoard board;
-    SwSuspects suspects;
-    SwBell bell;
+    SwOffenders offenders;
+    SwWakeup wakeup;
     SwDisk *disk;
-    SwIntake *intake;
-    SwFeed *feed;
+    SwCaptureThread *capture;
+    SwWorkerLink *link;
     SwStream stream;
     SwAmount unwritten;
     uint32_t cost_ns; /* of a packet, on average */
@@ -66,7 +66,7 @@ static void catch_signals(void)
 static void obey_signals(Relay *relay)
 {
     if (stop_wanted)
-        sw_intake_stop(relay->intake);
+        sw_capture_thread_stop(relay->capture);
     if (counters_wanted) {
         counters_wanted = 0;
         sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
@@ -76,17 +76,17 @@ static void obey_signals(Relay *relay)
 static bool start(Relay *relay, SwError *error)
 {
     const SwConfig *config = &relay->arguments.config;
-    SwIntakeSetup setup = {
+    SwCaptureThreadSetup setup = {
         .config = config,
         .log = sw_report,
         .ports = relay->ports,
         .port_count = relay->arguments.port_count,
-        .bells = &relay->bell,
+        .wakeups = &relay->wakeup,
         .engines = 1,
         .threads = 1,
         .board = &relay->board,
         .gates = 1,
-        .suspects = &relay->suspects,
+        .offenders = &relay->offenders,
     };
     SwError cause;
 
@@ -98,17 +98,17 @@ static bool start(Relay *relay, SwError *error)
     if (sw_config_uses_disk(config) &&
         !(relay->disk = sw_disk_open(&config->disk, sw_report, &cause)))
         return sw_fail(error, "spool.directory: %s", cause.text);
-    if (!sw_bell_init(&relay->bell) || !(relay->intake = sw_intake_create(&setup)))
+    if (!sw_wakeup_init(&relay->wakeup) || !(relay->capture = sw_capture_thread_create(&setup)))
         return sw_fail(error, "cannot start: %s", strerror(errno));
-    if (config->capture.kernel_filter && !sw_intake_load_filter(relay->intake, &cause))
+    if (config->capture.kernel_filter && !sw_capture_thread_load_filter(relay->capture, &cause))
         sw_log(sw_report, true, "no kernel filter (%s); discarding in user space", cause.text);
-    return sw_intake_start(relay->intake, relay->disk, "capture", NULL, error);
+    return sw_capture_thread_start(relay->capture, relay->disk, "capture", NULL, error);
 }
 
 /* Deals with the messages at hand. Without a stream, their packets are lost. */
 static void take_messages(Relay *relay, SwStream *stream)
 {
-    SwChannel *channel = &relay->feed->channel;
+    SwChannel *channel = &relay->link->channel;
     const SwMessage *message;
 
     while (!(stream && sw_stream_is_full(stream)) && (message = sw_channel_next(channel))) {
@@ -143,11 +143,11 @@ static bool flush(Relay *relay)
         if (!sw_stream_write(stream))
             return false;
         now_ns = sw_clock_ns(CLOCK_MONOTONIC);
-        sw_gate_charge(relay->feed->gate, SW_FATE_URGENT, now_ns - before_ns);
+        sw_gate_charge(relay->link->gate, SW_FATE_URGENT, now_ns - before_ns);
         obey_signals(relay);
         if (stream->length == 0 || stream->written != written)
             progress_ns = now_ns;
-        if (relay->feed->channel.closed && (now_ns - progress_ns) / 1000 > LAST_PATIENCE) {
+        if (relay->link->channel.closed && (now_ns - progress_ns) / 1000 > LAST_PATIENCE) {
             errno = ETIMEDOUT;
             return false;
         }
@@ -161,11 +161,11 @@ static bool flush(Relay *relay)
 /* Returns true at the end of the packets, and false as flush() does. */
 static bool serve_reader(Relay *relay, int fd)
 {
-    SwFeed *feed = relay->feed;
-    SwChannel *channel = &feed->channel;
+    SwWorkerLink *link = relay->link;
+    SwChannel *channel = &link->channel;
 
     sw_stream_begin(&relay->stream, fd, relay->ports[0]->link_type);
-    feed->attended = true;
+    link->attended = true;
     while (flush(relay)) {
         if (sw_channel_has_ended(channel))
             return true;
@@ -174,7 +174,7 @@ static bool serve_reader(Relay *relay, int fd)
         obey_signals(relay);
         take_messages(relay, &relay->stream);
     }
-    feed->attended = false;
+    link->attended = false;
 
     const SwAmount unwritten = sw_stream_abandon(&relay->stream);
     sw_amount_add(&relay->unwritten, unwritten.packets, unwritten.bytes);
@@ -216,7 +216,7 @@ static bool write_output(Relay *relay)
 
 static void stop(Relay *relay)
 {
-    sw_intake_join(relay->intake);
+    sw_capture_thread_join(relay->capture);
     take_messages(relay, NULL);
     sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
     if (relay->disk)
@@ -243,7 +243,7 @@ int main(int count, char **words)
     catch_signals();
     if (!start(&relay, &error))
         return refuse(&error, EXIT_FAILURE);
-    relay.feed = sw_intake_feed(relay.intake, 0);
+    relay.link = sw_capture_thread_link(relay.capture, 0);
     sw_report(false, "capturing");
     while (write_output(&relay))
         continue;

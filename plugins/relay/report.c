@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "relay/report.h"
 
-#include "core/log.h"
+#include "core/base/log.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the relay says, all of it on standard error. */
-#ifndef SW_REPORT_H
-#define SW_REPORT_H
+#ifndef SW_RELAY_REPORT_H
+#define SW_RELAY_REPORT_H
 
-#include "intake/channel.h"
+#include "afpacket/channel.h"
 #include "relay/arguments.h"
 
 /* It is an SwLog. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Writes a pcap stream in large pieces, and knows which packets the reader never got. */
-#ifndef SW_STREAM_H
-#define SW_STREAM_H
+#ifndef SW_RELAY_STREAM_H
+#define SW_RELAY_STREAM_H
 
-#include "core/frame.h"
+#include "core/packet/frame.h"
 
 #define SW_STREAM_SNAP_LENGTH 262144
 /* A pipe's usual capacity. More would only hide the reader's pace. */

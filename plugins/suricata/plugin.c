@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The entry point, and the order in which the parts start and stop. */
-#include "suricata/plugin.h"
+#include "suricata/engine/plugin.h"
 
-#include "capture/capture.h"
-#include "preprocessor/preprocessor.h"
-#include "suricata/annotate.h"
-#include "suricata/build.h"
-#include "suricata/counters.h"
-#include "suricata/events.h"
-#include "suricata/expiry.h"
-#include "suricata/flow_state.h"
-#include "suricata/hold.h"
-#include "suricata/settings.h"
-#include "suricata/worker.h"
+#include "suricata/capture/capture.h"
+#include "suricata/engine/annotate.h"
+#include "suricata/engine/build.h"
+#include "suricata/engine/counters.h"
+#include "suricata/engine/events.h"
+#include "suricata/engine/expiry.h"
+#include "suricata/engine/flow_state.h"
+#include "suricata/engine/hold.h"
+#include "suricata/engine/settings.h"
+#include "suricata/engine/worker.h"
+#include "suricata/preprocessor/preprocessor.h"
 
 #include <sodium/core.h>
 #include <sodium/randombytes.h>
@@ -157,7 +157,7 @@ static void init(void)
     if (sodium_init() < 0)
         FatalError("there is no source of randomness for the flow hash");
     randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
-    sw_plugin.suspects.key = sw_plugin.key;
+    sw_plugin.offenders.key = sw_plugin.key;
 
     sw_settings_load(&sw_plugin.config);
     sw_capture_register();

@@ -6,8 +6,8 @@
  * Frames are 64 bytes on the wire. Each is of a random flow and direction, and a quarter of the
  * flows are UDP. They are made beforehand and read once, so they come from memory as a ring's do.
  */
-#include "core/clock.h"
-#include "core/pool.h"
+#include "core/base/clock.h"
+#include "core/base/pool.h"
 #include "idle_host.h"
 
 #include <inttypes.h>

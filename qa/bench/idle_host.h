@@ -3,7 +3,7 @@
 #ifndef IDLE_HOST_H
 #define IDLE_HOST_H
 
-#include "core/gate.h"
+#include "core/gate/gate.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,12 +50,12 @@ static void die(const char *why)
 
 static SwGate *idle_gate(const SwConfig *config, IdleEngine *engine, SwDisk *disk)
 {
-    static SwSuspects suspects;
+    static SwOffenders offenders;
     const SwGateSetup setup = {
         .config = config,
         .host = { engine, has_room, deliver, notify, report, NULL },
         .disk = disk,
-        .suspects = &suspects,
+        .offenders = &offenders,
         .interface = "bench",
         .gates = 1,
         .engines = 1,

@@ -4,8 +4,8 @@
  * over. Behind a standing backlog, it writes and reads at once, as fast as the disk allows, until
  * BYTES have been written. Prints JSON.
  */
-#include "core/clock.h"
-#include "core/gate_private.h"
+#include "core/base/clock.h"
+#include "core/gate/state.h"
 #include "idle_host.h"
 
 #include <pcap/pcap.h>

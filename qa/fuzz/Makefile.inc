@@ -7,4 +7,4 @@ spool_fuzz: qa/fuzz/spool_fuzz.c
 $(fuzzers): $(core_sources) qa/fuzz/fuzz.h
 	$(AM_V_CCLD)$(CLANG) -std=c11 -g -O1 -pthread -Wall -Wextra $(WERROR) $(AM_CPPFLAGS) \
 		-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -o $@ \
-		$(srcdir)/qa/fuzz/$@.c $(srcdir)/plugins/core/*.c $(CORE_LIBS) -lm
+		$(srcdir)/qa/fuzz/$@.c $(filter %.c,$(core_sources:%=$(srcdir)/%)) $(CORE_LIBS) -lm

@@ -3,7 +3,7 @@
  * Feeds a gate a run of arbitrary frames. An input is a sequence of: a byte of choices, two bytes
  * of length, and a frame. Beyond memory errors, it checks the parser's bounds and the gate's books.
  */
-#include "core/gate.h"
+#include "core/gate/gate.h"
 #include "fuzz.h"
 
 static const uint16_t link_types[] = { SW_LINK_ETHERNET, SW_LINK_RAW, SW_LINK_SLL, SW_LINK_SLL2,
@@ -72,7 +72,7 @@ static void admit(SwGate *gate, const SwConfig *config, unsigned choices, const 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static SwSuspects suspects;
+    static SwOffenders offenders;
     SwConfig config = sw_config_defaults();
     Engine engine = { 0 };
     SwError error;
@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const SwGateSetup setup = {
         .config = &config,
         .host = { &engine, has_room, deliver, notify, report, NULL },
-        .suspects = &suspects,
+        .offenders = &offenders,
         .gates = 1,
         .engines = 1,
         .offline = true,

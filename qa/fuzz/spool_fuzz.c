@@ -6,7 +6,7 @@
  * An input is a sequence of edits: a byte for the kind, three for the offset, a byte of length, and
  * that many to write.
  */
-#include "core/pager.h"
+#include "core/queue/writeback.h"
 #include "fuzz.h"
 
 #include <fcntl.h>
@@ -66,7 +66,7 @@ static void fill(SwSpool *spool)
     for (uint64_t number = 0; number < PACKETS; number++) {
         const SwFrame frame = frame_number(number);
         const SwRecord record = { .length = frame.length, .origin = frame.origin };
-        REQUIRE(sw_spool_push(spool, SW_LANE_TAILS, false, &record, &frame));
+        REQUIRE(sw_spool_push(spool, SW_BAND_TAILS, false, &record, &frame));
         if (number % A_BLOCK == A_BLOCK - 1)
             sw_spool_seal(spool);
     }
@@ -101,7 +101,7 @@ static void drain(SwSpool *spool)
     uint64_t returned = 0;
     uint64_t next = 0;
 
-    for (SwBlock *front; (front = sw_spool_front(spool, SW_LANE_TAILS)); await_disk(spool)) {
+    for (SwBlock *front; (front = sw_spool_front(spool, SW_BAND_TAILS)); await_disk(spool)) {
         const SwRecord *record = sw_block_peek(front);
         if (!record)
             continue;
@@ -124,7 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const SwSpoolConfig config = { SW_MIN_SPOOL_MEMORY, disk, SW_MB, "fuzz", .through_disk = true };
     REQUIRE(sw_spool_init(&spool, &config));
     fill(&spool);
-    damage(sw_spool_front(&spool, SW_LANE_TAILS)->job.place.segment, data, data + size);
+    damage(sw_spool_front(&spool, SW_BAND_TAILS)->job.place.segment, data, data + size);
     drain(&spool);
     sw_spool_free(&spool);
     return 0;

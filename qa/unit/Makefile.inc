@@ -18,9 +18,9 @@ asan_libs = qa/unit/libasan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
 tsan_libs = qa/unit/libtsan_core.a $(CORE_LIBS) $(CMOCKA_LIBS) -lm
 
 check_LIBRARIES = qa/unit/libasan_core.a qa/unit/libtsan_core.a
-qa_unit_libasan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_support)
+qa_unit_libasan_core_a_SOURCES = $(core_sources) $(afpacket_sources) $(unit_support)
 qa_unit_libasan_core_a_CFLAGS = $(asan_cflags)
-qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(intake_sources) $(unit_support)
+qa_unit_libtsan_core_a_SOURCES = $(core_sources) $(afpacket_sources) $(unit_support)
 qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
 
 # The whole plugin under the sanitizers, which tests load into a real Suricata.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The Bloom tracker, with the exact one as its reference. */
-#include "core/bloom.h"
-#include "core/tcp.h"
+#include "core/flow/bloom.h"
+#include "core/flow/tcp.h"
 #include "packets.h"
 #include "unit.h"
 

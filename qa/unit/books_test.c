@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The gate's bookkeeping: classes, accounts, the witness and the board. */
-#include "core/accounts.h"
-#include "core/board.h"
-#include "core/witness.h"
+#include "core/flow/accounts.h"
+#include "core/gate/flow_events.h"
+#include "core/runtime/stats_board.h"
 #include "packets.h"
 #include "unit.h"
 
@@ -83,31 +83,31 @@ static void note_report(void *context, const SwFlowEvent *event)
     reports->last = *event;
 }
 
-static void refuse(SwWitness *witness, uint64_t hash, uint32_t packets, SwTime now)
+static void refuse(SwFlowEvents *events, uint64_t hash, uint32_t packets, SwTime now)
 {
     const SwFrame frame = { .length = 60, .origin.timestamp = now };
     const SwFlow flow = { .name = (uint32_t)hash };
 
     if (packets == 1)
-        sw_witness_refusal(witness, &flow, &frame, &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
-    sw_witness_packet(witness, &flow, &frame);
-    sw_witness_flush(witness, now);
+        sw_flow_events_refusal(events, &flow, &frame, &(SwHeaders){ 0 }, SW_REASON_SPOOL_FULL, now);
+    sw_flow_events_packet(events, &flow, &frame);
+    sw_flow_events_flush(events, now);
 }
 
 TEST(the_witness_keeps_its_rate_and_counts_the_rest)
 {
     Reports reports = { 0 };
     const SwHost host = { .context = &reports, .report = note_report };
-    SwWitness witness = { .host = &host };
+    SwFlowEvents events = { .host = &host };
 
     for (uint64_t flow = 1; flow <= 10000; flow++)
-        refuse(&witness, flow, 1, (SwTime)flow * SW_MS);
-    sw_witness_flush(&witness, SW_NEVER);
+        refuse(&events, flow, 1, (SwTime)flow * SW_MS);
+    sw_flow_events_flush(&events, SW_NEVER);
     assert_in_range(reports.events, 100, 121);
 
-    refuse(&witness, 7, 1, 60 * SW_SECOND);
-    refuse(&witness, 7, 2, 61 * SW_SECOND);
-    sw_witness_flush(&witness, 70 * SW_SECOND);
+    refuse(&events, 7, 1, 60 * SW_SECOND);
+    refuse(&events, 7, 2, 61 * SW_SECOND);
+    sw_flow_events_flush(&events, 70 * SW_SECOND);
     assert_int_equal(reports.events + reports.suppressed, 10001);
     assert_int_equal(reports.last.amount.bytes, 120);
     assert_int_equal(reports.last.end - reports.last.start, SW_SECOND);

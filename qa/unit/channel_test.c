@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The queue from a capture thread to a worker, under the thread sanitizer. */
-#include "intake/channel.h"
+#include "afpacket/channel.h"
 #include "unit.h"
 
 #include <sched.h>
@@ -34,14 +34,14 @@ static void *produce(void *argument)
 
 TEST(messages_of_any_size_cross_whole_and_in_order)
 {
-    SwBell bell;
+    SwWakeup wakeup;
     SwChannel storage;
     SwChannel *channel = &storage;
     pthread_t producer;
     uint64_t seed = 1;
     SwTime number = 0;
 
-    assert_true(sw_bell_init(&bell) && sw_channel_init(channel, &bell));
+    assert_true(sw_wakeup_init(&wakeup) && sw_channel_init(channel, &wakeup));
     assert_int_equal(pthread_create(&producer, NULL, produce, channel), 0);
     while (!sw_channel_has_ended(channel)) {
         const SwMessage *message = sw_channel_next(channel);
@@ -59,23 +59,23 @@ TEST(messages_of_any_size_cross_whole_and_in_order)
     assert_int_equal(number, MESSAGES);
     pthread_join(producer, NULL);
     sw_channel_free(channel);
-    sw_bell_free(&bell);
+    sw_wakeup_free(&wakeup);
 }
 
 TEST(a_stalled_consumer_stops_packets_long_before_notices)
 {
-    SwBell bell;
+    SwWakeup wakeup;
     SwChannel channel;
     unsigned notices = 0;
 
-    assert_true(sw_bell_init(&bell) && sw_channel_init(&channel, &bell));
+    assert_true(sw_wakeup_init(&wakeup) && sw_channel_init(&channel, &wakeup));
     while (sw_channel_has_room(&channel))
         assert_non_null(sw_channel_append(&channel, SW_MESSAGE_PACKET, 9000, 0));
     while (sw_channel_append(&channel, SW_MESSAGE_NOTICE, SW_SHORT_NOTICE, 0))
         notices++;
     assert_in_range(notices, 15000, 100000);
     sw_channel_free(&channel);
-    sw_bell_free(&bell);
+    sw_wakeup_free(&wakeup);
 }
 
 int main(void)

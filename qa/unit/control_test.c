@@ -157,30 +157,30 @@ TEST(each_flow_has_a_limit_of_its_own)
 TEST(kernel_drops_make_discard_shed_that_share)
 {
     const SwDiscardParams params = { .floor = 10, .window = 100 * SW_MS };
-    SwDiscardState discard = SW_DISCARD_START;
+    SwWindow discard = SW_WINDOW_START;
     SwHistogram histogram = { 0 };
     SwLoad load = { .span = 0.1, .demand = 0.09, .utilisation = 0.9 };
 
     for (uint64_t depth = 0; depth < 1024; depth++)
         sw_histogram_add(&histogram, depth, 1);
     for (int window = 0; window < 20; window++)
-        assert_true(sw_discard_update(&discard, &params, &load, 0.25, &histogram) == SW_NO_LIMIT);
+        assert_true(sw_window_update(&discard, &params, &load, 0.25, &histogram) == SW_NO_LIMIT);
     load.drop_share = 0.25;
-    assert_int_equal(sw_discard_update(&discard, &params, &load, 0.25, &histogram), 768);
+    assert_int_equal(sw_window_update(&discard, &params, &load, 0.25, &histogram), 768);
 }
 
-static uint64_t manual_step(SwSampleState *sample, const SwSampleParams *params, double fill)
+static uint64_t manual_step(SwPid *sample, const SwSampleParams *params, double fill)
 {
     static const SwHistogram histogram;
     const SwLoad load = { .span = 0.5, .delay = fill, .demand = fill > 0 ? 0.5 : 0 };
 
-    return sw_sample_update(sample, params, &load, 1, &histogram, 100);
+    return sw_pid_update(sample, params, &load, 1, &histogram, 100);
 }
 
 TEST(the_papers_parameters_follow_its_formula)
 {
     const SwSampleParams params = { true, 10000, 4000, 800, 100, 0.5, 0.25 };
-    SwSampleState sample = sw_sample_start(&params);
+    SwPid sample = sw_pid_start(&params);
 
     /* n = 10000 - 2000 + 0 - 150, and N = (n + 10000) / 2 */
     assert_int_equal(manual_step(&sample, &params, 0.75), 8925);

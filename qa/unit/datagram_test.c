@@ -45,7 +45,7 @@ static SwLabel label_of(SwLabeller *with, const SwFrame *frame)
 
 TEST(in_any_order_the_pieces_get_one_label)
 {
-    static const char *const orders[] = { "012", "021", "210", "201", "001122", "120", "102" };
+    static const char *const commands[] = { "012", "021", "210", "201", "001122", "120", "102" };
     SwLabeller with = labeller();
     Connection connection = { .id = 1, .port = 80 };
     const SwFrame whole = packet(&connection, CLIENT, ACK, 0);
@@ -53,12 +53,12 @@ TEST(in_any_order_the_pieces_get_one_label)
     Piece pieces[3];
 
     /* They all use one identifier, so each datagram must also be told from the one before. */
-    for (size_t i = 0; i < SW_COUNT(orders); i++) {
+    for (size_t i = 0; i < SW_COUNT(commands); i++) {
         cut_up(&connection, 7, pieces);
-        const SwLabel leader = label_of(&with, &pieces[orders[i][0] - '0'].frame);
+        const SwLabel leader = label_of(&with, &pieces[commands[i][0] - '0'].frame);
         assert_false(leader.follows);
-        assert_int_equal(leader.hash == flow, orders[i][0] == '0');
-        for (const char *next = orders[i] + 1; *next; next++) {
+        assert_int_equal(leader.hash == flow, commands[i][0] == '0');
+        for (const char *next = commands[i] + 1; *next; next++) {
             const SwLabel label = label_of(&with, &pieces[*next - '0'].frame);
             assert_true(label.follows);
             assert_int_equal(label.hash, leader.hash);

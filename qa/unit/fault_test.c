@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Disks that fail, hang, and give back something else than they took. */
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "faults.h"
 #include "rig.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "faults.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "packets.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Following one connection, and the table of them. */
-#include "core/flow_table.h"
-#include "core/tcp.h"
+#include "core/flow/table.h"
+#include "core/flow/tcp.h"
 #include "packets.h"
 #include "unit.h"
 
-static SwPosition feed(SwFlow *flow, Connection *connection, int side, unsigned flags,
+static SwPosition link(SwFlow *flow, Connection *connection, int side, unsigned flags,
                        uint32_t payload)
 {
     const SwHeaders headers = segment(connection, side, flags, payload);
@@ -25,9 +25,9 @@ static Connection establish(SwFlow *flow, uint32_t first_seq)
 {
     Connection connection = { .port = 80, .seq = { first_seq, first_seq } };
 
-    assert_true(feed(flow, &connection, CLIENT, SYN, 0).control);
-    assert_true(feed(flow, &connection, SERVER, SYN | ACK, 0).control);
-    assert_true(feed(flow, &connection, CLIENT, ACK, 100).advances);
+    assert_true(link(flow, &connection, CLIENT, SYN, 0).control);
+    assert_true(link(flow, &connection, SERVER, SYN | ACK, 0).control);
+    assert_true(link(flow, &connection, CLIENT, ACK, 100).advances);
     return connection;
 }
 
@@ -65,7 +65,7 @@ TEST(a_segment_is_placed_by_its_sequence_number)
 
             connection.seq[CLIENT] += (uint32_t)cases[i].offset;
             const SwPosition position =
-                feed(&flow, &connection, CLIENT, cases[i].flags, cases[i].payload);
+                link(&flow, &connection, CLIENT, cases[i].flags, cases[i].payload);
             const bool old =
                 cases[i].payload > 0 && cases[i].offset + (int64_t)cases[i].payload <= 0;
             assert_int_equal(position.depth, old ? 100 + cases[i].offset : 100);
@@ -84,7 +84,7 @@ TEST(acknowledged_data_counts_though_capture_lost_it)
     Connection connection = establish(&flow, 1);
 
     connection.seq[CLIENT] += 400;
-    feed(&flow, &connection, SERVER, ACK, 0);
+    link(&flow, &connection, SERVER, ACK, 0);
     assert_int_equal(flow.depth, 500);
 }
 
@@ -93,11 +93,11 @@ TEST(a_close_takes_both_sides_and_frees_the_ports)
     SwFlow flow = { 0 };
     Connection connection = establish(&flow, 1);
 
-    feed(&flow, &connection, CLIENT, FIN, 0);
-    assert_true(feed(&flow, &connection, SERVER, ACK, 10).advances);
+    link(&flow, &connection, CLIENT, FIN, 0);
+    assert_true(link(&flow, &connection, SERVER, ACK, 10).advances);
     assert_false(succeeds(&flow, connection, CLIENT, SYN));
-    feed(&flow, &connection, SERVER, FIN, 0);
-    assert_true(feed(&flow, &connection, CLIENT, ACK, 0).control);
+    link(&flow, &connection, SERVER, FIN, 0);
+    assert_true(link(&flow, &connection, CLIENT, ACK, 0).control);
     assert_int_equal(flow.depth, 110);
     assert_true(succeeds(&flow, connection, CLIENT, SYN));
 }
@@ -109,7 +109,7 @@ TEST(a_syn_in_mid_flow_counts_once_the_server_accepts_it)
     Connection next = { .port = 80, .seq = { 900000, 5 } };
 
     assert_false(succeeds(&flow, next, CLIENT, SYN));
-    feed(&flow, &next, CLIENT, SYN, 0);
+    link(&flow, &next, CLIENT, SYN, 0);
     assert_false(succeeds(&flow, old, SERVER, SYN | ACK));
     assert_true(succeeds(&flow, next, SERVER, SYN | ACK));
 }
@@ -120,7 +120,7 @@ TEST(a_repeated_handshake_starts_nothing)
     Connection again = { .port = 80, .seq = { 1, 1 } };
 
     establish(&flow, 1);
-    feed(&flow, &again, CLIENT, SYN, 0);
+    link(&flow, &again, CLIENT, SYN, 0);
     assert_false(succeeds(&flow, again, SERVER, SYN | ACK));
 }
 
@@ -133,12 +133,12 @@ TEST(data_beyond_a_gap_counts_once_the_gap_is_filled_or_acknowledged)
 
         ahead.seq[CLIENT] += 2000;
         for (int i = 0; i < 5; i++)
-            assert_int_equal(feed(&flow, &ahead, CLIENT, ACK, 1000).depth, 100);
-        assert_int_equal(feed(&flow, &late, CLIENT, ACK, 1000).depth, 100);
+            assert_int_equal(link(&flow, &ahead, CLIENT, ACK, 1000).depth, 100);
+        assert_int_equal(link(&flow, &late, CLIENT, ACK, 1000).depth, 100);
         if (acknowledged)
-            feed(&flow, &ahead, SERVER, ACK, 0);
+            link(&flow, &ahead, SERVER, ACK, 0);
         else
-            assert_true(feed(&flow, &late, CLIENT, ACK, 1000).advances);
+            assert_true(link(&flow, &late, CLIENT, ACK, 1000).advances);
         assert_int_equal(flow.depth, 7100);
     }
 }
@@ -150,7 +150,7 @@ TEST(a_gap_that_is_never_filled_is_given_up)
 
     connection.seq[CLIENT] += 1000;
     for (int i = 0; i < 40; i++)
-        feed(&flow, &connection, CLIENT, ACK, 1000);
+        link(&flow, &connection, CLIENT, ACK, 1000);
     assert_int_equal(flow.depth, 40100);
 }
 
@@ -185,18 +185,18 @@ TEST(forged_ends_and_a_syn_do_not_renew_a_cut_connection)
     Connection forged = real;
 
     flow.cut = true;
-    feed(&flow, &forged, CLIENT, RST, 0);
+    link(&flow, &forged, CLIENT, RST, 0);
     forged.seq[CLIENT] = 900000;
     assert_false(succeeds(&flow, forged, CLIENT, SYN));
-    feed(&flow, &forged, CLIENT, SYN, 0);
+    link(&flow, &forged, CLIENT, SYN, 0);
     assert_false(succeeds(&flow, real, CLIENT, ACK));
 
     forged = real;
-    feed(&flow, &forged, CLIENT, FIN, 0);
-    feed(&flow, &forged, SERVER, FIN, 0);
-    feed(&flow, &real, CLIENT, ACK, 50);
+    link(&flow, &forged, CLIENT, FIN, 0);
+    link(&flow, &forged, SERVER, FIN, 0);
+    link(&flow, &real, CLIENT, ACK, 50);
     assert_false(sw_flow_closed(&flow));
-    assert_false(feed(&flow, &real, SERVER, ACK, 0).control);
+    assert_false(link(&flow, &real, SERVER, ACK, 0).control);
 }
 
 TEST(a_forged_syn_in_the_handshake_misleads_nobody)
@@ -207,10 +207,10 @@ TEST(a_forged_syn_in_the_handshake_misleads_nobody)
 
         for (int step = 0; step < 3; step++) {
             if (step == after)
-                feed(&flow, &(Connection){ .port = 80, .seq = { 1 << 30 } }, CLIENT, SYN, 0);
-            feed(&flow, &real, step % 2, (step < 2 ? SYN : 0) | (step > 0 ? ACK : 0), 0);
+                link(&flow, &(Connection){ .port = 80, .seq = { 1 << 30 } }, CLIENT, SYN, 0);
+            link(&flow, &real, step % 2, (step < 2 ? SYN : 0) | (step > 0 ? ACK : 0), 0);
         }
-        assert_false(feed(&flow, &real, CLIENT, ACK, 50).stray);
+        assert_false(link(&flow, &real, CLIENT, ACK, 50).stray);
     }
 }
 
@@ -222,11 +222,11 @@ TEST(with_one_side_in_sight_its_next_segment_confirms_a_syn)
         Connection old = { .port = 80, .seq = { 1, 1 } };
         Connection next = { .port = 80, .seq = { 7000, 7000 } };
 
-        feed(&flow, &old, side, syn, 0);
-        feed(&flow, &old, side, ACK, 100);
-        feed(&flow, &next, side, syn, 0);
+        link(&flow, &old, side, syn, 0);
+        link(&flow, &old, side, ACK, 100);
+        link(&flow, &next, side, syn, 0);
         assert_true(succeeds(&flow, next, side, ACK));
-        feed(&flow, &old, side, ACK, 100);
+        link(&flow, &old, side, ACK, 100);
         assert_false(succeeds(&flow, next, side, ACK));
     }
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The spool's folder: its lock, its quota and the leftovers of earlier runs. */
-#include "core/folder.h"
+#include "core/store/folder.h"
 #include "scratch.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Locality buffering regroups packets, and loses, alters and misorders none. */
-#include "core/locality.h"
+#include "afpacket/locality.h"
 #include "packets.h"
 #include "unit.h"
 

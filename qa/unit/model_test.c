@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Seeded runs of the spool and of the whole gate, with the real disk thread and real files. */
-#include "core/pager.h"
+#include "core/queue/writeback.h"
 #include "faults.h"
 #include "rig.h"
 
@@ -94,7 +94,7 @@ typedef struct {
     uint32_t popped;
 } ModelLane;
 
-static SwFrame numbered_frame(SwLane lane, uint32_t number)
+static SwFrame numbered_frame(SwBand lane, uint32_t number)
 {
     const uint64_t random = sw_rehash(number, lane);
 
@@ -102,7 +102,7 @@ static SwFrame numbered_frame(SwLane lane, uint32_t number)
                   (uint32_t)(random % (number % 64 ? 3000 : 65000)));
 }
 
-static void push(SwSpool *spool, SwLane lane, bool memory_only, ModelLane *model)
+static void push(SwSpool *spool, SwBand lane, bool memory_only, ModelLane *model)
 {
     const SwFrame frame = numbered_frame(lane, model->pushed);
 
@@ -110,7 +110,7 @@ static void push(SwSpool *spool, SwLane lane, bool memory_only, ModelLane *model
         sw_spool_push(spool, lane, memory_only, &(SwRecord){ .length = frame.length }, &frame);
 }
 
-static void pop(SwSpool *spool, SwLane lane, ModelLane *model)
+static void pop(SwSpool *spool, SwBand lane, ModelLane *model)
 {
     SwBlock *front = sw_spool_front(spool, lane);
 
@@ -128,7 +128,7 @@ static void pop(SwSpool *spool, SwLane lane, ModelLane *model)
 TEST(each_lane_is_a_queue)
 {
     Rig *rig = rig_create(SW_MODE_PAGE, true);
-    ModelLane lanes[SW_LANES] = { 0 };
+    ModelLane lanes[SW_BANDS] = { 0 };
     uint64_t seed = 5;
 
     rig->offline = true;
@@ -138,11 +138,11 @@ TEST(each_lane_is_a_queue)
     SwSpool *spool = &rig->gate->spool;
     spool->next_order = UINT32_MAX - 1000;
     for (unsigned step = 0; step < 24000 || spool->occupied != 0; step++) {
-        const SwLane lane = (SwLane)draw(&seed, SW_LANES);
+        const SwBand lane = (SwBand)draw(&seed, SW_BANDS);
         const uint32_t pushes = step >= 24000 ? 0 : step / 4000 % 2 ? 2 : 9;
 
         if (draw(&seed, 10) < pushes)
-            push(spool, lane, lane == SW_LANE_TAILS && step % 8 == 0, &lanes[lane]);
+            push(spool, lane, lane == SW_BAND_TAILS && step % 8 == 0, &lanes[lane]);
         else
             pop(spool, lane, &lanes[lane]);
         assert_int_equal(spool->lanes[lane].amount.packets,

@@ -18,7 +18,7 @@ TEST(a_pass_lets_cut_flows_through_until_it_is_lifted)
         for (int passing = 1; passing >= 0; passing--) {
             const uint64_t before = rig->delivered;
 
-            rig->orders.pass = passing;
+            rig->commands.pass = passing;
             rig_run(rig, 30);
             rig_send_data(rig, &connection, 5);
             assert_int_equal(rig->delivered - before, passing ? 5 : 0);
@@ -34,7 +34,7 @@ TEST(a_pass_overtakes_the_backlog_but_not_its_own_flow)
     rig_start(rig);
     rig->credit = 0;
     Connection waiting = rig_connect(rig, 1, 80);
-    rig->orders.pass = true;
+    rig->commands.pass = true;
     rig_run(rig, 30);
     rig->credit = INFINITY;
     rig_send_data(rig, &waiting, 1);
@@ -55,7 +55,7 @@ TEST(dropping_the_backlog_spares_what_comes_later)
     Connection old = rig_connect(rig, 1, 80);
     rig_send_data(rig, &old, 100);
     rig_run(rig, 5);
-    rig->orders.drop_until = rig->now;
+    rig->commands.drop_until = rig->now;
     rig_run(rig, 5);
     rig_connect(rig, 2, 80);
     rig_run(rig, 100);
@@ -68,22 +68,22 @@ TEST(dropping_the_backlog_spares_what_comes_later)
 
 TEST(elephants_stand_out_among_many_mice)
 {
-    SwHeavy heavy = { 0 };
+    SwTopFlows top_flows = { 0 };
     uint64_t seed = 1;
 
     for (uint32_t i = 0; i < 100000; i++) {
         const uint32_t luck = draw(&seed, 10);
         const uint16_t flow = luck < 3 ? 1 : luck < 4 ? 2 : (uint16_t)(3 + draw(&seed, 60000));
 
-        sw_heavy_note(&heavy, &(SwHeaders){ .tuple.port[0] = flow }, flow, 1000);
+        sw_top_flows_note(&top_flows, &(SwHeaders){ .tuple.port[0] = flow }, flow, 1000);
     }
-    sw_heavy_tick(&heavy, SW_SECOND);
-    assert_int_equal(heavy.latest.list[0].tuple.port[0], 1);
-    assert_in_range(heavy.latest.list[0].rate, 27000000, 33000000);
-    assert_int_equal(heavy.latest.list[1].tuple.port[0], 2);
-    assert_in_range(heavy.latest.list[2].rate, 0, 100000);
-    sw_heavy_tick(&heavy, 2 * SW_SECOND);
-    assert_int_equal(heavy.latest.list[0].rate, 0);
+    sw_top_flows_tick(&top_flows, SW_SECOND);
+    assert_int_equal(top_flows.latest.list[0].tuple.port[0], 1);
+    assert_in_range(top_flows.latest.list[0].rate, 27000000, 33000000);
+    assert_int_equal(top_flows.latest.list[1].tuple.port[0], 2);
+    assert_in_range(top_flows.latest.list[2].rate, 0, 100000);
+    sw_top_flows_tick(&top_flows, 2 * SW_SECOND);
+    assert_int_equal(top_flows.latest.list[0].rate, 0);
 }
 
 int main(void)

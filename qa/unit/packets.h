@@ -3,7 +3,7 @@
 #ifndef PACKETS_H
 #define PACKETS_H
 
-#include "core/parse.h"
+#include "core/packet/parse.h"
 
 enum { CLIENT, SERVER };
 enum { SYN = SW_TCP_SYN, ACK = SW_TCP_ACK, FIN = SW_TCP_FIN | ACK, RST = SW_TCP_RST };

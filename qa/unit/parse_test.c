@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "core/parse.h"
+#include "core/packet/parse.h"
 #include "unit.h"
 
 #include <netinet/in.h>

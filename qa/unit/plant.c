@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "plant.h"
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -59,7 +59,7 @@ Plant *plant_create(const SwConfig *config, const PlantParams *params, uint64_t 
     plant->random = seed;
     plant->now = SW_SECOND;
     plant->least_cut = SW_NO_LIMIT;
-    plant->rehearsal.memory = (double)config->spool_memory;
+    plant->model.memory = (double)config->spool_memory;
     sw_control_init(&plant->control, config);
     for (int i = 0; i < 2 * WARM_UP; i++) {
         next_packet(plant, &position, &packet);
@@ -134,7 +134,7 @@ void plant_step(Plant *plant, double load)
             { cost / budget * span, (double)interval.admitted.bytes },
         };
 
-        sw_rehearsal_update(&plant->rehearsal, arrived, span, &measured);
+        sw_model_update(&plant->model, arrived, span, &measured);
     } else {
         sw_load_measure(&plant->speed, &interval, config->spool_memory, &measured);
     }

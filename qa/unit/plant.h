@@ -6,8 +6,8 @@
 #ifndef QA_PLANT_H
 #define QA_PLANT_H
 
-#include "core/policy.h"
-#include "core/rehearsal.h"
+#include "core/policy/model.h"
+#include "core/policy/policy.h"
 
 #define PLANT_STEP  (20 * SW_MS)
 #define PLANT_FLOWS 256
@@ -32,7 +32,7 @@ typedef struct {
     PlantParams params;
     SwControl control;
     SwSpeed speed;
-    SwRehearsal rehearsal;
+    SwModel model;
     SwTime now;
     uint64_t random;
     double mean_cost;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "rig.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "faults.h"
 
 #include <isa-l/crc.h>
@@ -129,8 +129,8 @@ void rig_start(Rig *rig)
         .config = &rig->config,
         .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL },
         .disk = rig->disk,
-        .suspects = &rig->suspects,
-        .orders = &rig->orders,
+        .offenders = &rig->offenders,
+        .commands = &rig->commands,
         .engine_fill = rig->engine_fill,
         .interface = "test0",
         .gates = 1,

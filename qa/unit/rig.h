@@ -9,8 +9,8 @@
 #ifndef RIG_H
 #define RIG_H
 
-#include "core/gate_private.h"
-#include "core/offload.h"
+#include "core/gate/offload.h"
+#include "core/gate/state.h"
 #include "packets.h"
 #include "scratch.h"
 #include "unit.h"
@@ -33,8 +33,8 @@ typedef struct {
     SwGate *gate;
     SwDisk *disk;
     Scratch scratch;
-    SwSuspects suspects;
-    SwOrders orders;
+    SwOffenders offenders;
+    SwCommands commands;
     SwTime now;
     double credit; /* the work that the engine has room for; INFINITY at first */
     double speed;  /* work for each millisecond of rig_run() */

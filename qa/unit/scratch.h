@@ -3,7 +3,7 @@
 #ifndef SCRATCH_H
 #define SCRATCH_H
 
-#include "core/base.h"
+#include "core/base/base.h"
 
 #include <limits.h>
 

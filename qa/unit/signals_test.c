@@ -2,35 +2,35 @@
 /* What the gate reads of the world: the ring's age, a packet's cost, a dry run's queues. */
 #include "unit.h"
 
-#include "core/costly.h"
-#include "core/pace.h"
-#include "core/rehearsal.h"
+#include "core/policy/cost.h"
+#include "core/policy/model.h"
+#include "suricata/preprocessor/ring_lag.h"
 
 #include <stdlib.h>
 
 #define EPOCH (1700000000 * SW_SECOND)
 
 /* Frames of 1000 bytes every 10 us fill a ring of 4 MB in 40 ms. */
-static SwTime feed(SwPace *pace, SwTime *stamp, int frames, SwTime age)
+static SwTime link(SwRingLag *ring_lag, SwTime *stamp, int frames, SwTime age)
 {
     SwTime slack = 0;
 
     for (int i = 0; i < frames; i++, *stamp += 10)
-        slack = sw_pace_arrival(pace, *stamp, 904, *stamp + age);
+        slack = sw_ring_lag_arrival(ring_lag, *stamp, 904, *stamp + age);
     return slack;
 }
 
 TEST(the_engine_may_let_a_quarter_of_the_ring_fill)
 {
-    SwPace pace;
+    SwRingLag ring_lag;
     SwTime stamp = EPOCH;
 
-    sw_pace_init(&pace, 4000000);
-    assert_in_range(feed(&pace, &stamp, 5000, 0), 9900, 10100);
-    assert_in_range(feed(&pace, &stamp, 1, 4 * SW_MS), 5900, 6100);
-    assert_int_equal(feed(&pace, &stamp, 1, 11 * SW_MS), 0);
-    assert_int_equal(feed(&pace, &stamp, 1, 4 * SW_MS), 0); /* it goes on emptying the ring */
-    assert_true(feed(&pace, &stamp, 1, SW_MS) > 0);
+    sw_ring_lag_init(&ring_lag, 4000000);
+    assert_in_range(link(&ring_lag, &stamp, 5000, 0), 9900, 10100);
+    assert_in_range(link(&ring_lag, &stamp, 1, 4 * SW_MS), 5900, 6100);
+    assert_int_equal(link(&ring_lag, &stamp, 1, 11 * SW_MS), 0);
+    assert_int_equal(link(&ring_lag, &stamp, 1, 4 * SW_MS), 0); /* it goes on emptying the ring */
+    assert_true(link(&ring_lag, &stamp, 1, SW_MS) > 0);
 }
 
 TEST(timestamps_from_another_clock_do_not_starve_the_engine)
@@ -38,13 +38,13 @@ TEST(timestamps_from_another_clock_do_not_starve_the_engine)
     const SwTime skews[] = { 3600 * SW_SECOND, -3600 * SW_SECOND };
 
     for (size_t i = 0; i < SW_COUNT(skews); i++) {
-        SwPace pace;
+        SwRingLag ring_lag;
         SwTime stamp = EPOCH;
         int turns = 0;
 
-        sw_pace_init(&pace, 4000000);
+        sw_ring_lag_init(&ring_lag, 4000000);
         for (int batch = 0; batch < 1000; batch++)
-            turns += feed(&pace, &stamp, 500, skews[i]) > 0;
+            turns += link(&ring_lag, &stamp, 500, skews[i]) > 0;
         assert_in_range(turns, 850, 1000);
     }
 }
@@ -99,28 +99,28 @@ TEST(a_slightly_slow_packet_convicts_only_when_its_sender_repeats_it)
 
 TEST(a_source_is_suspect_from_its_second_flow_until_it_stops)
 {
-    SwSuspects *suspects = calloc(1, sizeof(*suspects));
+    SwOffenders *offenders = calloc(1, sizeof(*offenders));
     const uint8_t culprit[16] = { 198, 18, 0, 1 };
     const uint8_t neighbour[16] = { 198, 18, 0, 2 };
 
-    sw_suspects_strike(suspects, culprit, SW_SECOND);
-    assert_false(sw_suspects_include(suspects, culprit, SW_SECOND));
-    sw_suspects_strike(suspects, culprit, 2 * SW_SECOND);
-    assert_true(sw_suspects_any(suspects, 30 * SW_SECOND));
-    assert_true(sw_suspects_include(suspects, culprit, 30 * SW_SECOND));
-    assert_false(sw_suspects_include(suspects, neighbour, 30 * SW_SECOND));
-    assert_false(sw_suspects_include(suspects, culprit, 70 * SW_SECOND));
-    free(suspects);
+    sw_offenders_strike(offenders, culprit, SW_SECOND);
+    assert_false(sw_offenders_include(offenders, culprit, SW_SECOND));
+    sw_offenders_strike(offenders, culprit, 2 * SW_SECOND);
+    assert_true(sw_offenders_any(offenders, 30 * SW_SECOND));
+    assert_true(sw_offenders_include(offenders, culprit, 30 * SW_SECOND));
+    assert_false(sw_offenders_include(offenders, neighbour, 30 * SW_SECOND));
+    assert_false(sw_offenders_include(offenders, culprit, 70 * SW_SECOND));
+    free(offenders);
 }
 
 TEST(a_dry_run_charges_each_queue_and_counts_what_the_kernel_dropped)
 {
-    SwRehearsal rehearsal = { .memory = 1000, .unseen = 0.5 };
+    SwModel model = { .memory = 1000, .unseen = 0.5 };
     const SwModelQueue arrived[SW_FATES] = { { 0.25, 100 }, { 0.5, 400 }, { 9, 9000 } };
     SwLoad load;
 
     /* Half a second of urgent work leaves half a second for one second of deferred work. */
-    sw_rehearsal_update(&rehearsal, arrived, 1, &load);
+    sw_model_update(&model, arrived, 1, &load);
     assert_true(load.delay == 0 && load.demand == 0.5 && load.backlog);
     assert_true(load.memory_fill == 0.4);
 }

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A capture thread's state, shared by capture_thread.c and capture_loop.c. */
+#ifndef SW_CAPTURE_STATE_H
+#define SW_CAPTURE_STATE_H
+
+#include "afpacket/capture_thread.h"
+#include "afpacket/drop_program.h"
+#include "afpacket/locality.h"
+#include "afpacket/merge.h"
+
+struct SwCaptureThread {
+    SwCaptureThreadSetup setup;
+    char interfaces[64]; /* their names, for the spool */
+    pthread_t thread;
+    bool running;
+    atomic_bool stopping;
+
+    SwMerge merge;
+    SwLabeller labeller;
+    SwDropProgram program;
+    SwDropLeases leases;
+    SwLocality *locality; /* or NULL */
+    SwWorkerLink *links;
+
+    SwTime now;
+    SwTime wall_offset;
+    SwTime next_tick;
+    SwTime next_count;
+    SwTime next_check;
+};
+
+/* The thread itself. */
+void *sw_capture_thread_run(void *argument);
+
+/* Hands a frame to its gate. It is an SwLocalityOutput. */
+void sw_capture_thread_admit(void *context, const SwFrame *frame, const SwLabel *label);
+
+#endif

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A capture thread's set-up and end. */
+#include "afpacket/capture_state.h"
+
+#include "core/base/clock.h"
+#include "core/base/thread.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* For the kernel's timer and for scheduling, beyond the block's own timeout. */
+#define LATENCY_MARGIN (5 * SW_MS)
+
+static void add_socket(SwCaptureThread *capture, SwPort *port)
+{
+    SwMerge *merge = &capture->merge;
+    const size_t used = strlen(capture->interfaces);
+
+    merge->list[merge->count] = (SwSocket){ .port = port,
+                                            .log = capture->setup.log,
+                                            .program = -1,
+                                            .number = (uint8_t)merge->count,
+                                            .fd = -1 };
+    merge->count++;
+    merge->latency = SW_MAX(merge->latency, 2 * port->block_timeout + LATENCY_MARGIN);
+    (void)snprintf(capture->interfaces + used, sizeof(capture->interfaces) - used, "%s%s",
+                   used > 0 ? "+" : "", port->name);
+}
+
+SwCaptureThread *sw_capture_thread_create(const SwCaptureThreadSetup *setup)
+{
+    SwCaptureThread *capture = calloc(1, sizeof(*capture));
+    SwWorkerLink *links =
+        aligned_alloc(_Alignof(SwWorkerLink), setup->engines * sizeof(SwWorkerLink));
+
+    if (!capture || !links) {
+        free(capture);
+        free(links);
+        return NULL;
+    }
+    capture->setup = *setup;
+    capture->links = memset(links, 0, setup->engines * sizeof(SwWorkerLink));
+    for (unsigned i = 0; i < setup->port_count; i++)
+        add_socket(capture, setup->ports[i]);
+    return capture;
+}
+
+static void unload_filter(SwCaptureThread *capture)
+{
+    for (SwSocket *sock = capture->merge.list; sock < capture->merge.list + capture->merge.count;
+         sock++) {
+        if (sock->program >= 0)
+            close(sock->program);
+        sock->program = -1;
+    }
+    sw_leases_free(&capture->leases);
+    capture->leases = (SwDropLeases){ 0 };
+    sw_drop_program_free(&capture->program);
+}
+
+static bool load_filter(SwCaptureThread *capture, SwError *error)
+{
+    const SwParseOptions *parse = &capture->setup.config->parse;
+    SwDropSettings settings = {
+        .seed = sw_hash(&capture->setup.key, "drop", 4),
+        .vlan_mask = parse->ignore_vlans ? 0 : 0x0fff,
+        .level_mask = parse->ignore_levels ? 0 : 0xf0,
+    };
+
+    memcpy(settings.vxlan_ports, parse->vxlan.list, sizeof(settings.vxlan_ports));
+    if (!sw_drop_program_load(&capture->program, settings, error))
+        return false;
+    for (SwSocket *sock = capture->merge.list; sock < capture->merge.list + capture->merge.count;
+         sock++) {
+        if (sock->port->link_type != SW_LINK_ETHERNET)
+            continue;
+        sock->program = sw_drop_program_after(&capture->program, &sock->port->program, error);
+        if (sock->program < 0)
+            return false;
+    }
+    return sw_leases_init(&capture->leases, capture->program.table, settings.seed) ||
+           sw_fail(error, "out of memory");
+}
+
+bool sw_capture_thread_load_filter(SwCaptureThread *capture, SwError *error)
+{
+    if (load_filter(capture, error))
+        return true;
+    unload_filter(capture);
+    return false;
+}
+
+static bool create_links(SwCaptureThread *capture, SwDisk *disk, SwError *error)
+{
+    const SwCaptureThreadSetup *setup = &capture->setup;
+    const SwGateSetup gate = {
+        .config = setup->config,
+        .key = setup->key,
+        .disk = disk,
+        .offenders = setup->offenders,
+        .commands = setup->commands,
+        .engine_fill = setup->engine_fill,
+        .interface = capture->interfaces,
+        .gates = setup->gates,
+        .engines = 1.0 / setup->threads,
+    };
+
+    if (!sw_board_reserve(setup->board, setup->gates) ||
+        !sw_labeller_init(&capture->labeller, &setup->config->parse, &setup->key))
+        return sw_fail(error, "out of memory");
+    for (unsigned i = 0; i < setup->engines; i++) {
+        SwWorkerLink *link = &capture->links[i];
+
+        link->board = setup->board;
+        link->index = setup->first_gate + i;
+        link->leases = capture->leases.table ? &capture->leases : NULL;
+        if (!sw_link_init(link, gate, &setup->wakeups[i], sw_clock_steady(), error))
+            return false;
+    }
+    return true;
+}
+
+bool sw_capture_thread_start(SwCaptureThread *capture, SwDisk *disk, const char *name,
+                             const char *const *folders, SwError *error)
+{
+    const SwConfig *config = capture->setup.config;
+
+    if (!create_links(capture, disk, error))
+        return false;
+    if (config->capture.locality > 0 && !config->dry_run) {
+        capture->locality =
+            sw_locality_create(config->capture.locality, sw_capture_thread_admit, capture);
+        if (!capture->locality)
+            return sw_fail(error, "out of memory");
+    }
+    for (unsigned i = 0; i < capture->merge.count; i++) {
+        if (!sw_socket_open(&capture->merge.list[i], error))
+            return false;
+    }
+    capture->running =
+        sw_thread_start(&capture->thread, name, sw_capture_thread_run, capture, folders, error);
+    return capture->running;
+}
+
+SwWorkerLink *sw_capture_thread_link(SwCaptureThread *capture, unsigned engine)
+{
+    return &capture->links[engine];
+}
+
+void sw_capture_thread_stop(SwCaptureThread *capture)
+{
+    atomic_store_explicit(&capture->stopping, true, memory_order_relaxed);
+}
+
+void sw_capture_thread_join(SwCaptureThread *capture)
+{
+    sw_capture_thread_stop(capture);
+    if (capture->running)
+        pthread_join(capture->thread, NULL);
+    capture->running = false;
+}
+
+void sw_capture_thread_destroy(SwCaptureThread *capture)
+{
+    for (unsigned i = 0; i < capture->merge.count; i++)
+        sw_socket_close(&capture->merge.list[i]);
+    for (unsigned i = 0; i < capture->setup.engines; i++)
+        sw_link_free(&capture->links[i]);
+    unload_filter(capture);
+    sw_labeller_free(&capture->labeller);
+    sw_locality_destroy(capture->locality);
+    free(capture->links);
+    free(capture);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A capture thread: it reads some interfaces, and feeds some engines through a gate for each.
+ *
+ * It never waits for an engine, except in a dry run or a pass. Each flow goes to one engine, chosen
+ * by the innermost tuple, whichever interface or capture thread it came by. It knows no Suricata.
+ */
+#ifndef SW_CAPTURE_THREAD_H
+#define SW_CAPTURE_THREAD_H
+
+#include "afpacket/worker_link.h"
+#include "core/base/log.h"
+
+typedef struct SwCaptureThread SwCaptureThread;
+
+typedef struct {
+    const SwConfig *config;
+    SwHashKey key;
+    SwLog *log;
+    SwPort *const *ports;
+    unsigned port_count;
+    SwWakeup *wakeups; /* one for each engine */
+    unsigned engines;
+    unsigned threads; /* that feed these engines */
+
+    SwBoard *board;
+    unsigned first_gate; /* on the board */
+    unsigned gates;      /* in the whole process */
+    SwOffenders *offenders;
+    const SwCommands *commands; /* or NULL */
+    SwEngineFill *engine_fill;  /* or NULL */
+} SwCaptureThreadSetup;
+
+/* NULL if out of memory. */
+SwCaptureThread *sw_capture_thread_create(const SwCaptureThreadSetup *setup);
+
+/* Optional, and only before the start. It needs CAP_BPF. */
+bool sw_capture_thread_load_filter(SwCaptureThread *capture, SwError *error);
+
+/* Needs CAP_NET_RAW. `disk` may be NULL, and `folders` are as for sw_thread_start(). */
+bool sw_capture_thread_start(SwCaptureThread *capture, SwDisk *disk, const char *name,
+                             const char *const *folders, SwError *error);
+
+SwWorkerLink *sw_capture_thread_link(SwCaptureThread *capture, unsigned engine);
+
+/*
+ * The thread stops capturing, feeds the backlog for up to `drain-timeout`, saves the rest, and
+ * closes the channels. Any thread may ask for that, any number of times.
+ */
+void sw_capture_thread_stop(SwCaptureThread *capture);
+void sw_capture_thread_join(SwCaptureThread *capture);
+
+/* The disk thread must have stopped too. */
+void sw_capture_thread_destroy(SwCaptureThread *capture);
+
+#endif

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "afpacket/worker_link.h"
+
+#include <string.h>
+
+#define SERVE_BATCH 256
+#define MIN_NAP     (SW_MS / 4)
+#define MAX_NAP     (10 * SW_MS)
+
+bool sw_link_has_room(SwWorkerLink *link)
+{
+    return link->was_attended && sw_channel_has_room(&link->channel);
+}
+
+static bool has_room(void *context)
+{
+    return sw_link_has_room(context);
+}
+
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
+{
+    SwWorkerLink *link = context;
+    const uint32_t length = sw_frame_length(frame);
+    SwPacketMessage *packet =
+        sw_channel_append(&link->channel, SW_MESSAGE_PACKET, sizeof(*packet) + length, link->now);
+
+    if (!packet)
+        return false;
+    *packet = (SwPacketMessage){ frame->origin, *advice, length };
+    sw_frame_copy(frame, (uint8_t *)(packet + 1), length);
+    return true;
+}
+
+static bool send_copy(SwWorkerLink *link, SwMessageKind kind, const void *body, size_t size)
+{
+    void *space = sw_channel_append(&link->channel, kind, size, link->now);
+
+    return space && memcpy(space, body, size);
+}
+
+static bool notify(void *context, const SwNotice *notice)
+{
+    return send_copy(context, SW_MESSAGE_NOTICE, notice,
+                     notice->loss.any ? sizeof(*notice) : SW_SHORT_NOTICE);
+}
+
+static void report(void *context, const SwFlowEvent *event)
+{
+    send_copy(context, SW_MESSAGE_FLOW_EVENT, event, sizeof(*event));
+}
+
+static bool offload(void *context, const SwOffload *request)
+{
+    SwWorkerLink *link = context;
+    const SwTuple *tuple = &link->label->headers.tuple;
+
+    return !sw_may_be_tunnel(tuple, link->parse) &&
+           sw_leases_add(link->leases, link->gate, link->port, request, tuple,
+                         link->frame->origin.timestamp);
+}
+
+bool sw_link_init(SwWorkerLink *link, SwGateSetup setup, SwWakeup *wakeup, SwTime now,
+                  SwError *error)
+{
+    setup.host = (SwHost){ link, has_room, deliver, notify, report, link->leases ? offload : NULL };
+    link->parse = &setup.config->parse;
+    if (!sw_channel_init(&link->channel, wakeup))
+        return sw_fail(error, "out of memory");
+    link->gate = sw_gate_create(&setup, now, error);
+    if (link->gate)
+        sw_gate_note_engine(link->gate, false);
+    return link->gate != NULL;
+}
+
+void sw_link_free(SwWorkerLink *link)
+{
+    if (link->gate)
+        sw_gate_destroy(link->gate);
+    sw_channel_free(&link->channel);
+}
+
+void sw_link_admit(SwWorkerLink *link, SwPort *port, const SwFrame *frame, const SwLabel *label,
+                   SwTime now)
+{
+    link->now = now;
+    link->frame = frame;
+    link->label = label;
+    link->port = port;
+    if (link->leases && (label->headers.tcp_flags & (SW_TCP_SYN | SW_TCP_FIN | SW_TCP_RST)))
+        sw_leases_recall(link->leases, &label->headers.tuple);
+    sw_gate_admit_located(link->gate, frame, label, now, false);
+}
+
+SwTime sw_link_serve(SwWorkerLink *link, SwTime now)
+{
+    SwServeResult result = SW_SERVED;
+
+    link->now = now;
+    link->was_attended = atomic_load_explicit(&link->attended, memory_order_relaxed);
+    sw_gate_note_engine(link->gate, link->was_attended);
+    for (unsigned i = 0; i < SERVE_BATCH && result == SW_SERVED; i++)
+        result = sw_gate_serve(link->gate, now);
+    sw_channel_publish(&link->channel);
+
+    if (result != SW_SERVE_WAIT)
+        return result == SW_SERVED ? 0 : SW_NEVER;
+    /* Each waking costs about as much as inspecting a packet. */
+    return link->was_attended ? SW_CLAMP(sw_channel_work(&link->channel) / 3, MIN_NAP, MAX_NAP)
+                              : MAX_NAP;
+}
+
+void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
+{
+    const SwStats stats = sw_gate_stats(link->gate);
+    SwEpisodeMessage message;
+
+    link->overloaded = stats.gauges.step > SW_STEP_CALM;
+    message.news = sw_board_post(link->board, link->index, &stats, wall_now,
+                                 final ? SW_POST_FINAL : SW_POST_IF_FREE, &message.episode);
+    if (message.news != SW_EPISODE_NO_NEWS)
+        send_copy(link, SW_MESSAGE_EPISODE, &message, sizeof(message));
+}

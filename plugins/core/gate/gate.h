@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The gate: for each packet, inspect now, defer, or discard.
+ *
+ * It has two halves. Admit classifies an arriving packet and hands it over or queues it; serve
+ * chooses what the engine gets next. One thread calls both and owns every field, so the packet
+ * path has no locks. Engine threads touch only the marks and the meter.
+ *
+ * It guarantees that a flow's packets reach the engine in order, that every packet is counted,
+ * and that no call blocks or allocates. It knows no engine and reads no clock.
+ */
+#ifndef SW_GATE_H
+#define SW_GATE_H
+
+#include "core/gate/commands.h"
+#include "core/gate/engine.h"
+#include "core/gate/stats.h"
+#include "core/packet/label.h"
+#include "core/policy/cost.h"
+#include "core/policy/model.h"
+#include "core/store/disk.h"
+
+typedef struct SwGate SwGate;
+
+/* How near the engine is to a cap on its memory, 0 to 1. */
+typedef double SwEngineFill(void);
+
+typedef struct {
+    const SwConfig *config;
+    SwHost host;
+    SwHashKey key;
+    SwDisk *disk; /* or NULL */
+    SwOffenders *offenders;
+    const SwCommands *commands; /* or NULL */
+    SwEngineFill *engine_fill;  /* or NULL */
+    const char *interface;
+    unsigned gates; /* that share the configured memory */
+    double engines; /* engine threads for each gate */
+    bool offline;   /* reading a file: there is no load, and the host waits for room */
+    bool simulated; /* the clock and the engine's speed are; it waits for the disk, to repeat
+                       exactly */
+} SwGateSetup;
+
+SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error);
+
+/* The disk thread must have stopped. */
+void sw_gate_destroy(SwGate *gate);
+
+/* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
+void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
+
+/*
+ * The same in steps, for a host that labels frames with the gate's options. With a batch, it should
+ * run each step some frames ahead of the next, so that their cache misses overlap.
+ */
+void sw_gate_prefetch(const SwGate *gate, const SwLabel *label);
+void sw_gate_locate(const SwGate *gate, SwLabel *label);
+void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
+                           bool hurry);
+
+typedef enum {
+    SW_SERVED,
+    SW_SERVE_EMPTY,
+    SW_SERVE_WAIT, /* for the disk, or for the engine to have room */
+} SwServeResult;
+
+/* Deals with the one record whose turn it is. */
+SwServeResult sw_gate_serve(SwGate *gate, SwTime now);
+
+/* Keeps the controllers and the disk going. Call it often. True if there are new figures. */
+bool sw_gate_tick(SwGate *gate, SwTime now);
+
+/* Capture's running totals, in which `packets` includes `drops`. */
+void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops);
+
+/* Capture has nothing older than `timestamp` left to give. */
+void sw_gate_note_silence(SwGate *gate, SwTime timestamp);
+
+/* The wait for an engine that has yet to start is no load, so only a full spool sheds then. */
+void sw_gate_note_engine(SwGate *gate, bool present);
+
+/* If so, the host should let capture wait for the engine, as it would without a gate. */
+bool sw_gate_is_passing(const SwGate *gate);
+
+/* For a host that reads a file: serve until this is false, and no packet will lack room. */
+bool sw_gate_is_crowded(const SwGate *gate);
+
+/* Makes everything that waits ready to be served, for the end of the input. */
+void sw_gate_unplug(SwGate *gate);
+
+/* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */
+bool sw_gate_save(SwGate *gate, SwTime now, bool give_up);
+
+SwStats sw_gate_stats(const SwGate *gate);
+
+/* Every slot in advice or a notice is below this. */
+uint32_t sw_gate_slots(const SwGate *gate);
+
+/* These two are for engine threads. The first returns the flow's earlier SW_MARK_* bits. */
+unsigned sw_gate_mark(SwGate *gate, uint32_t slot, unsigned marks);
+void sw_gate_charge(SwGate *gate, SwFate fate, int64_t nanoseconds);
+
+#endif

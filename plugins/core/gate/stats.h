@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A gate's figures. Always: seen = inspected + discarded + lost + backlog. */
+#ifndef SW_STATS_H
+#define SW_STATS_H
+
+#include "core/flow/top_flows.h"
+#include "core/policy/control.h"
+
+/* These add up over gates, as an array of integers. */
+typedef struct {
+    SwAmount seen;
+    SwAmount inspected;
+    SwAmount discarded;
+    SwAmount lost;
+    SwAmount backlog;
+    SwAmount deferred;
+    SwAmount offloaded; /* the part of `discarded` that never reached the gate */
+    SwAmount would_discard;
+    SwAmount would_defer;
+    uint64_t discarded_for[SW_REASONS]; /* packets; in a dry run, those that would have been */
+    uint64_t unparsed;
+    uint64_t untracked; /* packets whose flow found no entry */
+    uint64_t flows;
+    uint64_t flows_evicted;
+    uint64_t flows_cut;
+    uint64_t flows_resumed;
+    uint64_t flows_refused;
+    uint64_t flows_quarantined;
+    uint64_t memory_used;
+    uint64_t engine_ns; /* spent on inspection */
+} SwCounts;
+
+/* Over several gates, the worst value stands. */
+typedef struct {
+    SwStep step;
+    uint64_t limit;
+    SwTime delay;     /* of the urgent lane */
+    SwTime oldest;    /* how long the oldest packet has waited */
+    SwTime watermark; /* every packet stamped before this has been dealt with */
+} SwGauges;
+
+typedef struct {
+    SwCounts counts;
+    SwGauges gauges;
+    SwTopList heaviest;
+} SwStats;
+
+#endif

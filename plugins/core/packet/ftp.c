@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/packet/ftp.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#define CONTROL_PORT 21
+#define LONGEST_TEXT 512
+/* The engine's default timeout for a connection. */
+#define LIFETIME (600 * SW_SECOND)
+/* In place of a port. A line that runs on into the next segment may announce any. */
+#define NO_PORT  (-1)
+#define ANY_PORT 0
+
+/* All four commands and answers end in the port: "...,p1,p2)" or "...|port|". */
+static uint16_t last_port_in(const uint8_t *line, size_t size)
+{
+    unsigned numbers[2] = { 0 };
+    uint8_t separator = 0;
+
+    for (size_t at = 4; at < size && line[at] != ')' && line[at] != '\r' && line[at] != '\n';
+         at++) {
+        if (!isdigit(line[at]))
+            continue;
+        if (!isdigit(line[at - 1])) {
+            separator = line[at - 1];
+            numbers[0] = numbers[1];
+            numbers[1] = 0;
+        }
+        numbers[1] = numbers[1] * 10 + (line[at] - '0');
+    }
+    return (uint16_t)(separator == ',' ? numbers[0] << 8 | numbers[1] : numbers[1]);
+}
+
+static bool announces_port(const uint8_t *line, size_t size)
+{
+    const char *text = (const char *)line;
+
+    if (size < 10 || (line[3] != ' ' && line[4] != ' '))
+        return false;
+    return memcmp(text, "227 ", 4) == 0 || memcmp(text, "229 ", 4) == 0 ||
+           strncasecmp(text, "PORT ", 5) == 0 || strncasecmp(text, "EPRT ", 5) == 0;
+}
+
+/* Looking past the first line costs every short segment a scan, so it takes FTP's own port. */
+static int announced_port(const SwHeaders *headers)
+{
+    const bool is_ftp =
+        headers->tuple.port[0] == CONTROL_PORT || headers->tuple.port[1] == CONTROL_PORT;
+    const uint8_t *line = sw_payload_of(headers);
+    const uint8_t *end = line + headers->payload;
+
+    if (is_ftp && end[-1] != '\n')
+        return ANY_PORT;
+    while (!announces_port(line, (size_t)(end - line))) {
+        if (!is_ftp || !(line = memchr(line, '\n', (size_t)(end - line))))
+            return NO_PORT;
+        line++;
+    }
+    return end[-1] == '\n' ? last_port_in(line, (size_t)(end - line)) : ANY_PORT;
+}
+
+static uint64_t key_of_listener(const SwTupleKey *key, SwTuple tuple, unsigned side, uint16_t port)
+{
+    tuple.port[side] = port;
+    tuple.port[!side] = 0;
+    return sw_tuple_hash(key, &tuple);
+}
+
+static uint64_t find(SwFtp *ftp, uint64_t key, SwTime now)
+{
+    SwFtpTie *set = ftp->sets[sw_hash_index(key, SW_FTP_SETS)];
+
+    for (SwFtpTie *tie = set; tie < set + SW_FTP_WAYS; tie++) {
+        if (tie->key == key && now - tie->used < LIFETIME) {
+            ftp->used = tie->used = now;
+            return tie->control;
+        }
+    }
+    return 0;
+}
+
+static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
+{
+    SwFtpTie *set = ftp->sets[sw_hash_index(key, SW_FTP_SETS)];
+    SwFtpTie *chosen = set;
+
+    for (SwFtpTie *tie = set; tie < set + SW_FTP_WAYS && chosen->key != key; tie++) {
+        if (tie->key == key || tie->used < chosen->used)
+            chosen = tie;
+    }
+    *chosen = (SwFtpTie){ key, control, now };
+    ftp->used = now;
+}
+
+SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
+                               uint64_t hash, int port, SwTime now)
+{
+    const unsigned side = headers->sender;
+    uint64_t control = find(ftp, hash, now);
+
+    if (port != NO_PORT && (control == 0 || control == hash)) {
+        control = hash;
+        tie_to(ftp, hash, control, now);
+        tie_to(ftp, key_of_listener(key, headers->tuple, side, (uint16_t)port), control, now);
+    } else if (control == 0 && (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN) {
+        /* Only at its start, so that no open connection ever changes its worker. */
+        control =
+            find(ftp, key_of_listener(key, headers->tuple, !side, headers->tuple.port[!side]), now);
+        if (control == 0)
+            control = find(ftp, key_of_listener(key, headers->tuple, !side, ANY_PORT), now);
+        if (control != 0)
+            tie_to(ftp, hash, control, now);
+    }
+    return control;
+}
+
+uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
+                           uint64_t hash, SwTime timestamp)
+{
+    const int port = headers->payload - 1 < LONGEST_TEXT ? announced_port(headers) : NO_PORT;
+
+    if (port == NO_PORT && (ftp->used == 0 || timestamp - ftp->used >= LIFETIME))
+        return 0;
+    return follow(ftp, key, headers, hash, port, timestamp);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/packet/label.h"
+
+#include "core/flow/table.h"
+
+#include <netinet/in.h>
+#include <stdlib.h>
+
+bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret)
+{
+    *labeller = (SwLabeller){ options, sw_tuple_key(secret), calloc(1, sizeof(SwDatagrams)),
+                              calloc(1, sizeof(SwFtp)) };
+    return labeller->datagrams && labeller->ftp;
+}
+
+void sw_labeller_free(SwLabeller *labeller)
+{
+    free(labeller->datagrams);
+    free(labeller->ftp);
+}
+
+SW_RARE static void join_datagram(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
+{
+    const SwFragment fragment = sw_parse_fragment(frame, labeller->options);
+    SwDatagram *datagram =
+        sw_datagrams_find(labeller->datagrams, sw_tuple_hash(&labeller->key, &fragment.datagram),
+                          frame->origin.timestamp);
+    const SwPiece piece = sw_datagram_add(datagram, &fragment, label->hash);
+    SwHeaders *headers = &label->headers;
+
+    label->datagram = datagram;
+    label->follows = piece != SW_PIECE_LEADS;
+    if (label->follows) {
+        /* The piece with the ports came late. The engine meets the flow with it, or after it. */
+        if (label->parsed && !datagram->parsed)
+            datagram->related = label->hash;
+        label->related = datagram->related;
+        label->control = datagram->control;
+        label->hash = datagram->hash;
+        label->parsed = datagram->parsed;
+        headers->tuple = datagram->tuple;
+        headers->sender = datagram->sender;
+        headers->payload = piece == SW_PIECE_REPEATS ? 0 : fragment.length;
+        headers->tcp_flags = 0;
+    } else {
+        datagram->hash = label->hash;
+        datagram->related = label->related;
+        datagram->control = label->control;
+        datagram->parsed = label->parsed;
+        datagram->tuple = headers->tuple;
+        datagram->sender = headers->sender;
+    }
+}
+
+SW_FLATTEN void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)
+{
+    label->parsed = sw_parse(frame, labeller->options, &label->headers);
+    label->hash = sw_tuple_hash(&labeller->key, &label->headers.tuple);
+    label->related = label->headers.quote ? label->hash : 0;
+    label->control = label->parsed && label->headers.tuple.protocol == IPPROTO_TCP
+                         ? sw_ftp_control_of(labeller->ftp, &labeller->key, &label->headers,
+                                             label->hash, frame->origin.timestamp)
+                         : 0;
+    label->datagram = NULL;
+    label->slot = SW_NO_SLOT;
+    label->follows = false;
+    if (label->headers.fragment)
+        join_datagram(labeller, frame, label);
+}

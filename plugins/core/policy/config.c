@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/policy/config.h"
+
+const char *const sw_mode_names[] = { "auto", "cutoff", "discard", "sample", "page", NULL };
+const char *const sw_tracker_names[] = { "exact", "bloom", NULL };
+const char *const sw_forced_defer_names[] = { "none", "all", "tails", NULL };
+const char *const sw_priority_names[] = { "low", "normal", "high", NULL };
+
+SwConfig sw_config_defaults(void)
+{
+    return (SwConfig){
+        .mode = SW_MODE_AUTO,
+        .classes.list[0] = { .cutoff = { .bytes = 64 * SW_KB, .packets = SW_NO_LIMIT }, .priority = SW_PRIORITY_NORMAL },
+        .engine_rate = SW_NO_LIMIT,
+        .min_head = 2 * SW_KB,
+        .target_delay = 250 * SW_MS,
+        .max_delay = 600 * SW_SECOND,
+        .drain_timeout = 30 * SW_SECOND,
+        .discard = { .floor = 10, .window = 100 * SW_MS },
+        /* The gains are the paper's. They apply once the operator sets any one of them. */
+        .sample = { .constant = 1100000, .kp = 3333335, .ki = 0.00093, .kd = 1500, .target = 0.25 },
+        .costly = { .enabled = true, .low = SW_MS / 2, .high = 5 * SW_MS },
+        .capture = { .threads = 1, .kernel_filter = true, .locality = 10 * SW_MS },
+        .parse = sw_parse_defaults,
+        .idle = { .tcp = 600 * SW_SECOND, .other = 30 * SW_SECOND },
+        .flow_memory = 64 * SW_MB,
+        .spool_memory = 256 * SW_MB,
+        .disk = {
+            .max_size = 10 * SW_GB,
+            .reserve = SW_AUTO_RESERVE,
+            .write_rate = SW_NO_LIMIT,
+            .retention = 86400 * SW_SECOND,
+        },
+    };
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How hard pressed the engine is: all that the controllers know of the world. */
+#ifndef SW_LOAD_H
+#define SW_LOAD_H
+
+#include "core/base/base.h"
+
+/* One interval of load, measured or, in a dry run, modelled. Times are in seconds. */
+typedef struct {
+    double span;
+    double demand;            /* engine time that the urgent packets of this interval call for */
+    double withheld;          /* the same for those within the limit, but of flows cut earlier */
+    double utilisation;       /* share of the interval in which the engine worked */
+    double delay;             /* engine time that the urgent backlog calls for */
+    double drop_share;        /* of packets, lost by the kernel, when it has just reported */
+    double memory_fill;       /* 0 to 1 */
+    double head_wait;         /* age of the oldest waiting head */
+    double memory_time;       /* engine time that a full memory would hold */
+    bool untracked_postponed; /* packets wait whose flows have no entry to keep their order */
+    bool flooded;             /* empty packets fill the postponed lane, and keep coming */
+    bool mostly_junk;         /* of what came for the urgent lane */
+    bool backlog;             /* anything at all is waiting */
+} SwLoad;
+
+/* What the gate saw in one interval. */
+typedef struct {
+    SwTime span;
+    SwTime busy;       /* in the engine */
+    SwTime urgent_age; /* of the oldest urgent packet */
+    SwAmount admitted; /* as urgent */
+    SwAmount served;   /* from any lane, or at once */
+    SwAmount urgent;   /* waiting now */
+    uint64_t empty;    /* packets with no payload that had to wait */
+    uint64_t junk;     /* packets in no flow, or that do not fit theirs, kept or not */
+    bool saturated;    /* urgent packets waited throughout */
+} SwInterval;
+
+/*
+ * Learns the engine's speed from the intervals in which it never ran dry. That speed includes
+ * whatever slows it down, such as a CPU quota, which no reading of CPU use would show.
+ */
+typedef struct {
+    double work;
+    double seconds;
+} SwRate;
+
+typedef struct {
+    SwRate recent; /* follows the mix of packets, which every change of limit alters */
+    SwRate steady; /* scales the whole backlog, where any noise would be amplified */
+} SwSpeed;
+
+/* Fills in the fields of `load` that depend on the engine's speed. */
+void sw_load_measure(SwSpeed *speed, const SwInterval *interval, uint64_t memory, SwLoad *load);
+
+#endif

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/runtime/options.h"
+
+#include "core/queue/spool.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define AT(field) offsetof(SwConfig, field)
+
+/* clang-format off */
+const SwOption sw_options[] = {
+    { "mode",               AT(mode),              { SW_VALUE_CHOICE, .choices = sw_mode_names } },
+    { "dry-run",            AT(dry_run),           { .kind = SW_VALUE_FLAG } },
+    { "cutoff",             AT(classes.list[0].cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
+    { "cutoff-packets",     AT(classes.list[0].cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
+    { "cutoff-toserver",    AT(classes.list[0].cutoff.directed[0]), SW_DIRECTED_CUTOFF },
+    { "cutoff-toclient",    AT(classes.list[0].cutoff.directed[1]), SW_DIRECTED_CUTOFF },
+    { "min-head",           AT(min_head),          { SW_VALUE_SIZE, .low = 1, .high = 64 * SW_MB } },
+    { "target-delay",       AT(target_delay),      { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 60 * SW_SECOND } },
+    { "max-delay",          AT(max_delay),         { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 7 * 86400e6 } },
+    { "drain-timeout",      AT(drain_timeout),     { .kind = SW_VALUE_DURATION } },
+    { "capture-buffer",     AT(capture_buffer),    { SW_VALUE_SIZE, .low = 64 * SW_KB } },
+    { "capture.threads",    AT(capture.threads),   { SW_VALUE_COUNT, .low = 1, .high = SW_MAX_CAPTURE_THREADS } },
+    { "capture.kernel-filter", AT(capture.kernel_filter), { .kind = SW_VALUE_FLAG } },
+    { "capture.locality",   AT(capture.locality),  { SW_VALUE_DURATION, .high = SW_SECOND } },
+    { "flows.tracker",      AT(tracker),           { SW_VALUE_CHOICE, .choices = sw_tracker_names } },
+    { "flows.memory",       AT(flow_memory),       { SW_VALUE_SIZE, .low = 4 * SW_KB, .high = 64 * SW_GB } },
+    { "discard.floor",      AT(discard.floor),     { SW_VALUE_COUNT, .low = 1, .high = UINT32_MAX } },
+    { "discard.window",     AT(discard.window),    { SW_VALUE_DURATION, .low = 20 * SW_MS, .high = 10 * SW_SECOND } },
+    { "sample.target",      AT(sample.target),     { SW_VALUE_NUMBER, .low = 0.01, .high = 0.9 } },
+    { "sample.alpha",       AT(sample.alpha),      { SW_VALUE_NUMBER, .low = 0.001, .high = 1 } },
+    { "sample.const",       AT(sample.constant),   { SW_VALUE_SIZE, .high = 4 * SW_GB } },
+    { "sample.kp",          AT(sample.kp),         { .kind = SW_VALUE_NUMBER } },
+    { "sample.ki",          AT(sample.ki),         { .kind = SW_VALUE_NUMBER } },
+    { "sample.kd",          AT(sample.kd),         { .kind = SW_VALUE_NUMBER } },
+    { "quarantine.enabled", AT(costly.enabled),    { .kind = SW_VALUE_FLAG } },
+    { "quarantine.low",     AT(costly.low),        { SW_VALUE_DURATION, .low = 10, .high = 60 * SW_SECOND } },
+    { "quarantine.high",    AT(costly.high),       { SW_VALUE_DURATION, .low = 10, .high = 60 * SW_SECOND } },
+    { "spool.directory",    AT(disk.directory),    { .kind = SW_VALUE_TEXT } },
+    { "spool.memory",       AT(spool_memory),      { SW_VALUE_SIZE, .low = SW_MIN_SPOOL_MEMORY, .high = 4096 * SW_GB } },
+    { "spool.max-size",     AT(disk.max_size),     { SW_VALUE_SIZE, .low = SW_MB } },
+    { "spool.reserve",      AT(disk.reserve),      { SW_VALUE_SIZE, .unlimited = "auto" } },
+    { "spool.write-rate",   AT(disk.write_rate),   { SW_VALUE_SIZE, .low = 64 * SW_KB, .unlimited = "none" } },
+    { "spool.retention",    AT(disk.retention),    { .kind = SW_VALUE_DURATION } },
+    { "debug.defer",        AT(forced_defer),      { SW_VALUE_CHOICE, .choices = sw_forced_defer_names } },
+    { "debug.engine-rate",  AT(engine_rate),       { SW_VALUE_COUNT, .low = 1, .high = 1e8, .unlimited = "none" } },
+    { 0 },
+};
+/* clang-format on */
+
+const SwOption *sw_option_find(const SwOption *options, const char *key)
+{
+    for (; options->key; options++) {
+        if (strcmp(options->key, key) == 0)
+            return options;
+    }
+    return NULL;
+}
+
+void sw_options_list(const SwOption *options, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (; options->key; options++)
+        sw_list_append(text, size, options->key);
+}
+
+void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void *source)
+{
+    const bool bytes = is_given(source, "cutoff");
+    const bool packets = is_given(source, "cutoff-packets");
+
+    if (bytes || packets) {
+        cutoff->directed[0] = is_given(source, "cutoff-toserver") ? cutoff->directed[0] : 0;
+        cutoff->directed[1] = is_given(source, "cutoff-toclient") ? cutoff->directed[1] : 0;
+    }
+    if (bytes && !packets)
+        cutoff->packets = SW_NO_LIMIT;
+    if (packets && !bytes && cutoff->packets != SW_NO_LIMIT)
+        cutoff->bytes = SW_NO_LIMIT;
+}
+
+bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error)
+{
+    const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+    sw_options_settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
+    config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
+                            is_given(source, "sample.ki") || is_given(source, "sample.kd");
+    /* It promises arrival order. */
+    if (config->mode == SW_MODE_PAGE && !is_given(source, "capture.locality"))
+        config->capture.locality = 0;
+    if (config->spool_memory + config->flow_memory > installed)
+        return sw_fail(
+            error,
+            "spool.memory: with flows.memory, it must be less than this machine's %" PRIu64 "mb",
+            installed / SW_MB);
+    if (config->tracker == SW_TRACKER_BLOOM && config->mode != SW_MODE_CUTOFF)
+        return sw_fail(error, "flows.tracker: bloom works only with mode cutoff");
+    if (config->costly.low > config->costly.high)
+        return sw_fail(error, "quarantine.low: must not exceed quarantine.high");
+    if (config->dry_run && config->forced_defer != SW_DEFER_NONE)
+        return sw_fail(error, "debug.defer: must be none in a dry run, which defers nothing");
+    return true;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The settings by name, for any host to read from its own source of text. */
+#ifndef SW_OPTIONS_H
+#define SW_OPTIONS_H
+
+#include "core/policy/config.h"
+#include "core/runtime/values.h"
+
+typedef struct {
+    const char *key;
+    size_t offset;
+    SwValueType type;
+} SwOption;
+
+/* The gate counts each direction's bytes in 32 bits. */
+#define SW_DIRECTED_CUTOFF                                                                         \
+    {                                                                                              \
+        SW_VALUE_SIZE, .low = 1, .high = 2 * SW_GB, .unlimited = "none"                            \
+    }
+
+/* For an SwConfig. Like every list of options, it ends in a NULL key. */
+extern const SwOption sw_options[];
+
+const SwOption *sw_option_find(const SwOption *options, const char *key);
+
+/* Their keys, with commas between. */
+void sw_options_list(const SwOption *options, char *text, size_t size);
+
+/* Whether the named setting was given, as opposed to left at its default. */
+typedef bool SwIsGiven(const void *source, const char *key);
+
+/* Whoever names one kind of limit does not expect an inherited one of the other kind. */
+void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void *source);
+
+/* Once all are read: works out what follows from them, and checks that they go together. */
+bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error);
+
+#endif

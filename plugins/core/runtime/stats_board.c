@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/runtime/stats_board.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const SwGauges at_rest = { .step = SW_STEP_CALM,
+                                  .limit = SW_NO_LIMIT,
+                                  .watermark = SW_NEVER };
+
+bool sw_board_reserve(SwBoard *board, unsigned gates)
+{
+    pthread_mutex_lock(&board->lock);
+    if (!board->gates && (board->gates = calloc(gates, sizeof(SwStats)))) {
+        for (board->count = 0; board->count < gates; board->count++)
+            board->gates[board->count].gauges = at_rest;
+    }
+    const bool reserved = board->gates != NULL;
+    pthread_mutex_unlock(&board->lock);
+    return reserved;
+}
+
+void sw_board_free(SwBoard *board)
+{
+    free(board->gates);
+}
+
+static void add(SwStats *total, const SwStats *gate)
+{
+    uint64_t sums[sizeof(SwCounts) / sizeof(uint64_t)];
+    uint64_t terms[SW_COUNT(sums)];
+
+    memcpy(sums, &total->counts, sizeof(sums));
+    memcpy(terms, &gate->counts, sizeof(terms));
+    for (size_t i = 0; i < SW_COUNT(sums); i++)
+        sums[i] += terms[i];
+    memcpy(&total->counts, sums, sizeof(sums));
+
+    total->gauges = (SwGauges){
+        .step = SW_MAX(total->gauges.step, gate->gauges.step),
+        .limit = SW_MIN(total->gauges.limit, gate->gauges.limit),
+        .delay = SW_MAX(total->gauges.delay, gate->gauges.delay),
+        .oldest = SW_MAX(total->gauges.oldest, gate->gauges.oldest),
+        .watermark = SW_MIN(total->gauges.watermark, gate->gauges.watermark),
+    };
+    for (size_t i = 0; i < SW_TOP_FLOWS; i++)
+        sw_top_list_offer(&total->heaviest, &gate->heaviest.list[i]);
+}
+
+static SwEpisodeNews follow_episode(SwBoard *board, SwTime now)
+{
+    const SwStats *total = &board->total;
+    const bool was_overloaded = board->overloaded;
+    SwEpisode *episode = &board->episode;
+
+    board->overloaded = total->gauges.step > SW_STEP_CALM;
+    if (board->overloaded && !was_overloaded)
+        *episode =
+            (SwEpisode){ .number = episode->number + 1, .start = now, .before = board->calm };
+    /* Packets start to wait a little before that counts as an overload; they belong to it. */
+    if (!board->overloaded && (was_overloaded || total->gauges.oldest < 10 * SW_MS)) {
+        board->calm = *total;
+        if (!was_overloaded)
+            sw_amount_take(&board->calm.counts.deferred, total->counts.backlog.packets,
+                           total->counts.backlog.bytes);
+    }
+    if (!board->overloaded && !was_overloaded)
+        return SW_EPISODE_NO_NEWS;
+
+    episode->end = now;
+    episode->latest = *total;
+    episode->peak_step = SW_MAX(episode->peak_step, total->gauges.step);
+    episode->peak_delay = SW_MAX(episode->peak_delay, total->gauges.oldest);
+    if (total->counts.backlog.bytes > episode->peak_backlog.bytes)
+        episode->peak_backlog = total->counts.backlog;
+    if (board->overloaded == was_overloaded)
+        return SW_EPISODE_NO_NEWS;
+    return board->overloaded ? SW_EPISODE_STARTED : SW_EPISODE_ENDED;
+}
+
+SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats, SwTime wall_now,
+                            SwPostKind kind, SwEpisode *episode)
+{
+    if ((kind == SW_POST_IF_FREE ? pthread_mutex_trylock : pthread_mutex_lock)(&board->lock) != 0)
+        return SW_EPISODE_NO_NEWS;
+    board->gates[gate] = *stats;
+    if (kind == SW_POST_FINAL)
+        board->gates[gate].gauges.step = SW_STEP_CALM;
+    board->total = (SwStats){ .gauges = at_rest };
+    for (unsigned i = 0; i < board->count; i++)
+        add(&board->total, &board->gates[i]);
+
+    const SwEpisodeNews news = follow_episode(board, wall_now);
+    if (news != SW_EPISODE_NO_NEWS)
+        *episode = board->episode;
+    pthread_mutex_unlock(&board->lock);
+    return news;
+}
+
+SwStats sw_board_read(SwBoard *board)
+{
+    pthread_mutex_lock(&board->lock);
+    SwStats total = board->total;
+    pthread_mutex_unlock(&board->lock);
+    return total;
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/engine/plugin.h"
+
+#include "suricata/engine/counters.h"
+#include "suricata/engine/memcaps.h"
+
+typedef struct {
+    SwCounts counts;
+    SwGauges gauges;
+    SwDiskStats disk;
+    uint64_t held_evicted;
+    uint64_t reloaded;
+    uint64_t alerts_removed;
+    double engine_fill;
+} Reading;
+
+/* clang-format off */
+#define FOR_EACH_COUNTER(X) \
+    X(seen_packets,      "packets.seen",              counts.seen.packets) \
+    X(inspected_packets, "packets.inspected",         counts.inspected.packets) \
+    X(discarded_packets, "packets.discarded",         counts.discarded.packets) \
+    X(lost_packets,      "packets.lost",              counts.lost.packets) \
+    X(backlog_packets,   "packets.backlog",           counts.backlog.packets) \
+    X(deferred_packets,  "packets.deferred",          counts.deferred.packets) \
+    X(kernel_packets,    "packets.discarded_in_kernel", counts.offloaded.packets) \
+    X(unparsed,          "packets.unparsed",          counts.unparsed) \
+    X(untracked,         "packets.untracked",         counts.untracked) \
+    X(seen_bytes,        "bytes.seen",                counts.seen.bytes) \
+    X(inspected_bytes,   "bytes.inspected",           counts.inspected.bytes) \
+    X(discarded_bytes,   "bytes.discarded",           counts.discarded.bytes) \
+    X(lost_bytes,        "bytes.lost",                counts.lost.bytes) \
+    X(backlog_bytes,     "bytes.backlog",             counts.backlog.bytes) \
+    X(deferred_bytes,    "bytes.deferred",            counts.deferred.bytes) \
+    X(kernel_bytes,      "bytes.discarded_in_kernel", counts.offloaded.bytes) \
+    X(for_cutoff,        "reason.cutoff",             counts.discarded_for[SW_REASON_CUTOFF]) \
+    X(for_overload,      "reason.overload",           counts.discarded_for[SW_REASON_OVERLOAD]) \
+    X(for_spool_full,    "reason.spool_full",         counts.discarded_for[SW_REASON_SPOOL_FULL]) \
+    X(for_max_delay,     "reason.max_delay",          counts.discarded_for[SW_REASON_MAX_DELAY]) \
+    X(for_command,       "reason.command",            counts.discarded_for[SW_REASON_COMMAND]) \
+    X(dry_discarded,     "dry_run.packets.discarded", counts.would_discard.packets) \
+    X(dry_deferred,      "dry_run.packets.deferred",  counts.would_defer.packets) \
+    X(dry_discarded_b,   "dry_run.bytes.discarded",   counts.would_discard.bytes) \
+    X(dry_deferred_b,    "dry_run.bytes.deferred",    counts.would_defer.bytes) \
+    X(flows,             "flows.seen",                counts.flows) \
+    X(flows_evicted,     "flows.evicted",             counts.flows_evicted) \
+    X(flows_cut,         "flows.cut",                 counts.flows_cut) \
+    X(flows_resumed,     "flows.resumed",             counts.flows_resumed) \
+    X(flows_refused,     "flows.refused",             counts.flows_refused) \
+    X(flows_quarantined, "flows.quarantined",         counts.flows_quarantined) \
+    X(held_evicted,      "flows.held_evicted",        held_evicted) \
+    X(reloaded,          "flows.reloaded",            reloaded) \
+    X(alerts_removed,    "alerts_removed",            alerts_removed) \
+    X(engine_time,       "engine_time_us",            counts.engine_ns / 1000) \
+    X(engine_memory,     "engine_memory_percent",     engine_fill * 100) \
+    X(step,              "step",                      gauges.step) \
+    X(limit,             "limit",                     gauges.limit) \
+    X(delay,             "delay_us",                  gauges.delay) \
+    X(oldest,            "oldest_us",                 gauges.oldest) \
+    X(watermark,         "watermark",                 gauges.watermark) \
+    X(memory_used,       "spool.memory_used",         counts.memory_used) \
+    X(disk_used,         "spool.disk_used",           disk.used) \
+    X(disk_written,      "spool.bytes_written",       disk.written) \
+    X(disk_errors,       "spool.disk_errors",         disk.errors) \
+    X(disk_leftover,     "spool.leftover_bytes",      disk.leftover_size)
+/* clang-format on */
+
+static Reading take_reading(void)
+{
+    const SwStats stats = sw_board_read(&sw_plugin.board);
+    Reading reading = { stats.counts, stats.gauges, .held_evicted = sw_plugin.held_flows_evicted };
+
+    reading.reloaded = sw_plugin.flows_reloaded;
+    reading.alerts_removed = sw_plugin.alerts_removed;
+    reading.engine_fill = sw_memcaps_fill();
+    if (sw_plugin.disk)
+        reading.disk = sw_disk_stats(sw_plugin.disk);
+    if (reading.gauges.limit == SW_NO_LIMIT)
+        reading.gauges.limit = 0;
+    reading.gauges.watermark =
+        stats.gauges.watermark == SW_NEVER ? 0 : stats.gauges.watermark / SW_SECOND;
+    return reading;
+}
+
+/* Suricata asks for counters one by one, in order. They balance, as the first reads for all. */
+static const Reading *current_reading(const char *name)
+{
+    static Reading reading;
+
+    if (strcmp(name, "packets.seen") == 0)
+        reading = take_reading();
+    return &reading;
+}
+
+/* A counter's function gets no argument, so each needs its own. */
+#define DEFINE_GETTER(id, name, field)                                                             \
+    static uint64_t get_##id(void)                                                                 \
+    {                                                                                              \
+        return (uint64_t)(current_reading(name)->field);                                           \
+    }
+FOR_EACH_COUNTER(DEFINE_GETTER)
+
+void sw_counters_register(void)
+{
+#define REGISTER(id, name, field) StatsRegisterGlobalCounter("spillway." name, get_##id);
+    FOR_EACH_COUNTER(REGISTER)
+}
+
+/* "a.b" becomes { "a": { "b": value } }, as in EVE. */
+static void set_nested(json_t *object, const char *name, uint64_t value)
+{
+    for (const char *dot; (dot = strchr(name, '.')); name = dot + 1) {
+        const size_t length = (size_t)(dot - name);
+
+        if (!json_object_getn(object, name, length))
+            json_object_setn_new(object, name, length, json_object());
+        object = json_object_getn(object, name, length);
+    }
+    json_object_set_new(object, name, json_integer((json_int_t)value));
+}
+
+void sw_counters_add_to(json_t *object)
+{
+    const Reading reading = take_reading();
+
+#define SET(id, name, field) set_nested(object, name, (uint64_t)(reading.field));
+    FOR_EACH_COUNTER(SET)
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the whole plugin shares. It is set up before any packet thread starts. */
+#ifndef SW_ENGINE_PLUGIN_H
+#define SW_ENGINE_PLUGIN_H
+
+#include "suricata/engine/api.h"
+
+#include "core/gate/gate.h"
+#include "core/runtime/stats_board.h"
+
+/* Suricata kills itself if a thread takes 60 s to stop, and saving needs some of that. */
+#define SW_MAX_DRAIN (45 * SW_SECOND)
+
+typedef struct {
+    SwConfig config;
+    bool offline;
+    bool simulated; /* offline, with `debug.engine-rate` */
+    SwHashKey key;
+    SwDisk *disk; /* or NULL */
+    SwBoard board;
+    SwOffenders offenders;
+    SwCommands commands;
+    bool unknown_keys;
+    _Atomic uint64_t held_flows_evicted;
+    _Atomic uint64_t flows_reloaded;
+    _Atomic uint64_t alerts_removed;
+} SwPlugin;
+
+extern SwPlugin sw_plugin;
+
+/* It is an SwLog. */
+void sw_plugin_log(bool trouble, const char *message);
+
+#endif

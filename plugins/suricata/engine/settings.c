@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/engine/settings.h"
+
+#include "core/runtime/options.h"
+
+#define KEY_SIZE 256
+
+typedef struct {
+    const SwOption *settings; /* ends in a NULL key */
+    void *target;
+    const char *path;
+} Section;
+
+/* A class as it is written. */
+typedef struct {
+    const char *name;
+    const char *filter;
+    SwCutoff cutoff;
+    SwPriority priority;
+    bool disk;
+} ClassSettings;
+
+#define IN_CLASS(field) offsetof(ClassSettings, field)
+
+/* clang-format off */
+static const SwOption class_settings[] = {
+    { "name",           IN_CLASS(name),           { .kind = SW_VALUE_TEXT } },
+    { "filter",         IN_CLASS(filter),         { .kind = SW_VALUE_TEXT } },
+    { "cutoff",         IN_CLASS(cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
+    { "cutoff-packets", IN_CLASS(cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
+    { "cutoff-toserver", IN_CLASS(cutoff.directed[0]), SW_DIRECTED_CUTOFF },
+    { "cutoff-toclient", IN_CLASS(cutoff.directed[1]), SW_DIRECTED_CUTOFF },
+    { "priority",       IN_CLASS(priority),       { SW_VALUE_CHOICE, .choices = sw_priority_names } },
+    { "disk",           IN_CLASS(disk),           { .kind = SW_VALUE_FLAG } },
+    { 0 },
+};
+/* clang-format on */
+
+static void reject_key(const Section *section, const char *key)
+{
+    char known[1024];
+
+    sw_options_list(section->settings, known, sizeof(known));
+    SCLogError("%s.%s: unknown setting; these exist: %s%s", section->path, key, known,
+               section->settings == sw_options ? ", classes" : "");
+    if (SCRunmodeGet() == RUNMODE_CONF_TEST)
+        exit(EXIT_FAILURE);
+    sw_plugin.unknown_keys = true;
+}
+
+static void read_setting(const Section *section, const char *key, const SCConfNode *node)
+{
+    const SwOption *setting = sw_option_find(section->settings, key);
+    SwError error;
+
+    if (!setting)
+        reject_key(section, key);
+    else if (!TAILQ_EMPTY(&node->head))
+        FatalError("%s.%s: must be a single value", section->path, key);
+    else if (node->val && !sw_value_read(&setting->type, node->val,
+                                         (char *)section->target + setting->offset, &error))
+        FatalError("%s.%s: \"%s\" is not allowed: it %s", section->path, key, node->val,
+                   error.text);
+}
+
+static void read_section(const Section *section, const SCConfNode *root)
+{
+    SCConfNode *node;
+    SCConfNode *child;
+    char key[KEY_SIZE];
+
+    TAILQ_FOREACH (node, &root->head, next) {
+        const bool has_value = node->val && node->val[0] != '\0';
+
+        if (section->settings == sw_options && strcmp(node->name, "classes") == 0)
+            continue;
+        if (sw_option_find(section->settings, node->name) ||
+            (has_value && TAILQ_EMPTY(&node->head))) {
+            read_setting(section, node->name, node);
+            continue;
+        }
+        TAILQ_FOREACH (child, &node->head, next) {
+            (void)snprintf(key, sizeof(key), "%s.%s", node->name, child->name);
+            read_setting(section, key, child);
+        }
+    }
+}
+
+static bool is_given(const void *section, const char *key)
+{
+    char path[KEY_SIZE];
+
+    (void)snprintf(path, sizeof(path), "%s.%s", ((const Section *)section)->path, key);
+    const SCConfNode *node = SCConfGetNode(path);
+    return node && node->val;
+}
+
+static void read_class(SwClasses *classes, const SCConfNode *node)
+{
+    ClassSettings read = { .cutoff = classes->list[0].cutoff,
+                           .priority = SW_PRIORITY_NORMAL,
+                           .disk = true };
+    char path[KEY_SIZE];
+    const Section section = { class_settings, &read, path };
+    SwError error;
+
+    (void)snprintf(path, sizeof(path), "spillway.classes.%s", node->name);
+    read_section(&section, node);
+    sw_options_settle_cutoff(&read.cutoff, is_given, &section);
+    if (!read.filter)
+        FatalError("%s: needs a filter, which is a BPF expression", path);
+
+    SwClass *added = sw_classes_add(classes, read.filter, &error);
+    if (!added)
+        FatalError("%s.filter: \"%s\": %s", path, read.filter, error.text);
+    added->cutoff = read.cutoff;
+    added->priority = read.priority;
+    added->memory_only = !read.disk;
+}
+
+static void bound_drain(SwConfig *config)
+{
+    if (config->drain_timeout > SW_MAX_DRAIN) {
+        SCLogWarning("spillway.drain-timeout: using %" PRId64 "s, since Suricata aborts a shutdown "
+                     "that takes a minute",
+                     SW_MAX_DRAIN / SW_SECOND);
+        config->drain_timeout = SW_MAX_DRAIN;
+    }
+}
+
+/* Notices find their worker by the flow's hash alone. */
+static void insist_on_hash_scheduler(void)
+{
+    const char *scheduler;
+
+    if (SCConfGetNonNull("autofp-scheduler", &scheduler) && strcasecmp(scheduler, "hash") != 0) {
+        SCLogWarning("using autofp-scheduler hash instead of %s", scheduler);
+        SCConfGetNode("autofp-scheduler")->final = 0;
+        SCConfSet("autofp-scheduler", "hash");
+    }
+}
+
+void sw_settings_load(SwConfig *config)
+{
+    const SCConfNode *root = SCConfGetNode("spillway");
+    const Section section = { sw_options, config, "spillway" };
+    SwError error;
+
+    *config = sw_config_defaults();
+    insist_on_hash_scheduler();
+    if (!root)
+        return;
+    if (root->val && root->val[0] != '\0')
+        FatalError("must be a section with keys such as `mode`, not \"%s\"", root->val);
+    read_section(&section, root);
+    if (!sw_options_settle(config, is_given, &section, &error))
+        FatalError("spillway.%s", error.text);
+    bound_drain(config);
+
+    const SCConfNode *classes = SCConfNodeLookupChild(root, "classes");
+    if (classes && classes->val && classes->val[0] != '\0')
+        FatalError("spillway.classes: must be a list, each entry with a filter");
+    for (SCConfNode *node = classes ? TAILQ_FIRST(&classes->head) : NULL; node;
+         node = TAILQ_NEXT(node, next))
+        read_class(&config->classes, node);
+}
+
+static void add_port(SwPorts *ports, uint16_t port)
+{
+    size_t vacant = 0;
+
+    while (vacant < SW_MAX_TUNNEL_PORTS && ports->list[vacant] != 0)
+        vacant++;
+    if (vacant < SW_MAX_TUNNEL_PORTS)
+        ports->list[vacant] = port;
+    else
+        ports->any = true;
+}
+
+/* Asking the decoders leaves port variables and defaults to Suricata. */
+void sw_settings_follow_decoder(SwParseOptions *options)
+{
+    *options =
+        (SwParseOptions){ .ignore_vlans = g_vlan_mask == 0, .ignore_levels = g_recurlvl_mask == 0 };
+    DecodeVXLANConfig();
+    DecodeGeneveConfig();
+    DecodeTeredoConfig();
+    for (uint16_t port = UINT16_MAX; port > 0; port--) {
+        if (DecodeVXLANEnabledForPort(port))
+            add_port(&options->vxlan, port);
+        if (DecodeGeneveEnabledForPort(port, port))
+            add_port(&options->geneve, port);
+        if (DecodeTeredoEnabledForPort(port, port))
+            add_port(&options->teredo, port);
+    }
+}
+
+void sw_settings_follow_timeouts(SwIdleTimeouts *idle)
+{
+    const FlowProtoTimeout *udp = &flow_timeouts_normal[FLOW_PROTO_UDP];
+    const SwTime udp_timeout = SW_MAX(SW_MIN(udp->new_timeout, udp->est_timeout), 1) * SW_SECOND;
+
+    idle->tcp = SW_MAX(flow_timeouts_normal[FLOW_PROTO_TCP].est_timeout, 1) * SW_SECOND;
+    /* A head too many is harmless, so the shorter timeout applies. */
+    idle->other = SW_MIN(idle->other, udp_timeout);
+}

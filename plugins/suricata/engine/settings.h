@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The `spillway:` section of suricata.yaml. */
+#ifndef SW_ENGINE_SETTINGS_H
+#define SW_ENGINE_SETTINGS_H
+
+#include "suricata/engine/plugin.h"
+
+/* A bad value is fatal. So is an unknown key, but only in a configuration test. */
+void sw_settings_load(SwConfig *config);
+
+/* The gate must tell flows apart as the engine does. The second needs its flow table set up. */
+void sw_settings_follow_decoder(SwParseOptions *options);
+void sw_settings_follow_timeouts(SwIdleTimeouts *idle);
+
+#endif

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/preprocessor/pipeline.h"
+
+#include "core/base/clock.h"
+#include "suricata/engine/convert.h"
+#include "suricata/engine/flow_state.h"
+#include "suricata/engine/plugin.h"
+#include "suricata/engine/worker.h"
+
+/* On their way to the workers. More would be a queue that the gate cannot see. */
+#define MAX_IN_FLIGHT    512
+#define MAX_IN_FLIGHT_NS 100000000
+#define MIN_IN_FLIGHT    32
+
+static bool has_room(void *context)
+{
+    const SwPipeline *pipeline = context;
+    const SwOutlet *outlet = &pipeline->outlet;
+
+    if (!outlet->remote || sw_plugin.offline ||
+        (pipeline->arrival && sw_gate_is_passing(outlet->gate)))
+        return true;
+
+    const uint32_t in_flight =
+        pipeline->sent - atomic_load_explicit(&outlet->finished, memory_order_relaxed);
+    const uint64_t cost_ns = atomic_load_explicit(&outlet->cost_ns, memory_order_relaxed);
+    return in_flight < SW_CLAMP(max_pending_packets / 2, 1, MAX_IN_FLIGHT) &&
+           (in_flight < MIN_IN_FLIGHT || in_flight * cost_ns < MAX_IN_FLIGHT_NS);
+}
+
+static void send_to_worker(SwPipeline *pipeline, Packet *packet, SwPacketMeta meta)
+{
+    meta.outlet = &pipeline->outlet;
+    meta.sent_ms = sw_meta_time(sw_clock_coarse());
+    sw_meta_attach(packet, &meta);
+    pipeline->sent++;
+    pipeline->output(pipeline->tv, packet);
+}
+
+void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
+{
+    SwOutlet *outlet = &pipeline->outlet;
+
+    if (outlet->remote && pipeline->delivering) {
+        send_to_worker(
+            pipeline, packet,
+            (SwPacketMeta){ .advice = sw_outlet_advise(outlet, pipeline->delivering, packet) });
+        return;
+    }
+    if (outlet->remote)
+        sw_meta_attach(packet, &(SwPacketMeta){ 0 });
+    pipeline->output(pipeline->tv, packet);
+}
+
+void sw_pipeline_await_workers(const SwPipeline *pipeline)
+{
+    while (atomic_load_explicit(&pipeline->outlet.finished, memory_order_acquire) != pipeline->sent)
+        sched_yield();
+}
+
+void sw_pipeline_admit(SwPipeline *pipeline, Packet *packet, const SwFrame *frame, SwTime now,
+                       bool hurry)
+{
+    pipeline->arrival = packet;
+    pipeline->arrival_frame = frame;
+    sw_gate_admit(pipeline->outlet.gate, frame, now, hurry);
+    if (pipeline->arrival)
+        TmqhOutputPacketpool(pipeline->tv, packet);
+    pipeline->arrival = NULL;
+}
+
+static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
+{
+    Packet *packet = pipeline->arrival;
+
+    if (packet && frame == pipeline->arrival_frame) {
+        pipeline->arrival = NULL;
+        return packet;
+    }
+    /* A file is read at the workers' pace, and this is how Suricata waits for them. */
+    if (sw_plugin.offline)
+        PacketPoolWait();
+    return sw_packet_of_frame(frame, pipeline->device, !pipeline->outlet.remote);
+}
+
+static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
+{
+    SwPipeline *pipeline = context;
+    Packet *packet = take_packet(pipeline, frame);
+
+    if (!packet)
+        return false;
+    pipeline->delivering = advice;
+    const bool delivered =
+        sw_worker_deliver(pipeline->tv, pipeline->decode, packet, &pipeline->outlet, advice, 0);
+    pipeline->delivering = NULL;
+    return delivered;
+}
+
+/* In autofp a notice travels as a packet, so that it keeps its place among its flow's packets. */
+static bool notify(void *context, const SwNotice *notice)
+{
+    SwPipeline *pipeline = context;
+    const SwFlowNotice sent = { *notice, pipeline->outlet.flows[notice->slot] };
+
+    if (!pipeline->outlet.remote) {
+        sw_worker_notify(pipeline->tv, &pipeline->outlet, notice, sent.flow, 0);
+        return true;
+    }
+
+    Packet *packet = PacketGetFromQueueOrAlloc();
+    if (!packet)
+        return false;
+    PacketCopyData(packet, (const uint8_t *)&sent, sizeof(sent));
+    packet->flags |= PKT_PSEUDO_STREAM_END | PKT_WANTS_FLOW;
+    packet->flow_hash = sent.flow.hash;
+    packet->pkt_src = PKT_SRC_WIRE;
+    send_to_worker(pipeline, packet, (SwPacketMeta){ .notice = true });
+    return true;
+}
+
+static void report(void *context, const SwFlowEvent *event)
+{
+    SwPipeline *pipeline = context;
+
+    sw_events_flow(&pipeline->events, event);
+}
+
+SwHost sw_pipeline_host(SwPipeline *pipeline)
+{
+    return (SwHost){ pipeline, has_room, deliver, notify, report, .offload = NULL };
+}
+
+void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats, SwTime wall_now,
+                      SwPostKind kind)
+{
+    SwEpisode episode;
+    const SwEpisodeNews news =
+        sw_board_post(&sw_plugin.board, gate, stats, wall_now, kind, &episode);
+
+    if (news != SW_EPISODE_NO_NEWS)
+        sw_events_episode(&pipeline->events, &episode, news);
+}

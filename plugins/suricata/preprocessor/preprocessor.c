@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/preprocessor/driver.h"
+
+#include "suricata/preprocessor/preprocessor.h"
+
+typedef TmEcode CaptureLoop(ThreadVars *tv, void *data, void *slot);
+
+typedef struct {
+    SwListNode in_all_threads;
+    SwDriver driver;
+    TmSlot capture_slot;
+    TmSlot stand_in;
+    const Packet *captured;
+} Thread;
+
+static CaptureLoop *capture_loops[TMM_SIZE];
+static SwMpscList all_threads;
+static atomic_uint thread_count;
+static SW_THREAD_LOCAL Thread *self;
+
+/* A capture method also uses the output to give back packets that it did not fill. */
+static TmEcode note_capture(ThreadVars *tv, Packet *packet, void *unused)
+{
+    (void)tv;
+    (void)unused;
+    self->captured = packet;
+    return TM_ECODE_OK;
+}
+
+static void output(ThreadVars *tv, Packet *packet)
+{
+    SwDriver *driver = &self->driver;
+
+    if (driver->pipeline.delivering) {
+        sw_pipeline_output(&driver->pipeline, packet);
+    } else if (packet == self->captured) {
+        self->captured = NULL;
+        sw_driver_packet(driver, packet);
+    } else if (packet->pkt_src == PKT_SRC_CAPTURE_TIMEOUT) {
+        TmqhOutputPacketpool(tv, packet);
+        sw_driver_silence(driver);
+        TmThreadsSetFlag(tv, THV_CAPTURE_INJECT_PKT); /* asks to be told of the next silence too */
+    } else {
+        sw_pipeline_output(&driver->pipeline, packet);
+    }
+}
+
+static void start_thread(ThreadVars *tv, const TmSlot *capture)
+{
+    self = calloc(1, sizeof(*self));
+    if (!self)
+        FatalError("out of memory");
+    self->stand_in.SlotFunc = note_capture;
+    self->stand_in.tm_id = capture->tm_id;
+    self->capture_slot = *capture;
+    self->capture_slot.slot_next = &self->stand_in;
+    self->driver.pipeline =
+        (SwPipeline){ .tv = tv, .decode = capture->slot_next, .output = tv->tmqh_out };
+    sw_driver_start(&self->driver, thread_count++);
+    sw_mpsc_push(&all_threads, &self->in_all_threads);
+    tv->tmqh_out = output;
+    TmThreadsSetFlag(tv, THV_CAPTURE_INJECT_PKT);
+}
+
+static TmEcode capture_loop(ThreadVars *tv, void *data, void *slot)
+{
+    const TmSlot *capture = slot;
+    TmEcode result;
+
+    start_thread(tv, capture);
+    sw_waker_add(&self->driver.sleeper, tv);
+    do
+        result = capture_loops[capture->tm_id](tv, data, &self->capture_slot);
+    while (result == TM_ECODE_OK && !suricata_ctl_flags &&
+           !TmThreadsCheckFlag(tv, THV_REQ_FLOW_LOOP));
+    sw_waker_remove(&self->driver.sleeper);
+    sw_driver_finish(&self->driver);
+    tv->tmqh_out = self->driver.pipeline.output;
+    return result;
+}
+
+void sw_preprocessor_hook(void)
+{
+    sw_waker_start();
+    for (int id = 0; id < TMM_SIZE; id++) {
+        TmModule *module = &tmm_modules[id];
+
+        if ((module->flags & TM_FLAG_RECEIVE_TM) && module->PktAcqLoop) {
+            capture_loops[id] = module->PktAcqLoop;
+            module->PktAcqLoop = capture_loop;
+        }
+    }
+}
+
+void sw_preprocessor_free(void)
+{
+    sw_waker_stop();
+    for (SwListNode *node = sw_mpsc_take_all(&all_threads), *next; node; node = next) {
+        Thread *thread = (Thread *)node;
+
+        next = node->next;
+        sw_gate_destroy(thread->driver.gate);
+        free(thread->driver.pipeline.outlet.flows);
+        free(thread);
+    }
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/engine/api.h"
+
+#include "suricata/preprocessor/ring.h"
+
+#define FRAME_SLOT     1600
+#define DEFAULT_BUFFER (2 * SW_MB) /* libpcap's */
+#define MAX_DESCRIPTOR 4096
+/* An interface that comes back up gets a new socket. */
+#define RESCAN_INTERVAL (10 * SW_SECOND)
+/* A capture loop that comes back sooner was interrupted, and may not have looked. */
+#define REAL_WAIT (40 * SW_MS)
+
+static const char *capture_setting(const char *section, const char *interface, const char *key)
+{
+    SCConfNode *list = SCConfGetNode(section);
+    const char *value = NULL;
+
+    if (!list)
+        return NULL;
+    const SCConfNode *own = SCConfNodeLookupKeyValue(list, "interface", interface);
+    const SCConfNode *fallback = SCConfNodeLookupKeyValue(list, "interface", "default");
+    if (own)
+        value = SCConfNodeLookupChildValue(own, key);
+    return !value && fallback ? SCConfNodeLookupChildValue(fallback, key) : value;
+}
+
+static SwRingSize af_packet_ring(const char *interface, bool autofp)
+{
+    const char *frames = capture_setting("af-packet", interface, "ring-size");
+    const char *version_3 = capture_setting("af-packet", interface, "tpacket-v3");
+    const uint32_t threads = TmThreadCountThreadsByTmmFlags(TM_FLAG_RECEIVE_TM) /
+                             (uint32_t)SW_MAX(LiveGetDeviceCount(), 1);
+    const uint64_t count =
+        frames ? strtoull(frames, NULL, 10) : 2 * max_pending_packets / SW_MAX(threads, 1);
+    /* Version 3 packs frames tightly; version 2 gives each a whole slot. */
+    const bool packed = !autofp && !(version_3 && SCConfValIsFalse(version_3));
+
+    return (SwRingSize){ SW_MAX(count, 64) * FRAME_SLOT, packed ? 0 : FRAME_SLOT };
+}
+
+SwRingSize sw_ring_size(const char *interface, bool autofp)
+{
+    SwRingSize size = { .bytes = DEFAULT_BUFFER };
+
+    if (SCRunmodeGet() == RUNMODE_AFP_DEV)
+        return af_packet_ring(interface, autofp);
+
+    const char *buffer = capture_setting("pcap", interface, "buffer-size");
+    if (SCRunmodeGet() == RUNMODE_PCAP_DEV && buffer &&
+        ParseSizeStringU64(buffer, &size.bytes) != 0)
+        size.bytes = DEFAULT_BUFFER;
+    return size;
+}
+
+static void scan(SwRingWatch *watch)
+{
+    watch->count = 0;
+    for (int fd = 0; fd < MAX_DESCRIPTOR && watch->count < SW_MAX_WATCHED; fd++) {
+        int domain;
+        socklen_t size = sizeof(domain);
+
+        if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_PACKET)
+            watch->sockets[watch->count++] = (struct pollfd){ .fd = fd, .events = POLLIN };
+    }
+}
+
+/* A socket that had traffic, when the capture loop then found none, is not this thread's. */
+static void drop_foreign(SwRingWatch *watch)
+{
+    nfds_t kept = 0;
+
+    for (nfds_t i = 0; i < watch->count; i++) {
+        if (watch->sockets[i].revents == 0)
+            watch->sockets[kept++] = watch->sockets[i];
+    }
+    watch->count = kept;
+}
+
+bool sw_ring_watch_begin(SwRingWatch *watch, SwTime now)
+{
+    if (now >= watch->rescan_at) {
+        scan(watch);
+        watch->rescan_at = now + RESCAN_INTERVAL;
+    } else if (watch->woke_at != 0 && now - watch->woke_at > REAL_WAIT) {
+        drop_foreign(watch);
+    }
+    watch->woke_at = 0;
+    return watch->count > 0;
+}
+
+bool sw_ring_watch_has_traffic(SwRingWatch *watch, SwTime now)
+{
+    watch->woke_at = poll(watch->sockets, watch->count, 0) > 0 ? now : 0;
+    return watch->woke_at != 0;
+}
