@@ -6,6 +6,7 @@ common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Ws
 AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
 
 core_sources = \
+	plugins/core/base/band.h \
 	plugins/core/base/base.c plugins/core/base/base.h \
 	plugins/core/base/clock.h \
 	plugins/core/base/hash.h \
@@ -31,34 +32,56 @@ core_sources = \
 	plugins/core/store/folder.c plugins/core/store/folder.h \
 	plugins/core/store/format.h \
 	plugins/core/store/segment.c plugins/core/store/segment.h \
-	plugins/core/queue/spool.c plugins/core/queue/spool.h \
+	plugins/core/queue/arena.c plugins/core/queue/arena.h \
+	plugins/core/queue/backlog.c plugins/core/queue/backlog.h \
+	plugins/core/queue/block.c plugins/core/queue/block.h \
+	plugins/core/queue/run.h \
 	plugins/core/queue/writeback.c plugins/core/queue/writeback.h \
+	plugins/core/policy/case.c plugins/core/policy/case.h \
 	plugins/core/policy/config.c plugins/core/policy/config.h \
 	plugins/core/policy/control.c plugins/core/policy/control.h \
 	plugins/core/policy/cost.c plugins/core/policy/cost.h \
 	plugins/core/policy/head.c plugins/core/policy/head.h \
 	plugins/core/policy/histogram.c plugins/core/policy/histogram.h \
 	plugins/core/policy/load.c plugins/core/policy/load.h \
+	plugins/core/policy/mode.h \
 	plugins/core/policy/model.c plugins/core/policy/model.h \
+	plugins/core/policy/modes/auto.c \
+	plugins/core/policy/modes/cutoff.c \
+	plugins/core/policy/modes/discard.c \
+	plugins/core/policy/modes/page.c \
+	plugins/core/policy/modes/sample.c \
 	plugins/core/policy/pid.c plugins/core/policy/pid.h \
 	plugins/core/policy/policy.c plugins/core/policy/policy.h \
+	plugins/core/policy/rank.c plugins/core/policy/rank.h \
+	plugins/core/policy/shares.c plugins/core/policy/shares.h \
+	plugins/core/policy/signals/class.c \
+	plugins/core/policy/signals/cost.c \
+	plugins/core/policy/signals/depth.c \
+	plugins/core/policy/signals/engine.c \
+	plugins/core/policy/signals/share.c \
+	plugins/core/policy/signals/stall.c \
 	plugins/core/policy/verdict.h \
 	plugins/core/policy/window.c plugins/core/policy/window.h \
 	plugins/core/gate/account.c plugins/core/gate/account.h \
 	plugins/core/gate/classify.c \
 	plugins/core/gate/commands.h \
 	plugins/core/gate/deliver.c plugins/core/gate/deliver.h \
-	plugins/core/gate/dequeue.c plugins/core/gate/dequeue.h \
+	plugins/core/gate/dequeue.c \
+	plugins/core/gate/drop.c plugins/core/gate/drop.h \
+	plugins/core/gate/dry_run.c plugins/core/gate/dry_run.h \
 	plugins/core/gate/engine.h \
-	plugins/core/gate/evict.c \
+	plugins/core/gate/enqueue.c plugins/core/gate/enqueue.h \
+	plugins/core/gate/evict.c plugins/core/gate/evict.h \
 	plugins/core/gate/flow_events.c plugins/core/gate/flow_events.h \
 	plugins/core/gate/gate.c plugins/core/gate/gate.h \
+	plugins/core/gate/kernel_drop.h \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
-	plugins/core/gate/serve.c \
+	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
-	plugins/core/runtime/shutdown.c plugins/core/runtime/shutdown.h \
+	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
 	plugins/core/runtime/values.c plugins/core/runtime/values.h
 

@@ -4,7 +4,6 @@
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
-#include "core/runtime/shutdown.h"
 
 #define BATCH           64 /* frames */
 #define LOOK_AHEAD      8
@@ -64,8 +63,7 @@ static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel
 /* Returns whether there may be more to read at once. */
 static bool read_frames(SwCaptureThread *capture)
 {
-    const bool unbuffered =
-        capture->setup.config->dry_run || sw_gate_is_passing(capture->links[0].gate);
+    const bool unbuffered = capture->config->dry_run || sw_gate_is_passing(capture->links[0].gate);
     const bool grouping = !unbuffered && should_group(capture);
     SwFrame frames[BATCH];
     SwLabel labels[BATCH];
@@ -119,7 +117,7 @@ static void tick(SwCaptureThread *capture)
 {
     const SwTime wall = sw_clock_wall();
     const SwTime horizon =
-        sw_merge_horizon(&capture->merge, wall) - capture->setup.config->capture.locality;
+        sw_merge_horizon(&capture->merge, wall) - capture->config->capture.locality;
 
     capture->leases.wall_offset = capture->wall_offset = wall - sw_clock_steady();
     sw_leases_sweep(&capture->leases);
@@ -207,7 +205,7 @@ static void stop_capture(SwCaptureThread *capture)
 
 static void drain(SwCaptureThread *capture)
 {
-    const SwTime deadline = capture->now + capture->setup.config->drain_timeout;
+    const SwTime deadline = capture->now + capture->config->drain_timeout;
     SwTime rest;
 
     FOR_EACH_LINK(link, capture)
@@ -221,7 +219,7 @@ void *sw_capture_thread_run(void *argument)
     SwCaptureThread *capture = argument;
 
     sw_thread_outrank_engine();
-    if (capture->setup.config->dry_run)
+    if (capture->config->dry_run)
         await_engines(capture);
     while (!atomic_load_explicit(&capture->stopping, memory_order_relaxed))
         wait_for_work(capture, work(capture));
@@ -231,7 +229,7 @@ void *sw_capture_thread_run(void *argument)
     const SwTime deadline = sw_clock_steady() + SW_SAVE_TIMEOUT;
     FOR_EACH_LINK(link, capture)
     {
-        sw_save_backlog(link->gate, capture->now, deadline, capture->setup.log);
+        sw_runtime_save(capture->setup.runtime, link->gate, capture->now, deadline);
         sw_link_post(link, sw_clock_wall(), true);
         sw_channel_close(&link->channel);
     }

@@ -10,6 +10,7 @@
 
 struct SwCaptureThread {
     SwCaptureThreadSetup setup;
+    const SwConfig *config;
     char interfaces[64]; /* their names, for the spool */
     pthread_t thread;
     bool running;

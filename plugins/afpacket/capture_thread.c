@@ -19,7 +19,7 @@ static void add_socket(SwCaptureThread *capture, SwPort *port)
     const size_t used = strlen(capture->interfaces);
 
     merge->list[merge->count] = (SwSocket){ .port = port,
-                                            .log = capture->setup.log,
+                                            .log = capture->setup.runtime->log,
                                             .program = -1,
                                             .number = (uint8_t)merge->count,
                                             .fd = -1 };
@@ -41,6 +41,7 @@ SwCaptureThread *sw_capture_thread_create(const SwCaptureThreadSetup *setup)
         return NULL;
     }
     capture->setup = *setup;
+    capture->config = setup->runtime->shared.config;
     capture->links = memset(links, 0, setup->engines * sizeof(SwWorkerLink));
     for (unsigned i = 0; i < setup->port_count; i++)
         add_socket(capture, setup->ports[i]);
@@ -62,9 +63,9 @@ static void unload_filter(SwCaptureThread *capture)
 
 static bool load_filter(SwCaptureThread *capture, SwError *error)
 {
-    const SwParseOptions *parse = &capture->setup.config->parse;
+    const SwParseOptions *parse = &capture->config->parse;
     SwDropSettings settings = {
-        .seed = sw_hash(&capture->setup.key, "drop", 4),
+        .seed = sw_hash(&capture->setup.runtime->shared.key, "drop", 4),
         .vlan_mask = parse->ignore_vlans ? 0 : 0x0fff,
         .level_mask = parse->ignore_levels ? 0 : 0xf0,
     };
@@ -92,42 +93,31 @@ bool sw_capture_thread_load_filter(SwCaptureThread *capture, SwError *error)
     return false;
 }
 
-static bool create_links(SwCaptureThread *capture, SwDisk *disk, SwError *error)
+static bool create_links(SwCaptureThread *capture, SwError *error)
 {
     const SwCaptureThreadSetup *setup = &capture->setup;
-    const SwGateSetup gate = {
-        .config = setup->config,
-        .key = setup->key,
-        .disk = disk,
-        .offenders = setup->offenders,
-        .commands = setup->commands,
-        .engine_fill = setup->engine_fill,
-        .interface = capture->interfaces,
-        .gates = setup->gates,
-        .engines = 1.0 / setup->threads,
-    };
+    const SwGateSetup gate = { .interface = capture->interfaces, .engines = 1.0 / setup->threads };
 
-    if (!sw_board_reserve(setup->board, setup->gates) ||
-        !sw_labeller_init(&capture->labeller, &setup->config->parse, &setup->key))
+    if (!sw_labeller_init(&capture->labeller, &capture->config->parse, &setup->runtime->shared.key))
         return sw_fail(error, "out of memory");
     for (unsigned i = 0; i < setup->engines; i++) {
         SwWorkerLink *link = &capture->links[i];
 
-        link->board = setup->board;
+        link->runtime = setup->runtime;
         link->index = setup->first_gate + i;
         link->leases = capture->leases.table ? &capture->leases : NULL;
-        if (!sw_link_init(link, gate, &setup->wakeups[i], sw_clock_steady(), error))
+        if (!sw_link_init(link, setup->gates, gate, &setup->wakeups[i], sw_clock_steady(), error))
             return false;
     }
     return true;
 }
 
-bool sw_capture_thread_start(SwCaptureThread *capture, SwDisk *disk, const char *name,
-                             const char *const *folders, SwError *error)
+bool sw_capture_thread_start(SwCaptureThread *capture, const char *name, const char *const *folders,
+                             SwError *error)
 {
-    const SwConfig *config = capture->setup.config;
+    const SwConfig *config = capture->config;
 
-    if (!create_links(capture, disk, error))
+    if (!create_links(capture, error))
         return false;
     if (config->capture.locality > 0 && !config->dry_run) {
         capture->locality =

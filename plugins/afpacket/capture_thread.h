@@ -14,21 +14,15 @@
 typedef struct SwCaptureThread SwCaptureThread;
 
 typedef struct {
-    const SwConfig *config;
-    SwHashKey key;
-    SwLog *log;
+    SwRuntime *runtime;
     SwPort *const *ports;
     unsigned port_count;
     SwWakeup *wakeups; /* one for each engine */
     unsigned engines;
     unsigned threads; /* that feed these engines */
 
-    SwBoard *board;
     unsigned first_gate; /* on the board */
     unsigned gates;      /* in the whole process */
-    SwOffenders *offenders;
-    const SwCommands *commands; /* or NULL */
-    SwEngineFill *engine_fill;  /* or NULL */
 } SwCaptureThreadSetup;
 
 /* NULL if out of memory. */
@@ -37,9 +31,9 @@ SwCaptureThread *sw_capture_thread_create(const SwCaptureThreadSetup *setup);
 /* Optional, and only before the start. It needs CAP_BPF. */
 bool sw_capture_thread_load_filter(SwCaptureThread *capture, SwError *error);
 
-/* Needs CAP_NET_RAW. `disk` may be NULL, and `folders` are as for sw_thread_start(). */
-bool sw_capture_thread_start(SwCaptureThread *capture, SwDisk *disk, const char *name,
-                             const char *const *folders, SwError *error);
+/* Needs CAP_NET_RAW. `folders` are as for sw_thread_start(). */
+bool sw_capture_thread_start(SwCaptureThread *capture, const char *name, const char *const *folders,
+                             SwError *error);
 
 SwWorkerLink *sw_capture_thread_link(SwCaptureThread *capture, unsigned engine);
 

@@ -59,14 +59,14 @@ static bool offload(void *context, const SwOffload *request)
                          link->frame->origin.timestamp);
 }
 
-bool sw_link_init(SwWorkerLink *link, SwGateSetup setup, SwWakeup *wakeup, SwTime now,
-                  SwError *error)
+bool sw_link_init(SwWorkerLink *link, unsigned gates, SwGateSetup setup, SwWakeup *wakeup,
+                  SwTime now, SwError *error)
 {
     setup.host = (SwHost){ link, has_room, deliver, notify, report, link->leases ? offload : NULL };
-    link->parse = &setup.config->parse;
+    link->parse = &link->runtime->shared.config->parse;
     if (!sw_channel_init(&link->channel, wakeup))
         return sw_fail(error, "out of memory");
-    link->gate = sw_gate_create(&setup, now, error);
+    link->gate = sw_runtime_add_gate(link->runtime, gates, setup, now, error);
     if (link->gate)
         sw_gate_note_engine(link->gate, false);
     return link->gate != NULL;
@@ -115,7 +115,7 @@ void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
     SwEpisodeMessage message;
 
     link->overloaded = stats.gauges.step > SW_STEP_CALM;
-    message.news = sw_board_post(link->board, link->index, &stats, wall_now,
+    message.news = sw_board_post(&link->runtime->board, link->index, &stats, wall_now,
                                  final ? SW_POST_FINAL : SW_POST_IF_FREE, &message.episode);
     if (message.news != SW_EPISODE_NO_NEWS)
         send_copy(link, SW_MESSAGE_EPISODE, &message, sizeof(message));

@@ -5,6 +5,7 @@
 
 #include "afpacket/channel.h"
 #include "afpacket/drop_leases.h"
+#include "core/runtime/runtime.h"
 
 typedef struct {
     SwChannel channel;
@@ -15,7 +16,7 @@ typedef struct {
     bool was_attended;
     bool overloaded; /* as of the latest post */
     const SwParseOptions *parse;
-    SwBoard *board;
+    SwRuntime *runtime;
     unsigned index;       /* on the board */
     SwDropLeases *leases; /* NULL without a kernel filter */
     SwTime now;
@@ -25,9 +26,9 @@ typedef struct {
     SwPort *port;
 } SwWorkerLink;
 
-/* The board, index and leases must be set. The link must not move afterwards. */
-bool sw_link_init(SwWorkerLink *link, SwGateSetup setup, SwWakeup *wakeup, SwTime now,
-                  SwError *error);
+/* The runtime, index and leases must be set. The link must not move afterwards. */
+bool sw_link_init(SwWorkerLink *link, unsigned gates, SwGateSetup setup, SwWakeup *wakeup,
+                  SwTime now, SwError *error);
 void sw_link_free(SwWorkerLink *link);
 
 bool sw_link_has_room(SwWorkerLink *link);

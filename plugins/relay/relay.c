@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sodium/core.h>
-#include <sodium/randombytes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,10 +27,8 @@
 typedef struct {
     SwArguments arguments;
     SwPort *ports[SW_MAX_PORTS];
-    SwBoard board;
-    SwOffenders offenders;
+    SwRuntime runtime;
     SwWakeup wakeup;
-    SwDisk *disk;
     SwCaptureThread *capture;
     SwWorkerLink *link;
     SwStream stream;
@@ -69,7 +65,8 @@ static void obey_signals(Relay *relay)
         sw_capture_thread_stop(relay->capture);
     if (counters_wanted) {
         counters_wanted = 0;
-        sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
+        sw_report_counters(sw_board_read(&relay->runtime.board), relay->unwritten,
+                           &relay->arguments);
     }
 }
 
@@ -77,32 +74,27 @@ static bool start(Relay *relay, SwError *error)
 {
     const SwConfig *config = &relay->arguments.config;
     SwCaptureThreadSetup setup = {
-        .config = config,
-        .log = sw_report,
+        .runtime = &relay->runtime,
         .ports = relay->ports,
         .port_count = relay->arguments.port_count,
         .wakeups = &relay->wakeup,
         .engines = 1,
         .threads = 1,
-        .board = &relay->board,
         .gates = 1,
-        .offenders = &relay->offenders,
     };
     SwError cause;
 
-    if (sodium_init() < 0)
-        return sw_fail(error, "there is no source of randomness for the flow hash");
-    randombytes_buf(&setup.key, sizeof(setup.key));
+    if (!sw_runtime_init(&relay->runtime, config, sw_report, error))
+        return false;
     for (unsigned i = 0; i < setup.port_count; i++)
         relay->ports[i] = &relay->arguments.ports[i];
-    if (sw_config_uses_disk(config) &&
-        !(relay->disk = sw_disk_open(&config->disk, sw_report, &cause)))
+    if (!sw_runtime_open_disk(&relay->runtime, &cause))
         return sw_fail(error, "spool.directory: %s", cause.text);
     if (!sw_wakeup_init(&relay->wakeup) || !(relay->capture = sw_capture_thread_create(&setup)))
         return sw_fail(error, "cannot start: %s", strerror(errno));
     if (config->capture.kernel_filter && !sw_capture_thread_load_filter(relay->capture, &cause))
         sw_log(sw_report, true, "no kernel filter (%s); discarding in user space", cause.text);
-    return sw_capture_thread_start(relay->capture, relay->disk, "capture", NULL, error);
+    return sw_capture_thread_start(relay->capture, "capture", NULL, error);
 }
 
 /* Deals with the messages at hand. Without a stream, their packets are lost. */
@@ -218,9 +210,8 @@ static void stop(Relay *relay)
 {
     sw_capture_thread_join(relay->capture);
     take_messages(relay, NULL);
-    sw_report_counters(sw_board_read(&relay->board), relay->unwritten, &relay->arguments);
-    if (relay->disk)
-        sw_disk_close(relay->disk);
+    sw_report_counters(sw_board_read(&relay->runtime.board), relay->unwritten, &relay->arguments);
+    sw_runtime_stop(&relay->runtime);
 }
 
 static int refuse(const SwError *error, int status)
@@ -231,7 +222,7 @@ static int refuse(const SwError *error, int status)
 
 int main(int count, char **words)
 {
-    Relay relay = { .board = SW_BOARD_INITIALIZER };
+    Relay relay = { 0 };
     SwError error;
 
     if (!sw_arguments_read(&relay.arguments, count, words, &error))

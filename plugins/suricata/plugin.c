@@ -10,14 +10,12 @@
 #include "suricata/engine/expiry.h"
 #include "suricata/engine/flow_state.h"
 #include "suricata/engine/hold.h"
+#include "suricata/engine/memcaps.h"
 #include "suricata/engine/settings.h"
 #include "suricata/engine/worker.h"
 #include "suricata/preprocessor/preprocessor.h"
 
-#include <sodium/core.h>
-#include <sodium/randombytes.h>
-
-SwPlugin sw_plugin = { .board = SW_BOARD_INITIALIZER };
+SwPlugin sw_plugin;
 
 void sw_plugin_log(bool trouble, const char *message)
 {
@@ -30,27 +28,12 @@ void sw_plugin_log(bool trouble, const char *message)
 /* A sensor without its disk still detects, so only a configuration test fails for it. */
 static void open_disk(bool testing)
 {
-    const SwDiskConfig *config = &sw_plugin.config.disk;
     SwError error;
 
-    if (testing) {
-        if (!sw_folder_check(config->directory, &error))
-            FatalError("spillway.spool.directory: %s", error.text);
-        return;
-    }
-    sw_plugin.disk = sw_disk_open(config, sw_plugin_log, &error);
-    if (!sw_plugin.disk) {
+    if (testing && !sw_folder_check(sw_plugin.config.disk.directory, &error))
+        FatalError("spillway.spool.directory: %s", error.text);
+    if (!testing && !sw_runtime_open_disk(&sw_plugin.runtime, &error))
         SCLogError("spillway.spool.directory: %s; spooling to memory only", error.text);
-        return;
-    }
-
-    const SwDiskStats stats = sw_disk_stats(sw_plugin.disk);
-    if (stats.leftover_files > 0)
-        SCLogWarning("%s holds packets that an earlier run left uninspected (%" PRIu64
-                     " files, %" PRIu64 " bytes). They are kept for spool.retention (%" PRId64
-                     " s); `spillway spool export` makes a capture of them",
-                     config->directory, stats.leftover_files, stats.leftover_size,
-                     config->retention / SW_SECOND);
 }
 
 static void warn_of_outputs_behind_the_gate(void)
@@ -72,14 +55,13 @@ static void warn_of_outputs_behind_the_gate(void)
 static TmEcode stop(void)
 {
     sw_capture_stop();
-    /* A disk that hangs may yet write to the gates' memory. */
-    if (sw_plugin.disk && !sw_disk_close(sw_plugin.disk))
+    if (!sw_runtime_stop(&sw_plugin.runtime))
         return TM_ECODE_OK;
     if (sw_capture_is_chosen())
         sw_capture_free();
     else
         sw_preprocessor_free();
-    sw_board_free(&sw_plugin.board);
+    sw_runtime_free(&sw_plugin.runtime);
     sw_classes_free(&sw_plugin.config.classes);
     return TM_ECODE_OK;
 }
@@ -104,7 +86,7 @@ static void follow_engine_rate(SCRunMode mode)
     sw_plugin.simulated = sw_plugin.offline;
     /* The key decides each flow's own limit, and such a run must repeat exactly. */
     if (sw_plugin.simulated)
-        sw_plugin.key = (SwHashKey){ 0 };
+        sw_plugin.runtime.shared.key = (SwHashKey){ 0 };
     else
         SCLogWarning("spillway.debug.engine-rate is ignored, since it works only with -r");
 }
@@ -124,7 +106,7 @@ static void start(void *unused)
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
     follow_engine_rate(mode);
-    config->costly.enabled &= sw_config_pages(config) && !sw_plugin.offline;
+    config->costly.enabled &= sw_config_has(config, SW_PAGES) && !sw_plugin.offline;
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
     sw_settings_follow_timeouts(&config->idle);
@@ -134,14 +116,15 @@ static void start(void *unused)
     if (!config->dry_run)
         warn_of_outputs_behind_the_gate();
 
+    sw_plugin.front_end = sw_capture_is_chosen() ? "capture" : "preprocessor";
     sw_counters_register();
     sw_worker_hook();
     sw_expiry_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
     SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
-                sw_plugin.disk ? "spooling to " : "no disk",
-                sw_plugin.disk ? config->disk.directory : "");
+                sw_plugin.runtime.shared.disk ? "spooling to " : "no disk",
+                sw_plugin.runtime.shared.disk ? config->disk.directory : "");
     if (sw_capture_is_chosen())
         sw_capture_start(config->disk.confinement);
     else
@@ -154,11 +137,11 @@ static void init(void)
         SCLogWarning("inactive in unix-socket mode, which reads files at its own pace");
         return;
     }
-    if (sodium_init() < 0)
-        FatalError("there is no source of randomness for the flow hash");
-    randombytes_buf(&sw_plugin.key, sizeof(sw_plugin.key));
-    sw_plugin.offenders.key = sw_plugin.key;
 
+    SwError error;
+    if (!sw_runtime_init(&sw_plugin.runtime, &sw_plugin.config, sw_plugin_log, &error))
+        FatalError("%s", error.text);
+    sw_plugin.runtime.shared.engine_fill = sw_memcaps_fill;
     sw_settings_load(&sw_plugin.config);
     sw_capture_register();
     sw_flow_state_register();

@@ -50,19 +50,20 @@ static void die(const char *why)
 
 static SwGate *idle_gate(const SwConfig *config, IdleEngine *engine, SwDisk *disk)
 {
-    static SwOffenders offenders;
+    static SwShared shared;
     const SwGateSetup setup = {
-        .config = config,
+        .shared = &shared,
         .host = { engine, has_room, deliver, notify, report, NULL },
-        .disk = disk,
-        .offenders = &offenders,
         .interface = "bench",
-        .gates = 1,
         .engines = 1,
     };
     SwError error;
-    SwGate *gate = sw_gate_create(&setup, 0, &error);
 
+    shared.config = config;
+    shared.disk = disk;
+
+    SwGate *gate =
+        sw_shared_allocate(&shared, 1, true, &error) ? sw_gate_create(&setup, 0, &error) : NULL;
     if (!gate)
         die(error.text);
     return gate;

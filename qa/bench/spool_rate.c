@@ -52,13 +52,14 @@ static void complain(bool trouble, const char *message)
 static void turn(SwGate *gate, Capture *capture, SwTime now, uint64_t backlog)
 {
     /* Writing must not run ahead of reading, or its cost would fall on too few packets. */
-    const bool ahead = sw_spool_backlog(&gate->spool).bytes > backlog + 16 * SW_MB;
+    const bool ahead = sw_backlog_amount(&gate->backlog).bytes > backlog + 16 * SW_MB;
     bool worked = false;
 
     sw_gate_tick(gate, now);
-    for (int i = 0; i < 256 && !ahead && sw_spool_fill(&gate->spool) < 0.65; i++, worked = true)
+    for (int i = 0; i < 256 && !ahead && sw_backlog_fill(&gate->backlog) < 0.65; i++, worked = true)
         sw_gate_admit(gate, &capture->frames[capture->next++ % capture->count], now, true);
-    while (sw_spool_backlog(&gate->spool).bytes > backlog && sw_gate_serve(gate, now) == SW_SERVED)
+    while (sw_backlog_amount(&gate->backlog).bytes > backlog &&
+           sw_gate_serve(gate, now) == SW_SERVED)
         worked = true;
     if (!worked)
         sw_clock_sleep(SW_MS);
@@ -100,7 +101,7 @@ int main(int count, char **arguments)
     const double packets = (double)(gate->counts.inspected.packets - served.packets);
     const double read =
         (double)(gate->counts.inspected.bytes - served.bytes) + packets * sizeof(SwRecord);
-    if (gate->counts.discarded.packets > 0 || gate->spool.lost.packets > 0)
+    if (gate->counts.discarded.packets > 0 || gate->counts.lost.packets > 0)
         die("packets were discarded or lost");
     printf("{\"write\": %.0f, \"read\": %.0f, \"cpu_ns\": %.1f}\n", (double)wanted / seconds,
            read / seconds, (double)(sw_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu) / packets);

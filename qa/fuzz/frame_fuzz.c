@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Feeds a gate a run of arbitrary frames. An input is a sequence of: a byte of choices, two bytes
- * of length, and a frame. Beyond memory errors, it checks the parser's bounds and the gate's books.
+ * Feeds a gate arbitrary frames, in `auto` and the other modes, while time passes and the engine
+ * stalls. An input is a sequence of: a byte of choices, two bytes of length, and a frame. Beyond
+ * memory errors, it checks the parser's bounds and the gate's books.
  */
 #include "core/gate/gate.h"
 #include "fuzz.h"
@@ -54,7 +55,7 @@ static void check_headers(const SwFrame *frame, const SwParseOptions *options)
 
 /* In a buffer of the exact size, so that the sanitizer sees a read past the end. */
 static void admit(SwGate *gate, const SwConfig *config, unsigned choices, const uint8_t *data,
-                  uint32_t length)
+                  uint32_t length, SwTime now)
 {
     uint8_t *copy = malloc(length + 1);
     REQUIRE(copy);
@@ -63,50 +64,63 @@ static void admit(SwGate *gate, const SwConfig *config, unsigned choices, const 
         .data = memcpy(copy + 1, data, length),
         .length = length,
         .vlan_tci = choices & 0x40 ? 5 : 0,
-        .origin = { .timestamp = 1, .link_type = link_types[(choices & 7) % SW_COUNT(link_types)] },
+        .origin = { .timestamp = now,
+                    .link_type = link_types[(choices & 7) % SW_COUNT(link_types)] },
     };
     check_headers(&frame, &config->parse);
-    sw_gate_admit(gate, &frame, 0, false);
+    /* Enough copies to fill the spool. */
+    for (unsigned copies = (choices & 0x38) == 0x38 ? 500 : 1; copies > 0; copies--) {
+        sw_gate_admit(gate, &frame, now, false);
+        sw_gate_tick(gate, now);
+    }
     free(copy);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static SwOffenders offenders;
+    static const SwMode modes[] = { SW_MODE_AUTO, SW_MODE_AUTO, SW_MODE_CUTOFF, SW_MODE_PAGE,
+                                    SW_MODE_SAMPLE };
+    static const SwTime pauses[] = { 0, 0, 0, SW_MS, 20 * SW_MS, 300 * SW_MS, 2 * SW_SECOND, 0 };
     SwConfig config = sw_config_defaults();
+    SwShared shared = { .config = &config };
     Engine engine = { 0 };
+    SwTime now = SW_SECOND;
     SwError error;
 
-    config.mode = SW_MODE_CUTOFF;
-    config.classes.list[0].cutoff.bytes = 100;
+    config.mode = modes[size % SW_COUNT(modes)];
+    config.classes.list[0].cutoff.bytes = config.min_head = 100;
+    config.max_delay = 3 * SW_SECOND;
     config.flow_memory = 4 * SW_KB;
     config.spool_memory = SW_MB;
     config.parse.teredo.any = size % 2;
 
     const SwGateSetup setup = {
-        .config = &config,
+        .shared = &shared,
         .host = { &engine, has_room, deliver, notify, report, NULL },
-        .offenders = &offenders,
-        .gates = 1,
         .engines = 1,
-        .offline = true,
+        .simulated = true,
     };
-    SwGate *gate = sw_gate_create(&setup, 0, &error);
+    REQUIRE(sw_shared_allocate(&shared, 1, false, &error));
+    SwGate *gate = sw_gate_create(&setup, now, &error);
     REQUIRE(gate);
 
     for (const uint8_t *at = data; data + size - at >= 3;) {
         const uint32_t length = (uint32_t)SW_MIN(at[1] << 8 | at[2], data + size - at - 3);
         engine.busy = at[0] & 0x80;
-        admit(gate, &config, at[0], at + 3, length);
+        now += pauses[at[0] >> 3 & 7];
+        admit(gate, &config, at[0], at + 3, length, now);
+        sw_gate_serve(gate, now);
         at += 3 + length;
     }
     engine.busy = false;
-    while (sw_gate_serve(gate, 0) == SW_SERVED)
+    while (sw_gate_serve(gate, now) == SW_SERVED)
         continue;
 
     const SwCounts counts = sw_gate_stats(gate).counts;
     REQUIRE(counts.inspected.packets == engine.delivered);
     REQUIRE(counts.seen.packets == counts.inspected.packets + counts.discarded.packets);
+    REQUIRE(counts.memory_used == 0);
     sw_gate_destroy(gate);
+    sw_arena_free(&shared.arena);
     return 0;
 }

@@ -55,22 +55,25 @@ static SwFrame frame_number(uint64_t number)
     return (SwFrame){ memset(data, (int)number, length), length, .origin.number = number };
 }
 
-static void await_disk(SwSpool *spool)
+static void await_disk(SwBacklog *backlog)
 {
-    for (sw_pager_pump(spool, 0); spool->jobs_out > 0; sw_pager_pump(spool, 0))
+    for (sw_writeback_pump(backlog, 0); backlog->blocks.jobs_out > 0; sw_writeback_pump(backlog, 0))
         sched_yield();
 }
 
-static void fill(SwSpool *spool)
+static void fill(SwBacklog *backlog, SwQueue *queue)
 {
+    backlog->bands[SW_BAND_TAILS].due_size = SW_GB; /* so that nothing is read ahead */
     for (uint64_t number = 0; number < PACKETS; number++) {
         const SwFrame frame = frame_number(number);
         const SwRecord record = { .length = frame.length, .origin = frame.origin };
-        REQUIRE(sw_spool_push(spool, SW_BAND_TAILS, false, &record, &frame));
-        if (number % A_BLOCK == A_BLOCK - 1)
-            sw_spool_seal(spool);
+        REQUIRE(sw_backlog_push(backlog, (SwPlacement){ queue, SW_BAND_TAILS, false }, &record,
+                                &frame, 0));
+        if (number % A_BLOCK == A_BLOCK - 1) {
+            sw_backlog_seal(backlog);
+            await_disk(backlog);
+        }
     }
-    await_disk(spool);
 }
 
 static void damage(const SwSegment *segment, const uint8_t *at, const uint8_t *end)
@@ -96,36 +99,47 @@ static void damage(const SwSegment *segment, const uint8_t *at, const uint8_t *e
     close(fd);
 }
 
-static void drain(SwSpool *spool)
+static void drain(SwBacklog *backlog)
 {
-    uint64_t returned = 0;
+    uint64_t accounted = 0;
     uint64_t next = 0;
 
-    for (SwBlock *front; (front = sw_spool_front(spool, SW_BAND_TAILS)); await_disk(spool)) {
-        const SwRecord *record = sw_block_peek(front);
-        if (!record)
+    for (SwRun *run; (run = sw_band_front(backlog, SW_BAND_TAILS)); await_disk(backlog)) {
+        const SwRunState state = sw_run_fetch(backlog, run);
+        if (state == SW_RUN_DAMAGED) {
+            accounted += sw_run_amount(run).packets;
+            sw_run_remove(backlog, run);
+        }
+        if (state != SW_RUN_READY)
             continue;
+
+        const SwRecord *record = sw_run_peek(backlog, run);
         REQUIRE(record->origin.number >= next && record->origin.number < PACKETS);
         const SwFrame sent = frame_number(record->origin.number);
         REQUIRE(record->length == sent.length && memcmp(record + 1, sent.data, sent.length) == 0);
         next = record->origin.number + 1;
-        returned++;
-        sw_spool_pop(spool, front);
+        accounted++;
+        sw_run_pop(backlog, run, record);
     }
-    REQUIRE(returned + spool->lost.packets == PACKETS && spool->buffers.used == 0);
+    REQUIRE(accounted == PACKETS && sw_backlog_memory(backlog) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    SwSpool spool;
+    static SwBacklog backlog;
+    SwArena arena;
+    SwQueue queue = 0;
 
     if (!disk)
         open_disk();
-    const SwSpoolConfig config = { SW_MIN_SPOOL_MEMORY, disk, SW_MB, "fuzz", .through_disk = true };
-    REQUIRE(sw_spool_init(&spool, &config));
-    fill(&spool);
-    damage(sw_spool_front(&spool, SW_BAND_TAILS)->job.place.segment, data, data + size);
-    drain(&spool);
-    sw_spool_free(&spool);
+    const SwBacklogConfig config = {
+        &arena, { disk, SW_MIN_BLOCK_SIZE, 4, "fuzz", .through_disk = true }, SW_MB, 1
+    };
+    REQUIRE(sw_arena_init(&arena, 64 * SW_KB, 1, false) && sw_backlog_init(&backlog, &config));
+    fill(&backlog, &queue);
+    damage(sw_queue_first(&backlog, queue)->block->job.place.segment, data, data + size);
+    drain(&backlog);
+    sw_backlog_free(&backlog);
+    sw_arena_free(&arena);
     return 0;
 }

@@ -114,7 +114,7 @@ def test_output_is_private_and_not_overwritten_unasked(directory, tmp_path):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (block(record(2, 1, b"b"), version=2), "format version 2"),
+        (block(record(2, 1, b"b"), version=3), "format version 3"),
         (block(record(2, 1, b"frame")).replace(b"frame", b"flame"), "wrong checksum"),
         (block(record(2, 1, bytes(64))[:-8]), "overruns"),
         (b"x" * 8192, "no block header"),

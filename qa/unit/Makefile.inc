@@ -100,6 +100,7 @@ qa_unit_control_test_LDFLAGS = $(unit_wraps)
 qa_unit_control_test_LDADD = $(asan_libs)
 
 check_PROGRAMS += qa/unit/signals_test
+qa_unit_signals_test_SOURCES = qa/unit/signals_test.c plugins/suricata/preprocessor/ring_lag.c
 qa_unit_signals_test_CFLAGS = $(asan_cflags)
 qa_unit_signals_test_LDFLAGS = $(unit_wraps)
 qa_unit_signals_test_LDADD = $(asan_libs)
@@ -123,3 +124,8 @@ check_PROGRAMS += qa/unit/orders_test
 qa_unit_orders_test_CFLAGS = $(asan_cflags)
 qa_unit_orders_test_LDFLAGS = $(unit_wraps)
 qa_unit_orders_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/backlog_test
+qa_unit_backlog_test_CFLAGS = $(tsan_cflags)
+qa_unit_backlog_test_LDFLAGS = $(unit_wraps)
+qa_unit_backlog_test_LDADD = $(tsan_libs)

@@ -145,8 +145,9 @@ TEST(each_flow_has_a_limit_of_its_own)
                                           .packets = 9,
                                           .advances = true };
 
-            cut[at] +=
-                sw_policy_decide(&control, &flow, 0, &position, (SwAmount){ 1, 100 }).discard;
+            const SwCase judged = sw_case_of(&config, &flow, 0, &position);
+
+            cut[at] += sw_policy_decide(&control, &judged).discard;
         }
     }
     assert_int_equal(cut[0], 0);

@@ -139,23 +139,59 @@ TEST(a_flow_does_not_wait_for_lost_packets)
     rig_destroy(rig);
 }
 
+static void hang(Rig *rig, Connection *connection)
+{
+    faults_plan(FAULT_HANG, 1);
+    rig_send_data(rig, connection, 2000);
+    rig_run(rig, 1);
+    while (!sw_disk_is_stalled(rig->disk))
+        sw_clock_sleep(10 * SW_MS);
+}
+
 TEST(a_hanging_disk_holds_up_only_what_is_on_it)
+{
+    for (int by_flow = 0; by_flow < 2; by_flow++) {
+        Rig *rig = rig_create(by_flow ? SW_MODE_AUTO : SW_MODE_PAGE, true);
+
+        rig_start(rig);
+        Connection connection = rig_connect(rig, 1, 80);
+        pile_up(rig, &connection, 30);
+        hang(rig, &connection);
+        rig->speed = 1e6;
+        rig_run(rig, 2000);
+        for (uint16_t id = 2; id < 20; id++) {
+            Connection other = rig_connect(rig, id, 80);
+
+            rig_send_data(rig, &connection, 20);
+            rig_send_data(rig, &other, 100);
+            rig_run(rig, 100);
+            assert_int_equal(rig->seen[id].packets, 103);
+        }
+        assert_in_range(rig->seen[1].packets, 0, 30 * 60 - 1);
+
+        faults_plan(FAULT_NONE, 0);
+        rig_drain(rig);
+        assert_int_equal(rig_counts(rig).lost.packets, 0);
+        assert_true(rig->seen[1].packets > 30 * 60);
+        rig_destroy(rig);
+    }
+}
+
+TEST(what_a_hanging_disk_keeps_past_max_delay_is_given_up)
 {
     Rig *rig = rig_create(SW_MODE_PAGE, true);
 
     rig->config.max_delay = SW_SECOND;
     rig_start(rig);
     Connection connection = rig_connect(rig, 1, 80);
-    pile_up(rig, &connection, 30);
-    faults_plan(FAULT_HANG, 1);
-    rig_send_data(rig, &connection, 2000);
-    assert_true(rig_counts(rig).discarded.packets > 0);
+    Connection other = rig_connect(rig, 2, 80);
+    for (int i = 0; i < 30; i++)
+        pile_up(rig, i % 2 ? &connection : &other, 1);
+    hang(rig, &connection);
     rig->speed = 1e6;
     rig_run(rig, 5000);
     assert_int_equal(rig_counts(rig).backlog.packets, 0);
     assert_true(rig_counts(rig).lost.packets > 0);
-    rig_connect(rig, 2, 80);
-    assert_int_equal(rig->seen[2].packets, 3);
 
     /* The blocks that were given up now come back from their jobs. */
     faults_plan(FAULT_NONE, 0);
@@ -248,6 +284,25 @@ TEST(writes_keep_to_the_cap)
     rig_destroy(rig);
 }
 
+TEST(a_drain_begins_by_storing_what_it_may_not_finish)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, true);
+    SwAmount stored = { 0 };
+
+    rig->config.spool_memory = 16 * SW_MB;
+    rig_start(rig);
+    Connection connection = rig_connect(rig, 1, 80);
+    pile_up(rig, &connection, 50);
+    assert_int_equal(sw_disk_stats(rig->disk).written, 0);
+    sw_gate_unplug(rig->gate);
+    rig_await_disk(rig);
+    scratch_survey(&rig->scratch, count_saved, &stored);
+    assert_in_range(stored.packets, 50 * 60 * 4 / 5, 50 * 60);
+    rig_drain(rig);
+    assert_int_equal(rig_stop_disk(rig).files, 0);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,9 +311,11 @@ int main(void)
         cmocka_unit_test(damaged_blocks_are_lost_and_the_rest_come_back),
         cmocka_unit_test(a_flow_does_not_wait_for_lost_packets),
         cmocka_unit_test(a_hanging_disk_holds_up_only_what_is_on_it),
+        cmocka_unit_test(what_a_hanging_disk_keeps_past_max_delay_is_given_up),
         cmocka_unit_test(shutdown_saves_exactly_the_backlog),
         cmocka_unit_test(what_cannot_be_saved_is_lost),
         cmocka_unit_test(writes_keep_to_the_cap),
+        cmocka_unit_test(a_drain_begins_by_storing_what_it_may_not_finish),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

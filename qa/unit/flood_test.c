@@ -43,7 +43,7 @@ static void outlast_flood(SwMode mode, bool tracked, bool postponed)
     Connection open = rig_connect(rig, OPEN, 80);
 
     rig->credit = 0;
-    rig->gate->control.postpone = postponed;
+    rig->gate->control.now.postpone = postponed;
     flood(rig, FLOOD, FLOOD_END);
     /* A third of the memory, and ten times what the flood has left free. */
     for (unsigned i = 0; i < PACKETS; i++) {
@@ -96,7 +96,7 @@ static void share_lanes_with_flood(bool postponed, double speed)
 
     rig->credit = 0;
     rig->speed = speed;
-    rig->gate->control.postpone = postponed;
+    rig->gate->control.now.postpone = postponed;
     rig->gate->control.now.limit = postponed ? 1 : SW_NO_LIMIT;
     for (unsigned round = 0; round < ROUNDS; round++) {
         flood(rig, (uint16_t)(1 + round * BURST), (uint16_t)(1 + (round + 1) * BURST));
@@ -132,6 +132,24 @@ static void malformed_frames(Rig *rig, unsigned ms)
     (void)ms;
     for (unsigned i = 0; i < 12; i++)
         rig_send(rig, &(Connection){ .id = FIRST_FORGED, .malformed = true }, CLIENT, ACK, 0);
+}
+
+static void one_tuple(Rig *rig, unsigned flags)
+{
+    for (unsigned i = 0; i < 12; i++)
+        rig_send(rig, &(Connection){ .id = FIRST_FORGED, .port = 80 }, CLIENT, flags, 0);
+}
+
+static void syns_on_one_tuple(Rig *rig, unsigned ms)
+{
+    (void)ms;
+    one_tuple(rig, SYN);
+}
+
+static void fins_on_one_tuple(Rig *rig, unsigned ms)
+{
+    (void)ms;
+    one_tuple(rig, FIN | ACK);
 }
 
 /*
@@ -185,9 +203,42 @@ TEST(nor_does_one_that_outlasts_max_delay)
     assert_true(endure(syns, 400, 2 * SW_SECOND, SW_REASON_MAX_DELAY) > FLOOD_MS / 4);
 }
 
-TEST(a_flood_of_junk_only_delays_them)
+TEST(nor_does_a_flood_of_junk)
 {
-    endure(malformed_frames, 40, 600 * SW_SECOND, SW_REASON_SPOOL_FULL);
+    Attack *const attacks[] = { malformed_frames, syns_on_one_tuple, fins_on_one_tuple };
+
+    for (size_t i = 0; i < SW_COUNT(attacks); i++)
+        assert_true(endure(attacks[i], 40, 600 * SW_SECOND, SW_REASON_SPOOL_FULL) > FLOOD_MS / 4);
+}
+
+static double nearly_full(void)
+{
+    return 0.95;
+}
+
+TEST(a_flood_is_kept_from_an_engine_that_is_short_of_memory)
+{
+    for (int by_flow = 0; by_flow < 2; by_flow++) {
+        Rig *rig = rig_create(by_flow ? SW_MODE_AUTO : SW_MODE_PAGE, false);
+
+        rig->config.flow_memory = 8 * SW_MB;
+        rig->engine_fill = nearly_full;
+        rig->speed = 1e9;
+        rig_start(rig);
+        for (unsigned ms = 0; ms < 2000; ms++) {
+            syns(rig, ms);
+            if (ms % 40 == 0) {
+                Connection real = rig_connect(rig, (uint16_t)(FIRST_REAL + ms / 40), 80);
+
+                rig_send_data(rig, &real, 1);
+            }
+            rig_run(rig, 1);
+        }
+        assert_in_range(rig->delivered, 4 * REAL_FLOWS, 1000);
+        for (unsigned id = FIRST_REAL; id < FIRST_REAL + REAL_FLOWS; id++)
+            assert_int_equal(rig->seen[id].packets, 4);
+        rig_destroy(rig);
+    }
 }
 
 int main(void)
@@ -199,7 +250,8 @@ int main(void)
         cmocka_unit_test(making_room_keeps_a_high_class_whole_and_in_order),
         cmocka_unit_test(a_flood_of_empty_flows_costs_real_ones_nothing),
         cmocka_unit_test(nor_does_one_that_outlasts_max_delay),
-        cmocka_unit_test(a_flood_of_junk_only_delays_them),
+        cmocka_unit_test(nor_does_a_flood_of_junk),
+        cmocka_unit_test(a_flood_is_kept_from_an_engine_that_is_short_of_memory),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

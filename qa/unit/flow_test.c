@@ -317,8 +317,21 @@ TEST(the_least_missed_entry_goes_and_a_waiting_one_never)
     for (size_t i = 0; i < SW_COUNT(order); i++) {
         assert_ptr_equal(sw_flow_table_victim(&table, 99, now), order[i]);
         order[i]->waiting = 1;
+        order[i]->known = true;
+        order[i]->packets = 10;
     }
     assert_null(sw_flow_table_victim(&table, 99, now));
+    sw_flow_table_free(&table);
+}
+
+TEST(a_flood_that_waits_takes_one_entry_of_a_full_bucket)
+{
+    SwFlowTable table = small_table(0);
+
+    for (uint64_t name = 0; name < sw_flow_table_capacity(&table); name++)
+        insert(&table, name, 10, 0);
+    insert(&table, 98, 1, 0)->waiting = 1;
+    assert_null(sw_flow_table_victim(&table, 99, 0));
     sw_flow_table_free(&table);
 }
 
@@ -340,6 +353,7 @@ int main(void)
         cmocka_unit_test(a_flood_that_waits_displaces_no_established_flow),
         cmocka_unit_test(nor_does_one_that_is_refused),
         cmocka_unit_test(the_least_missed_entry_goes_and_a_waiting_one_never),
+        cmocka_unit_test(a_flood_that_waits_takes_one_entry_of_a_full_bucket),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

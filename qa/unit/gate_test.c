@@ -203,7 +203,7 @@ TEST(new_flows_of_a_suspect_wait_unless_of_high_class)
     rig_add_class(rig, "port 25")->priority = SW_PRIORITY_HIGH;
     rig_start(rig);
     for (int strike = 0; strike < 8; strike++)
-        sw_offenders_strike(&rig->offenders, address, rig->now);
+        sw_offenders_strike(&rig->shared.offenders, address, rig->now);
     rig_connect(rig, 1, 25);
     rig_connect(rig, 2, 80);
     assert_int_equal(rig->delivered, 6);
@@ -231,6 +231,8 @@ TEST(nothing_waits_past_the_maximum_delay)
     assert_int_equal(sw_gate_stats(rig->gate).gauges.watermark, sent_at);
     rig_run(rig, 200);
     assert_int_equal(rig_counts(rig).discarded_for[SW_REASON_MAX_DELAY], 20);
+    rig->speed = 1000;
+    rig_run(rig, 1);
     assert_false(rig->seen[1].held);
     assert_int_equal(rig->seen[1].loss.reason, SW_REASON_MAX_DELAY);
     rig_destroy(rig);
@@ -252,7 +254,7 @@ TEST(the_maximum_delay_holds_for_packets_that_changed_lanes)
     rig->now += 800 * SW_MS;
     rig_send(rig, &young, CLIENT, ACK, 0);
     sw_gate_unplug(rig->gate);
-    while (rig->gate->spool.occupied != 1U << SW_BAND_QUARANTINE)
+    while (rig->gate->backlog.occupied != 1U << SW_BAND_QUARANTINE)
         sw_gate_serve(rig->gate, rig->now);
     rig->credit = 0;
     rig_run(rig, 400);

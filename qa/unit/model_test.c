@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Seeded runs of the spool and of the whole gate, with the real disk thread and real files. */
-#include "core/queue/writeback.h"
+/* Seeded runs of the whole gate, with the real disk thread and real files. */
 #include "faults.h"
 #include "rig.h"
 
@@ -88,84 +87,11 @@ TEST(a_cramped_gate_keeps_its_promises)
         assert_true(run_gate(seed, seed < 4, true).discarded.packets > 0);
 }
 
-/* The model of a lane is two counters, as a packet's bytes follow from its number. */
-typedef struct {
-    uint32_t pushed;
-    uint32_t popped;
-} ModelLane;
-
-static SwFrame numbered_frame(SwBand lane, uint32_t number)
-{
-    const uint64_t random = sw_rehash(number, lane);
-
-    return packet(&(Connection){ .port = 80, .seq[CLIENT] = number }, CLIENT, ACK,
-                  (uint32_t)(random % (number % 64 ? 3000 : 65000)));
-}
-
-static void push(SwSpool *spool, SwBand lane, bool memory_only, ModelLane *model)
-{
-    const SwFrame frame = numbered_frame(lane, model->pushed);
-
-    model->pushed +=
-        sw_spool_push(spool, lane, memory_only, &(SwRecord){ .length = frame.length }, &frame);
-}
-
-static void pop(SwSpool *spool, SwBand lane, ModelLane *model)
-{
-    SwBlock *front = sw_spool_front(spool, lane);
-
-    assert_int_equal(front != NULL, model->popped < model->pushed);
-    if (!front || !front->readable)
-        return;
-
-    const SwFrame expected = numbered_frame(lane, model->popped++);
-    const SwFrame frame = sw_record_frame(sw_block_peek(front));
-    assert_int_equal(frame.length, expected.length);
-    assert_true(memcmp(frame.data, expected.data, frame.length) == 0);
-    sw_spool_pop(spool, front);
-}
-
-TEST(each_lane_is_a_queue)
-{
-    Rig *rig = rig_create(SW_MODE_PAGE, true);
-    ModelLane lanes[SW_BANDS] = { 0 };
-    uint64_t seed = 5;
-
-    rig->offline = true;
-    rig->config.disk.max_size = 3 * SW_MB;
-    rig_start(rig);
-
-    SwSpool *spool = &rig->gate->spool;
-    spool->next_order = UINT32_MAX - 1000;
-    for (unsigned step = 0; step < 24000 || spool->occupied != 0; step++) {
-        const SwBand lane = (SwBand)draw(&seed, SW_BANDS);
-        const uint32_t pushes = step >= 24000 ? 0 : step / 4000 % 2 ? 2 : 9;
-
-        if (draw(&seed, 10) < pushes)
-            push(spool, lane, lane == SW_BAND_TAILS && step % 8 == 0, &lanes[lane]);
-        else
-            pop(spool, lane, &lanes[lane]);
-        assert_int_equal(spool->lanes[lane].amount.packets,
-                         lanes[lane].pushed - lanes[lane].popped);
-        sw_pager_pump(spool, step * SW_MS);
-        if (step % 200 == 0)
-            rig_await_disk(rig);
-        if (step % 2000 == 0) {
-            rig_await_disk(rig);
-            assert_in_range(scratch_survey(&rig->scratch, NULL, NULL).size, 0, 3 * SW_MB);
-        }
-    }
-    assert_true(sw_disk_stats(rig->disk).written > 3 * SW_MB);
-    assert_int_equal(rig_stop_disk(rig).files, 0);
-    rig_destroy(rig);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_roomy_gate_keeps_its_promises),
         cmocka_unit_test(a_cramped_gate_keeps_its_promises),
-        cmocka_unit_test(each_lane_is_a_queue),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

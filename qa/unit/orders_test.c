@@ -18,7 +18,7 @@ TEST(a_pass_lets_cut_flows_through_until_it_is_lifted)
         for (int passing = 1; passing >= 0; passing--) {
             const uint64_t before = rig->delivered;
 
-            rig->commands.pass = passing;
+            rig->shared.commands.pass = passing;
             rig_run(rig, 30);
             rig_send_data(rig, &connection, 5);
             assert_int_equal(rig->delivered - before, passing ? 5 : 0);
@@ -34,7 +34,7 @@ TEST(a_pass_overtakes_the_backlog_but_not_its_own_flow)
     rig_start(rig);
     rig->credit = 0;
     Connection waiting = rig_connect(rig, 1, 80);
-    rig->commands.pass = true;
+    rig->shared.commands.pass = true;
     rig_run(rig, 30);
     rig->credit = INFINITY;
     rig_send_data(rig, &waiting, 1);
@@ -55,7 +55,7 @@ TEST(dropping_the_backlog_spares_what_comes_later)
     Connection old = rig_connect(rig, 1, 80);
     rig_send_data(rig, &old, 100);
     rig_run(rig, 5);
-    rig->commands.drop_until = rig->now;
+    rig->shared.commands.drop_until = rig->now;
     rig_run(rig, 5);
     rig_connect(rig, 2, 80);
     rig_run(rig, 100);

@@ -22,7 +22,7 @@ TEST(packets_are_discarded_in_order_of_worth)
 
     /* The engine has stopped, and the high class alone fills the memory. */
     rig->credit = 0;
-    for (unsigned round = 1; sw_spool_fill(&rig->gate->spool) < 0.99; round++) {
+    for (unsigned round = 1; sw_backlog_fill(&rig->gate->backlog) < 0.99; round++) {
         flows[NEW] = (Connection){ .id = (uint16_t)(KINDS + round), .port = 80 };
         for (int kind = 0; kind < KINDS; kind++) {
             if (!rig_passes(rig, &flows[kind], kind == HIGH ? 10 : 1) && first_loss[kind] == 0)
@@ -144,7 +144,7 @@ TEST(an_engine_short_of_memory_gets_old_tails_before_new_heads)
     for (int crowded = 0; crowded < 2; crowded++) {
         Rig *rig = rig_create(SW_MODE_AUTO, false);
 
-        engine_fill = crowded ? 0.9 : 0.5;
+        engine_fill = crowded ? 0.95 : 0.85;
         rig->engine_fill = read_engine_fill;
         rig_start(rig);
         Connection old = rig_connect(rig, 1, 80);
@@ -165,6 +165,111 @@ TEST(an_engine_short_of_memory_gets_old_tails_before_new_heads)
     }
 }
 
+static unsigned packets_kept(unsigned gates)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+    unsigned kept = 0;
+
+    rig->gates = gates;
+    rig->config.spool_memory = 8 * SW_MB;
+    rig_start(rig);
+    Connection connection = rig_connect(rig, 1, 80);
+    for (rig->credit = 0; rig_counts(rig).discarded.packets == 0; kept++) {
+        rig_send_data(rig, &connection, 1);
+        sw_gate_tick(rig->gate, rig->now);
+    }
+    rig_drain(rig);
+    rig_destroy(rig);
+    return kept;
+}
+
+TEST(one_busy_gate_of_eight_can_use_all_the_memory)
+{
+    assert_true(packets_kept(1) > 5000);
+    assert_true(packets_kept(8) > packets_kept(1) * 99 / 100);
+}
+
+TEST(a_backlog_drains_flow_by_flow_except_in_page)
+{
+    for (int by_flow = 0; by_flow < 2; by_flow++) {
+        Rig *rig = rig_create(by_flow ? SW_MODE_AUTO : SW_MODE_PAGE, false);
+
+        rig_start(rig);
+        Connection flows[] = { rig_connect(rig, 0, 80), rig_connect(rig, 1, 80) };
+        rig->credit = 0;
+        for (unsigned i = 0; i < 40; i++)
+            rig_send_data(rig, &flows[i % 2], 1);
+        rig->credit = 1e9;
+        for (unsigned i = 0; i < 20; i++)
+            assert_int_equal(sw_gate_serve(rig->gate, rig->now), SW_SERVED);
+        assert_int_equal(rig->seen[0].packets, 3 + (by_flow ? 20 : 10));
+        rig_drain(rig);
+        rig_destroy(rig);
+    }
+}
+
+TEST(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine)
+{
+    enum { DEEP, SHALLOW, FAVOURED };
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig->config.spool_memory = 8 * SW_MB;
+    rig_add_class(rig, "port 2")->priority = SW_PRIORITY_HIGH;
+    rig_start(rig);
+    Connection flows[] = { rig_connect(rig, DEEP, 80), rig_connect(rig, SHALLOW, 80),
+                           rig_connect(rig, FAVOURED, 2) };
+    rig_mark(rig, FAVOURED, SW_MARK_PRECIOUS | SW_MARK_COSTLY);
+    rig->credit = 0;
+    rig_send_data(rig, &flows[DEEP], 4000);
+    rig_send_data(rig, &flows[SHALLOW], 50);
+    for (unsigned i = 0; i < 3000; i++) {
+        rig_send_data(rig, &flows[FAVOURED], 1);
+        sw_gate_tick(rig->gate, rig->now);
+    }
+    assert_false(rig->seen[DEEP].notices & SW_NOTICE_CUT);
+    rig_drain(rig);
+    assert_int_equal(rig->seen[FAVOURED].packets, 3 + 3000);
+    assert_int_equal(rig->seen[SHALLOW].packets, 3 + 50);
+    assert_in_range(rig->seen[DEEP].packets, 2000, 3900);
+    assert_int_equal(rig->seen[DEEP].loss.offset, (rig->seen[DEEP].packets - 3) * 1000);
+    assert_int_equal(rig->seen[DEEP].packets_at_cut, rig->seen[DEEP].packets);
+    rig_destroy(rig);
+}
+
+TEST(a_flow_that_expires_whole_is_refused_by_name)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig->config.max_delay = SW_SECOND;
+    rig_start(rig);
+    rig->credit = 0;
+    for (uint16_t id = 0; id < 10; id++)
+        rig_connect(rig, id, 80);
+    rig_run(rig, 5000);
+    assert_int_equal(rig_counts(rig).flows_refused, 10);
+    assert_int_equal(rig_counts(rig).flows_cut, 0);
+    assert_int_equal(rig->events[SW_EVENT_REFUSED], 10);
+    rig_destroy(rig);
+}
+
+TEST(a_growing_quarantine_is_an_overload)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig_start(rig);
+    Connection costly = rig_connect(rig, 1, 80);
+    rig_mark(rig, 1, SW_MARK_COSTLY);
+    rig->credit = 0;
+    rig->speed = 1000;
+    for (unsigned ms = 0; ms < 8000; ms += 10) {
+        rig_send_data(rig, &costly, ms < 4000 ? 2 : 0);
+        rig->speed = ms < 100 ? 1000 : 0;
+        rig_run(rig, 10);
+    }
+    assert_int_equal(sw_gate_stats(rig->gate).gauges.step, SW_STEP_DEFERRING);
+    rig_destroy(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +277,11 @@ int main(void)
         cmocka_unit_test(a_head_runs_over_until_the_engine_has_inspected_it),
         cmocka_unit_test(packets_are_discarded_in_order_of_worth),
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
+        cmocka_unit_test(one_busy_gate_of_eight_can_use_all_the_memory),
+        cmocka_unit_test(a_backlog_drains_flow_by_flow_except_in_page),
+        cmocka_unit_test(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine),
+        cmocka_unit_test(a_flow_that_expires_whole_is_refused_by_name),
+        cmocka_unit_test(a_growing_quarantine_is_an_overload),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,9 +79,9 @@ static double arrive(Plant *plant, double load, SwAmount *admitted)
         PlantPacket packet;
         SwFlow *flow = next_packet(plant, &position, &packet);
 
-        flow->cut =
-            sw_policy_decide(&plant->control, flow, 0, &position, (SwAmount){ 1, packet.length })
-                .discard;
+        const SwCase judged = sw_case_of(plant->control.config, flow, 0, &position);
+        sw_control_observe(&plant->control, &judged, (SwAmount){ 1, packet.length }, flow->cut);
+        flow->cut = sw_policy_decide(&plant->control, &judged).discard;
         if (flow->cut) {
             plant->discarded++;
             plant->least_cut = SW_MIN(plant->least_cut, position.depth);

@@ -35,6 +35,7 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     Seen *seen = &rig->seen[frame->origin.tenant];
     const double work = sw_work((SwAmount){ 1, frame->length });
 
+    rig->was_broken |= rig->broken;
     if (rig->broken)
         return false;
     assert_int_equal(frame->origin.host_flags, fingerprint(frame));
@@ -42,6 +43,7 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     /* Packets that close a connection have no payload here, and may be late. */
     if (frame->length > TCP_HEADERS_SIZE && !rig->offline)
         assert_in_range(rig->now - frame->origin.timestamp, 0, rig->config.max_delay);
+    seen->from_start |= frame->origin.number == seen->first_number && advice->slot != SW_NO_SLOT;
     seen->last_number = frame->origin.number;
     seen->slot = advice->slot;
     seen->advice = advice->flags;
@@ -125,15 +127,15 @@ void rig_start(Rig *rig)
         assert_non_null(rig->disk);
     }
 
+    rig->shared.config = &rig->config;
+    rig->shared.disk = rig->disk;
+    rig->shared.engine_fill = rig->engine_fill;
+    assert_true(sw_shared_allocate(&rig->shared, SW_MAX(rig->gates, 1), false, &error));
+
     const SwGateSetup setup = {
-        .config = &rig->config,
+        .shared = &rig->shared,
         .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL },
-        .disk = rig->disk,
-        .offenders = &rig->offenders,
-        .commands = &rig->commands,
-        .engine_fill = rig->engine_fill,
         .interface = "test0",
-        .gates = 1,
         .engines = 1,
         .offline = rig->offline,
     };
@@ -155,7 +157,7 @@ Survey rig_stop_disk(Rig *rig)
 {
     if (rig->disk)
         assert_true(sw_disk_close(rig->disk));
-    rig->disk = NULL;
+    rig->disk = rig->shared.disk = NULL;
     return scratch_survey(&rig->scratch, NULL, NULL);
 }
 
@@ -166,6 +168,7 @@ void rig_destroy(Rig *rig)
         scratch_remove(&rig->scratch);
     }
     sw_gate_destroy(rig->gate);
+    sw_arena_free(&rig->shared.arena);
     sw_classes_free(&rig->config.classes);
     free(rig->id_in_slot);
     free(rig);
@@ -191,12 +194,15 @@ void rig_admit(Rig *rig, SwFrame frame)
     frame.origin.timestamp = rig->now;
     frame.origin.number = ++rig->sent;
     frame.origin.host_flags = fingerprint(&frame);
+    if (rig->seen[frame.origin.tenant].sent++ == 0)
+        rig->seen[frame.origin.tenant].first_number = rig->sent;
     sw_gate_admit(rig->gate, &frame, rig->now, false);
     rig_counts(rig);
 }
 
 void rig_send(Rig *rig, Connection *connection, int side, unsigned flags, uint32_t payload)
 {
+    rig->seen[connection->id].malformed |= connection->malformed;
     rig_admit(rig, packet(connection, side, flags, payload));
 }
 
@@ -253,31 +259,51 @@ void rig_await_disk(Rig *rig)
 {
     const SwTime start = sw_clock_steady();
 
-    for (sw_gate_tick(rig->gate, rig->now); rig->gate->spool.jobs_out > 0;
+    for (sw_gate_tick(rig->gate, rig->now); rig->gate->backlog.blocks.jobs_out > 0;
          sw_gate_tick(rig->gate, rig->now))
         wait_a_little(start);
+}
+
+/* It cannot hold for flows with no entry, nor for a lost run that several flows shared. */
+static void check_losses(const Rig *rig)
+{
+    const SwGate *gate = rig->gate;
+
+    if (gate->counts.untracked > 0 || gate->unread_losses > 0 || gate->bloom.cells ||
+        gate->counts.offloaded.packets > 0 || rig->config.dry_run || rig->was_broken)
+        return;
+    for (size_t id = 0; id < SW_COUNT(rig->seen); id++) {
+        const Seen *seen = &rig->seen[id];
+
+        if (seen->from_start && !seen->malformed &&
+            seen->packets + sw_loss_amount(&seen->loss).packets != seen->sent)
+            fail_msg("connection %zu: %u sent, %u inspected and %lu reported", id, seen->sent,
+                     seen->packets, (unsigned long)sw_loss_amount(&seen->loss).packets);
+    }
 }
 
 void rig_drain(Rig *rig)
 {
     const SwTime start = sw_clock_steady();
-    SwServeResult result;
+    const SwBacklog *backlog = &rig->gate->backlog;
 
     rig->credit = INFINITY;
-    while ((result = sw_gate_serve(rig->gate, rig->now)) != SW_SERVE_EMPTY) {
-        rig_counts(rig);
-        if (result == SW_SERVE_WAIT) {
-            sw_gate_unplug(rig->gate);
+    while (backlog->occupied != 0) {
+        if (sw_gate_serve(rig->gate, rig->now) != SW_SERVED) {
+            sw_backlog_seal(&rig->gate->backlog);
+            sw_writeback_note_stall(&rig->gate->backlog, false);
             wait_a_little(start);
         }
+        rig_counts(rig);
     }
-    rig->now += 100 * SW_MS;
+    rig->now += 300 * SW_MS;
     rig_await_disk(rig);
     assert_int_equal(rig_counts(rig).backlog.packets, 0);
     assert_int_equal(rig_counts(rig).memory_used, 0);
-    assert_int_equal(rig->gate->spool.blocks.used, 0);
+    assert_int_equal(backlog->runs.used + backlog->blocks.blocks.used, 0);
     for (size_t id = 0; id < SW_COUNT(rig->seen); id++) {
         if (rig->seen[id].held)
             fail_msg("connection %zu is still held", id);
     }
+    check_losses(rig);
 }

@@ -3,8 +3,8 @@
  * A gate on a simulated clock, in front of a simulated engine.
  *
  * Whatever the test, the rig checks the gate's promises: packets come unchanged, in order within
- * their flow and within max-delay; the counts balance; memory stays within its limit; and no hold
- * outlasts a drain.
+ * their flow and within max-delay; the counts balance; memory stays within its limit; no hold
+ * outlasts a drain; and by then every loss has been reported for its flow.
  */
 #ifndef RIG_H
 #define RIG_H
@@ -17,6 +17,9 @@
 
 /* What the engine knows of a connection. */
 typedef struct {
+    uint64_t first_number; /* that was sent */
+    uint32_t sent;
+    bool from_start; /* the engine had that one */
     uint64_t last_number;
     uint32_t slot;
     uint32_t packets;
@@ -24,17 +27,18 @@ typedef struct {
     unsigned advice; /* of the latest packet */
     unsigned notices;
     bool held;
+    bool malformed;
     SwLoss loss;
 } Seen;
 
 typedef struct {
     SwConfig config;
     bool offline;
+    unsigned gates; /* that share the memory, if more than this one */
     SwGate *gate;
     SwDisk *disk;
     Scratch scratch;
-    SwOffenders offenders;
-    SwCommands commands;
+    SwShared shared;
     SwTime now;
     double credit; /* the work that the engine has room for; INFINITY at first */
     double speed;  /* work for each millisecond of rig_run() */
@@ -43,6 +47,7 @@ typedef struct {
     SwOffload offload; /* the latest */
     SwEngineFill *engine_fill;
     bool broken; /* deliveries fail */
+    bool was_broken;
     uint64_t sent;
     uint64_t delivered;
     unsigned events[SW_EVENT_COSTLY_SOURCE + 1];

@@ -11,7 +11,7 @@
 #define EPOCH (1700000000 * SW_SECOND)
 
 /* Frames of 1000 bytes every 10 us fill a ring of 4 MB in 40 ms. */
-static SwTime link(SwRingLag *ring_lag, SwTime *stamp, int frames, SwTime age)
+static SwTime feed(SwRingLag *ring_lag, SwTime *stamp, int frames, SwTime age)
 {
     SwTime slack = 0;
 
@@ -26,11 +26,11 @@ TEST(the_engine_may_let_a_quarter_of_the_ring_fill)
     SwTime stamp = EPOCH;
 
     sw_ring_lag_init(&ring_lag, 4000000);
-    assert_in_range(link(&ring_lag, &stamp, 5000, 0), 9900, 10100);
-    assert_in_range(link(&ring_lag, &stamp, 1, 4 * SW_MS), 5900, 6100);
-    assert_int_equal(link(&ring_lag, &stamp, 1, 11 * SW_MS), 0);
-    assert_int_equal(link(&ring_lag, &stamp, 1, 4 * SW_MS), 0); /* it goes on emptying the ring */
-    assert_true(link(&ring_lag, &stamp, 1, SW_MS) > 0);
+    assert_in_range(feed(&ring_lag, &stamp, 5000, 0), 9900, 10100);
+    assert_in_range(feed(&ring_lag, &stamp, 1, 4 * SW_MS), 5900, 6100);
+    assert_int_equal(feed(&ring_lag, &stamp, 1, 11 * SW_MS), 0);
+    assert_int_equal(feed(&ring_lag, &stamp, 1, 4 * SW_MS), 0); /* it goes on emptying the ring */
+    assert_true(feed(&ring_lag, &stamp, 1, SW_MS) > 0);
 }
 
 TEST(timestamps_from_another_clock_do_not_starve_the_engine)
@@ -44,7 +44,7 @@ TEST(timestamps_from_another_clock_do_not_starve_the_engine)
 
         sw_ring_lag_init(&ring_lag, 4000000);
         for (int batch = 0; batch < 1000; batch++)
-            turns += link(&ring_lag, &stamp, 500, skews[i]) > 0;
+            turns += feed(&ring_lag, &stamp, 500, skews[i]) > 0;
         assert_in_range(turns, 850, 1000);
     }
 }

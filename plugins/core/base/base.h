@@ -19,6 +19,8 @@ typedef int64_t SwTime;
 #define SW_GB (1024 * SW_MB)
 
 #define SW_NO_LIMIT UINT64_MAX
+/* In place of a flow's slot in the table. */
+#define SW_NO_SLOT UINT32_MAX
 
 #define SW_MIN(a, b)           ((a) < (b) ? (a) : (b))
 #define SW_MAX(a, b)           ((a) > (b) ? (a) : (b))

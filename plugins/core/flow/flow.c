@@ -5,6 +5,9 @@
 
 #include <netinet/in.h>
 
+/* Enough for every retry, seen twice. More are junk, or they would pass every limit. */
+#define MAX_CONTROLS 31
+
 void sw_flow_restart(SwFlow *flow, uint32_t name)
 {
     *flow = (SwFlow){
@@ -12,8 +15,8 @@ void sw_flow_restart(SwFlow *flow, uint32_t name)
         .known = flow->known && name == flow->name,
         .generation = (flow->generation + 1U) & 0x7f,
         .waiting = flow->waiting,
-        .lane = flow->lane,
-        .promoted = flow->promoted,
+        .queue = flow->queue,
+        .shared_queue = flow->shared_queue,
         .quarantined = flow->quarantined && flow->waiting > 0,
     };
 }
@@ -47,8 +50,14 @@ static SwPosition follow_datagram(SwFlow *flow, const SwHeaders *headers)
 SwPosition sw_flow_advance(SwFlow *flow, const SwHeaders *headers)
 {
     const bool tcp = headers->tuple.protocol == IPPROTO_TCP;
-    const SwPosition position = tcp ? sw_tcp_follow(flow, headers) : follow_datagram(flow, headers);
+    SwPosition position = tcp ? sw_tcp_follow(flow, headers) : follow_datagram(flow, headers);
 
+    if (position.control && flow->controls < MAX_CONTROLS) {
+        flow->controls++;
+    } else if (position.control) {
+        position.control = false;
+        position.stray = true;
+    }
     flow->serial++;
     if (!(flow->spoke >> headers->sender & 1)) {
         flow->spoke |= 1U << headers->sender;

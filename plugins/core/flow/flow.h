@@ -10,15 +10,6 @@
 
 #include "core/packet/parse.h"
 
-/* The queues, in the order they are served. serve.c says how each flow stays in order. */
-typedef enum {
-    SW_BAND_URGENT,
-    SW_BAND_POSTPONED, /* heads of flows for which the urgent lane had no time */
-    SW_BAND_TAILS,
-    SW_BAND_QUARANTINE,
-    SW_BANDS,
-} SwBand;
-
 #define SW_MAX_ACCOUNTS ((1U << 24) - 1)
 #define SW_MAX_DEPTH    ((UINT64_C(1) << 40) - 1)
 #define SW_BOTH_SIDES   3U
@@ -47,8 +38,13 @@ typedef struct {
         };
     };
 
-    /* Following the connection. */
+    uint32_t queue; /* an SwQueue, for its own packets */
     uint16_t segment_print;
+    uint8_t shared_queue;    /* the one that its packets go to instead while any wait, or 0 */
+    bool client : 1;         /* the side that opened it */
+    unsigned generation : 7; /* tells apart the successive users of an entry */
+
+    /* Following the connection. */
     unsigned syn : 14;     /* the low bits of the latest SYN's number */
     unsigned spoke : 2;    /* a bit for each sender */
     unsigned anchored : 2; /* next_seq is known */
@@ -74,12 +70,8 @@ typedef struct {
     unsigned unread : 2;    /* or to inspect, */
     unsigned overtime : 4;  /* and the packets that the head has run over for that */
     unsigned traffic_class : 5;
-    unsigned lane : 2;     /* the lowest that holds packets of it */
+    unsigned controls : 5; /* packets that opened or closed it, up to the most that this holds */
     bool lead_dropped : 1; /* the stored piece that led its latest datagram was discarded */
-    bool promoted : 1;     /* eviction has moved some of them to an earlier lane */
-
-    bool client : 1;         /* the side that opened it */
-    unsigned generation : 7; /* tells apart the successive users of an entry */
 } SwFlow;
 
 _Static_assert(sizeof(SwFlow) == 64, "an entry is one cache line");

@@ -148,7 +148,7 @@ SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now)
         }
     }
     /* The entries of a flood cannot go while it waits, and that must not cost others theirs. */
-    return best >> 32 <= RANK_ESTABLISHED && young > SW_WAYS / 2 ? NULL : victim;
+    return best >> 32 <= RANK_ESTABLISHED && young > 0 ? NULL : victim;
 }
 
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash)

@@ -15,8 +15,6 @@
 
 #include <stdatomic.h>
 
-#define SW_NO_SLOT UINT32_MAX
-
 /* What the engine has learnt about a flow. Any thread may set a mark. */
 enum {
     SW_MARK_PRECIOUS = 1,  /* it raised an alert, or its file is being stored */

@@ -72,7 +72,11 @@ void sw_enter_loss(SwGate *gate, SwFlow *flow, const SwLoss *loss, SwTime timest
 
 void sw_start_flow(SwGate *gate, SwFlow *entry, uint64_t hash)
 {
-    sw_notify(gate, entry, (SwNotice){ 0 });
+    if (entry->account != 0) {
+        const SwAccount *account = sw_account_at(&gate->accounts, entry->account);
+
+        report_alone(gate, entry, &account->loss, account->timestamp);
+    }
     close_account(gate, entry);
     sw_flow_table_assign(&gate->table, entry, hash);
 }

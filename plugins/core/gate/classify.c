@@ -1,34 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate's first half: find the packet's flow, ask the policy, and act on the verdict. */
+/* An arriving packet's way: find its flow, ask the policy, and act on the verdict. */
 #include "core/flow/tcp.h"
-#include "core/gate/deliver.h"
+#include "core/gate/drop.h"
+#include "core/gate/dry_run.h"
 #include "core/policy/head.h"
 #include "core/policy/policy.h"
 
 #include <netinet/in.h>
+#include <string.h>
 
 /* The engine's timeouts are whole seconds; this leaves it some margin. */
 #define PAUSE_MS 500
-/* In a dry run, an alert that would have waited longer than this counts as late. */
-#define LATE_SECONDS 1.0
 
 /* What a later fragment does not inherit from the piece that led its datagram. */
 #define OWN_FLAGS (SW_RECORD_TUNNELLED | SW_RECORD_RELATED)
 
 #define SYN_ACK (SW_TCP_SYN | SW_TCP_ACK)
 
+/* What the later pieces of a datagram inherit. */
 typedef struct {
-    const SwFrame *frame;
-    const SwHeaders *headers;
-    SwFtpOrder *ftp; /* or NULL */
-    SwRecord record;
-    SwFlow *flow;
-    SwFlow *bystander; /* a flow that the engine counts the packet to, but that it does not cut */
-    bool extends;      /* see SwPosition */
-    bool hurry;
-} Arrival;
+    SwVerdict verdict;
+    uint16_t record_flags;
+    bool extends;
+} Fate;
 
-static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
+_Static_assert(sizeof(Fate) <= sizeof(((SwDatagram *)0)->fate), "a datagram keeps one");
+
+static SwFlow *find_flow(SwGate *gate, SwArrival *arrival, uint64_t hash)
 {
     SwFlowTable *table = &gate->table;
     SwFlow *flow = sw_flow_table_find(table, hash);
@@ -37,7 +35,7 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
         if (sw_flow_time(gate->now) - flow->seen_ms >= PAUSE_MS)
             arrival->record.flags |= SW_RECORD_AFTER_PAUSE;
         if (!sw_flow_table_is_idle(table, flow, gate->now) &&
-            !(flow->tcp && sw_tcp_is_succeeded_by(flow, arrival->headers)))
+            !(flow->tcp && sw_tcp_is_succeeded_by(flow, &arrival->label->headers)))
             return flow;
     } else {
         flow = sw_flow_table_victim(table, hash, gate->now);
@@ -48,66 +46,64 @@ static SwFlow *find_flow(SwGate *gate, Arrival *arrival, uint64_t hash)
     }
     sw_start_flow(gate, flow, hash);
     /* A connection on reused ports is first believed at the server's answer. */
-    flow->client = arrival->headers->sender ^ ((arrival->headers->tcp_flags & SYN_ACK) == SYN_ACK);
+    flow->client =
+        arrival->label->headers.sender ^ ((arrival->label->headers.tcp_flags & SYN_ACK) == SYN_ACK);
     gate->counts.flows++;
     return flow;
 }
 
 /* An expression may fit only one direction, so each side's first packet is tried. */
-static void classify(const SwGate *gate, const Arrival *arrival)
+static void match_class(const SwGate *gate, const SwArrival *arrival)
 {
     const SwClasses *classes = &gate->config->classes;
     SwFlow *flow = arrival->flow;
 
-    if (classes->count == 0 || (flow->spoke >> arrival->headers->sender & 1))
+    if (classes->count == 0 || (flow->spoke >> arrival->label->headers.sender & 1))
         return;
-    unsigned match = sw_classes_match(classes, arrival->frame, arrival->headers);
+    unsigned match = sw_classes_match(classes, arrival->frame, &arrival->label->headers);
     if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class))
         flow->traffic_class = match & SW_MAX_CLASSES;
     flow->memory_only |= classes->list[match].memory_only;
 }
 
-static SwVerdict weigh(SwGate *gate, Arrival *arrival, const SwPosition *position)
+/* Ties the record to its flow, and shows the packet to the controllers. */
+static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position)
 {
     SwFlow *flow = arrival->flow;
     SwRecord *record = &arrival->record;
+    const SwRun *last = sw_queue_last(&gate->backlog, *sw_queue_of(gate, flow));
+    const SwCase packet = sw_gate_case(gate, flow, position);
 
     flow->seen_ms = record->queued_ms;
     record->slot = sw_flow_slot(&gate->table, flow);
     record->generation = flow->generation;
     record->serial = (uint16_t)(flow->serial - 1);
     record->depth = position->depth & SW_MAX_DEPTH;
-    return sw_policy_decide(&gate->control, flow, sw_flow_marks(&gate->table, record->slot),
-                            position, (SwAmount){ 1, record->length });
+    sw_control_observe(&gate->control, &packet, (SwAmount){ 1, record->length },
+                       flow->cut || (last && last->band != SW_BAND_URGENT));
+    return packet;
 }
 
-static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
+static SwVerdict judge_flow(SwGate *gate, SwArrival *arrival)
 {
     SwFlow *flow = arrival->flow;
 
-    classify(gate, arrival);
-    const SwPosition position = sw_flow_advance(flow, arrival->headers);
+    match_class(gate, arrival);
+    const SwPosition position = sw_flow_advance(flow, &arrival->label->headers);
     arrival->extends = position.extends;
     flow->lead_dropped &= flow->waiting > 0;
     if (position.stray)
         arrival->record.flags |= SW_RECORD_STRAY;
-    if (position.control && !(arrival->headers->tcp_flags & SW_TCP_SYN))
+    if (position.control && !(arrival->label->headers.tcp_flags & SW_TCP_SYN))
         arrival->record.flags |= SW_RECORD_CLOSER;
 
-    /* Junk goes as if it had never come, so that it cuts nothing of the real connection. */
-    if (position.stray && !position.control && !flow->cut && !gate->passing &&
-        sw_policy_decide_junk(&gate->control).discard) {
+    const SwCase packet = enter(gate, arrival, &position);
+    const SwVerdict verdict = sw_policy_decide(&gate->control, &packet);
+    if (verdict.junk) {
         flow->serial--;
         arrival->bystander = flow;
         arrival->flow = NULL;
-        return sw_policy_decide_junk(&gate->control);
     }
-
-    SwVerdict verdict = weigh(gate, arrival, &position);
-    if (flow->offloaded && !verdict.discard && verdict.sides != 0)
-        return (SwVerdict){ .discard = true, .reason = SW_REASON_OVERLOAD };
-    if (gate->passing && !flow->offloaded && !verdict.spared)
-        return (SwVerdict){ .sides = flow->cut };
     /* `debug.defer` ends a head just where it is told to. */
     if (!verdict.discard && flow->tcp && sw_head_runs_over(flow, &position, &verdict) &&
         gate->config->forced_defer == SW_DEFER_NONE)
@@ -116,7 +112,7 @@ static SwVerdict judge_flow(SwGate *gate, Arrival *arrival)
 }
 
 /* To the engine it is part of a flow, whose waiting packets it must therefore not overtake. */
-static void join_related(SwGate *gate, Arrival *arrival, uint64_t hash)
+static void join_related(SwGate *gate, SwArrival *arrival, uint64_t hash)
 {
     SwFlow *flow = hash != 0 ? sw_flow_table_find(&gate->table, hash) : NULL;
 
@@ -128,19 +124,19 @@ static void join_related(SwGate *gate, Arrival *arrival, uint64_t hash)
     arrival->record.flags |= SW_RECORD_RELATED;
 }
 
-static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
+static SwVerdict judge_by_bloom(SwGate *gate, SwArrival *arrival, uint64_t hash)
 {
     const SwClasses *classes = &gate->config->classes;
     const SwCutoff *cutoff =
-        &classes->list[sw_classes_match(classes, arrival->frame, arrival->headers)].cutoff;
+        &classes->list[sw_classes_match(classes, arrival->frame, &arrival->label->headers)].cutoff;
     /* A counter holds one unit. The SYN and its answer pass before the counting starts. */
     const bool by_packets = cutoff->packets != SW_NO_LIMIT;
     const uint64_t head = by_packets ? SW_MAX(cutoff->packets, 3) - 2 : cutoff->bytes;
 
-    if (head == SW_NO_LIMIT || gate->passing)
+    if (head == SW_NO_LIMIT || gate->control.passing)
         return (SwVerdict){ 0 };
-    switch (sw_bloom_track(&gate->bloom, hash, arrival->headers, head,
-                           by_packets ? 1 : arrival->headers->payload, gate->now)) {
+    switch (sw_bloom_track(&gate->bloom, hash, &arrival->label->headers, head,
+                           by_packets ? 1 : arrival->label->headers.payload, gate->now)) {
     case SW_BLOOM_TAIL:
         return (SwVerdict){ .discard = true, .reason = SW_REASON_CUTOFF };
     case SW_BLOOM_CONTROL:
@@ -155,136 +151,45 @@ static SwVerdict judge_by_bloom(SwGate *gate, Arrival *arrival, uint64_t hash)
 }
 
 /* With no entry, each packet is judged as the first of its flow, and by the same luck. */
-static SwVerdict judge_untracked(SwGate *gate, Arrival *arrival, uint64_t hash)
+static SwVerdict judge_alone(SwGate *gate, SwArrival *arrival, const SwLabel *label)
 {
-    const SwFlow stand_in = {
-        .name = (uint32_t)hash,
-        .traffic_class =
-            sw_classes_match(&gate->config->classes, arrival->frame, arrival->headers) &
-            SW_MAX_CLASSES,
-    };
-    const SwVerdict verdict = sw_policy_decide(&gate->control, &stand_in, 0, &(SwPosition){ 0 },
-                                               (SwAmount){ 1, arrival->record.length });
+    const SwPosition position = { .stray = !label->parsed };
+    SwFlow stand_in = { .name = (uint32_t)label->hash, .depth = arrival->label->headers.payload };
 
-    gate->counts.untracked++;
-    if (gate->config->classes.list[stand_in.traffic_class].priority != SW_PRIORITY_HIGH)
+    if (label->parsed)
+        stand_in.traffic_class =
+            sw_classes_match(&gate->config->classes, arrival->frame, &arrival->label->headers) &
+            SW_MAX_CLASSES;
+
+    const SwCase packet = sw_case_of(gate->config, &stand_in, 0, &position);
+    if (label->parsed)
+        sw_control_observe(&gate->control, &packet, (SwAmount){ 1, arrival->record.length }, false);
+    else
+        sw_shares_count(&gate->control.shares, &packet);
+    if (!sw_is_high(&packet))
         arrival->record.flags |= SW_RECORD_EXPENDABLE;
-    if (gate->passing)
-        return (SwVerdict){ 0 };
-    gate->load.untracked_postponed |= verdict.lane == SW_BAND_POSTPONED;
-    return verdict;
+    return sw_policy_decide(&gate->control, &packet);
 }
 
-static SwVerdict judge(SwGate *gate, Arrival *arrival, const SwLabel *label)
+static SwVerdict judge(SwGate *gate, SwArrival *arrival, const SwLabel *label)
 {
     if (!label->parsed) {
         gate->counts.unparsed++;
-        arrival->record.flags |= SW_RECORD_STRAY | SW_RECORD_EXPENDABLE;
+        arrival->record.flags |= SW_RECORD_STRAY;
         if (label->headers.quote)
             arrival->bystander = sw_flow_table_find(&gate->table, label->related);
-        return gate->passing ? (SwVerdict){ 0 } : sw_policy_decide_junk(&gate->control);
+        return judge_alone(gate, arrival, label);
     }
-    sw_top_flows_note(&gate->top_flows, arrival->headers, label->hash, arrival->record.length);
-    if (gate->bloom.cells && arrival->headers->tuple.protocol == IPPROTO_TCP)
+    sw_top_flows_note(&gate->top_flows, &arrival->label->headers, label->hash,
+                      arrival->record.length);
+    if (gate->bloom.cells && arrival->label->headers.tuple.protocol == IPPROTO_TCP)
         return judge_by_bloom(gate, arrival, label->hash);
     arrival->flow = find_flow(gate, arrival, label->hash);
-    return arrival->flow ? judge_flow(gate, arrival) : judge_untracked(gate, arrival, label->hash);
+    gate->counts.untracked += !arrival->flow;
+    return arrival->flow ? judge_flow(gate, arrival) : judge_alone(gate, arrival, label);
 }
 
-static bool may_go_now(const SwGate *gate, const Arrival *arrival, SwBand lane)
-{
-    const SwHost *host = &gate->setup.host;
-
-    if (gate->config->dry_run)
-        return true;
-    if (!gate->passing && (arrival->hurry || (gate->spool.occupied & 1U << SW_BAND_URGENT) ||
-                           gate->config->forced_defer == SW_DEFER_ALL))
-        return false;
-    return lane == SW_BAND_URGENT && !(arrival->flow && arrival->flow->waiting > 0) &&
-           host->has_room(host->context);
-}
-
-static SwBand lane_in_order(const SwGate *gate, const Arrival *arrival, SwBand lane)
-{
-    const SwFlow *flow = arrival->flow;
-    const SwFtpOrder *ftp = arrival->ftp;
-    const SwBlock *front = ftp ? sw_spool_front(&gate->spool, ftp->lane) : NULL;
-
-    if (front && (int32_t)(front->first.order - ftp->order) < 0)
-        lane = SW_MAX(lane, ftp->lane);
-    return flow && flow->waiting > 0 ? SW_MAX(lane, (SwBand)flow->lane) : lane;
-}
-
-/* Queues a record behind the others of its flow, and has the engine hold the flow for it. */
-static bool defer(SwGate *gate, const Arrival *arrival, SwBand lane, const SwRecord *record,
-                  const SwFrame *frame)
-{
-    SwFlow *flow = arrival->flow;
-
-    if (!sw_enqueue(gate, flow, lane, record, frame))
-        return false;
-    if (arrival->ftp)
-        *arrival->ftp = (SwFtpOrder){ gate->spool.next_order, lane };
-    if (!flow)
-        return true;
-    flow->lane = lane & 3;
-    if (flow->waiting == 1) {
-        flow->promoted = false;
-        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_HOLD });
-    }
-    return true;
-}
-
-/* Tells the engine of a cut once it has had the flow's earlier packets. */
-static void announce_cut(SwGate *gate, const Arrival *arrival)
-{
-    const SwBand lane = lane_in_order(gate, arrival, SW_BAND_URGENT);
-    SwFlow *flow = arrival->flow;
-    SwRecord notice = arrival->record;
-
-    flow->flushed = true;
-    flow->unacked = flow->unread = 0;
-    notice.length = notice.flags = 0;
-    notice.notice = true;
-    notice.payload = SW_NOTICE_CUT;
-    notice.cut = flow->cut;
-    if (may_go_now(gate, arrival, lane))
-        sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT, .cut = flow->cut });
-    else
-        defer(gate, arrival, lane, &notice, NULL);
-}
-
-static void shed(SwGate *gate, const Arrival *arrival, unsigned sides, SwReason reason)
-{
-    SwFlow *flow = sw_is_current(arrival->flow, &arrival->record) ? arrival->flow : NULL;
-
-    if (flow && !flow->cut) {
-        flow->refused = sw_flow_is_new(flow);
-        ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
-        if (flow->refused && !gate->config->dry_run)
-            sw_flow_events_refusal(&gate->events, flow, arrival->frame, arrival->headers, reason,
-                                   gate->now);
-    }
-    SwRecord record = arrival->record;
-    if (arrival->bystander) {
-        record.generation = arrival->bystander->generation;
-        record.depth = arrival->bystander->depth;
-    }
-    sw_account_drop(gate, arrival->flow ? arrival->flow : arrival->bystander, &record,
-                    arrival->frame, reason);
-    if (!flow)
-        return;
-
-    const unsigned before = flow->cut;
-    flow->cut = flow->refused ? SW_BOTH_SIDES : (before | sides) & SW_BOTH_SIDES;
-    if (flow->refused)
-        sw_flow_events_packet(&gate->events, flow, arrival->frame);
-    else if (flow->tcp && (!flow->flushed || flow->cut != before))
-        announce_cut(gate, arrival);
-    sw_offer_offload(gate, flow, arrival->frame, arrival->headers, flow->cut != before, reason);
-}
-
-static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *verdict)
+static void prepare_to_keep(SwGate *gate, SwArrival *arrival, const SwVerdict *verdict)
 {
     SwFlow *flow = arrival->flow;
 
@@ -303,98 +208,47 @@ static void prepare_to_keep(SwGate *gate, Arrival *arrival, const SwVerdict *ver
     arrival->record.cut = flow->cut;
 }
 
-/* Returns false if the packet had to be discarded after all. */
-static bool keep(SwGate *gate, Arrival *arrival, SwBand wanted)
-{
-    const SwRecord *record = &arrival->record;
-    const SwBand lane = lane_in_order(gate, arrival, wanted);
-
-    if (lane == SW_BAND_URGENT)
-        sw_amount_add(&gate->interval.admitted, 1, record->length);
-    if (may_go_now(gate, arrival, lane) &&
-        !sw_check_quarantine(gate, arrival->flow, record, arrival->frame)) {
-        sw_deliver(gate, arrival->flow, record, arrival->frame,
-                   (SwAdvice){ .flags = gate->control.untimed ? SW_ADVICE_CALM : 0 });
-        return true;
-    }
-    if (defer(gate, arrival, lane, record, arrival->frame)) {
-        sw_amount_add(&gate->counts.deferred, 1, record->length);
-        gate->interval.empty += sw_record_is_empty(record);
-    } else if (record->length > UINT16_MAX && !(arrival->flow && arrival->flow->waiting > 0)) {
-        /* Too large for a block, and it overtakes nothing of its own flow. */
-        sw_deliver(gate, arrival->flow, record, arrival->frame, (SwAdvice){ 0 });
-    } else {
-        sw_control_overflow(&gate->control, SW_REASON_SPOOL_FULL, gate->now);
-        shed(gate, arrival, 1U << record->side, SW_REASON_SPOOL_FULL);
-        return false;
-    }
-    return true;
-}
-
-static void rehearse(SwGate *gate, const Arrival *arrival, const SwVerdict *verdict)
-{
-    const SwRecord *record = &arrival->record;
-    const bool behind_tail = arrival->flow && arrival->flow->has_tail && gate->load.backlog;
-    SwAdvice advice = { .fate = SW_FATE_URGENT };
-
-    if (verdict->discard)
-        advice.fate = SW_FATE_DISCARDED;
-    else if (verdict->lane != SW_BAND_URGENT || behind_tail ||
-             sw_check_quarantine(gate, arrival->flow, record, arrival->frame))
-        advice.fate = SW_FATE_DEFERRED;
-
-    /* Any alert on a spared packet would come from the data that was cut before it. */
-    if (verdict->discard || verdict->spared)
-        advice.flags = SW_ADVICE_WOULD_MISS;
-    else if (advice.fate == SW_FATE_DEFERRED || gate->load.delay > LATE_SECONDS)
-        advice.flags = SW_ADVICE_WOULD_BE_LATE;
-    if (advice.flags == SW_ADVICE_WOULD_BE_LATE)
-        sw_amount_add(&gate->counts.would_defer, 1, record->length);
-    gate->rehearsed[advice.fate].bytes += record->length;
-    sw_deliver(gate, arrival->flow, record, arrival->frame, advice);
-}
-
 /* Acts on the packet's verdict, and returns it. */
-static SwVerdict decide(SwGate *gate, Arrival *arrival, const SwLabel *label)
+static SwVerdict decide(SwGate *gate, SwArrival *arrival, const SwLabel *label)
 {
     const SwVerdict verdict = judge(gate, arrival, label);
 
     if (verdict.discard)
-        shed(gate, arrival, verdict.sides, verdict.reason);
+        sw_drop_arrival(gate, arrival, &verdict);
     else
         prepare_to_keep(gate, arrival, &verdict);
     return verdict;
 }
 
 /* A later fragment adds to its flow and to the load, but neither cuts nor resumes anything. */
-static SwVerdict follow_datagram(SwGate *gate, Arrival *arrival, const SwLabel *label)
+static SwVerdict decide_for_piece(SwGate *gate, SwArrival *arrival, const SwLabel *label)
 {
-    const SwDatagram *datagram = label->datagram;
+    Fate fate;
 
+    memcpy(&fate, label->datagram->fate, sizeof(fate));
     gate->counts.unparsed += !label->parsed;
-    arrival->record.flags = (datagram->record_flags & ~OWN_FLAGS) |
-                            (arrival->record.flags & OWN_FLAGS) | SW_RECORD_FOLLOWS;
+    arrival->extends = fate.extends;
+    arrival->record.flags =
+        (fate.record_flags & ~OWN_FLAGS) | (arrival->record.flags & OWN_FLAGS) | SW_RECORD_FOLLOWS;
     arrival->flow = label->parsed ? sw_flow_table_find(&gate->table, label->hash) : NULL;
     if (arrival->flow) {
         const SwPosition position = sw_flow_extend(arrival->flow, label->headers.sender,
-                                                   datagram->extends ? label->headers.payload : 0);
-        weigh(gate, arrival, &position);
+                                                   fate.extends ? label->headers.payload : 0);
+        enter(gate, arrival, &position);
         arrival->record.cut = arrival->flow->cut;
     }
-    if (datagram->verdict.discard)
-        sw_account_drop(gate, arrival->flow, &arrival->record, arrival->frame,
-                        datagram->verdict.reason);
-    return datagram->verdict;
+    if (fate.verdict.discard)
+        sw_account_drop(gate, arrival->flow, &arrival->record, arrival->frame, fate.verdict.reason);
+    return fate.verdict;
 }
 
 SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const SwLabel *label,
                                      bool hurry)
 {
     SwDatagram *datagram = label->datagram;
-    Arrival arrival = {
+    SwArrival arrival = {
         .frame = frame,
-        .headers = &label->headers,
-        .ftp = label->control != 0 ? &gate->ftp[sw_hash_index(label->control, SW_FTP_ORDERS)] : NULL,
+        .label = label,
         .hurry = hurry,
         .record = {
             .length = sw_frame_length(frame),
@@ -403,29 +257,31 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
             .slot = SW_NO_SLOT,
             .payload = label->headers.payload,
             .side = label->headers.sender & 1,
-            .flags = (datagram ? SW_RECORD_FRAGMENT : 0) | (label->headers.tunnelled ? SW_RECORD_TUNNELLED : 0),
+            .flags = (datagram ? SW_RECORD_FRAGMENT : 0) |
+                     (label->headers.tunnelled ? SW_RECORD_TUNNELLED : 0),
         },
     };
 
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
-    SwVerdict verdict = datagram && label->follows ? follow_datagram(gate, &arrival, label)
+    SwVerdict verdict = datagram && label->follows ? decide_for_piece(gate, &arrival, label)
                                                    : decide(gate, &arrival, label);
     if (!label->parsed && !verdict.discard)
         join_related(gate, &arrival, label->related);
-    if (arrival.flow && arrival.ftp)
+    if (arrival.flow && label->control != 0)
         arrival.flow->ftp = true;
-    gate->interval.junk += (arrival.record.flags & SW_RECORD_STRAY) != 0;
-    if (gate->config->dry_run)
-        rehearse(gate, &arrival, &verdict);
-    else if (!verdict.discard && !keep(gate, &arrival, verdict.lane))
-        verdict = (SwVerdict){ .discard = true, .reason = SW_REASON_SPOOL_FULL };
-
-    if (datagram) {
-        datagram->verdict = verdict;
-        datagram->record_flags = arrival.record.flags;
-        datagram->extends = label->follows ? datagram->extends : arrival.extends;
+    if (gate->config->dry_run) {
+        sw_dry_run_deliver(gate, &arrival, &verdict);
+    } else if (!verdict.discard && !sw_enqueue(gate, &arrival, verdict.band)) {
+        verdict = (SwVerdict){ .discard = true,
+                               .sides = (uint8_t)(1U << arrival.record.side),
+                               .reason = SW_REASON_SPOOL_FULL };
+        sw_control_overflow(&gate->control, gate->now);
+        sw_drop_arrival(gate, &arrival, &verdict);
     }
+    if (datagram)
+        memcpy(datagram->fate, &(Fate){ verdict, arrival.record.flags, arrival.extends },
+               sizeof(Fate));
 }
 
 /* Nothing about the flow calls for a decision, a notice or advice. */
@@ -441,7 +297,7 @@ static bool is_ordinary(const SwFlow *flow, const SwHeaders *headers)
  * does what admit() would, but for the histogram. Returns false, having changed nothing, if that is
  * needed after all.
  */
-static bool wave_through(SwGate *gate, const SwFrame *frame, const SwLabel *label)
+static bool take_short_cut(SwGate *gate, const SwFrame *frame, const SwLabel *label)
 {
     const SwHost *host = &gate->setup.host;
 
@@ -480,7 +336,7 @@ SW_FLATTEN void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const 
 {
     gate->now = now;
     gate->latest_timestamp = frame->origin.timestamp;
-    if (!gate->idle || hurry || gate->spool.occupied || !wave_through(gate, frame, label))
+    if (!gate->idle || hurry || gate->backlog.occupied || !take_short_cut(gate, frame, label))
         admit(gate, frame, label, hurry);
 }
 

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/deliver.h"
 
-/* A flow that is still one-sided after this many packets is classed by that side alone. */
-#define UNANSWERED_PACKETS 16
-
-/* Returns false if a tunnel's flow found no entry. */
-static bool find_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame,
-                         SwFlow *flows[SW_MAX_TUNNELS])
+bool sw_find_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame,
+                     SwFlow *flows[SW_MAX_TUNNELS])
 {
     bool found = true;
 
@@ -59,7 +55,7 @@ void sw_release_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *fra
 
     if (!(record->flags & SW_RECORD_HOLDS_TUNNELS))
         return;
-    find_tunnels(gate, record, frame, tunnels);
+    sw_find_tunnels(gate, record, frame, tunnels);
     for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
         if (tunnels[level] && tunnels[level]->waiting > 0 && --tunnels[level]->waiting == 0)
             sw_notify(gate, tunnels[level], (SwNotice){ .flags = SW_NOTICE_RELEASE });
@@ -82,7 +78,7 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
         /* It was stored before the packets ahead of it were discarded. */
         if ((record->flags & SW_RECORD_CLOSER) && record->payload == 0)
             flags |= SW_ADVICE_SPARED;
-        if (!flow->holed && gate->spool.losses > 0)
+        if (!flow->holed && gate->unread_losses > 0)
             sw_enter_loss(
                 gate, flow,
                 &(SwLoss){ .offset = record->depth, .reason = SW_REASON_DISK_FAULT, .any = true },
@@ -117,7 +113,7 @@ void sw_deliver(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFram
         last && (flow->account != 0 || (record->flags & (SW_RECORD_FRAGMENT | SW_RECORD_RELATED)));
     if (by_notice || (flow && flow->waiting > 0))
         advice.flags |= SW_ADVICE_HOLD;
-    find_tunnels(gate, record, frame, tunnels);
+    sw_find_tunnels(gate, record, frame, tunnels);
     advise_tunnels(tunnels, gate, record, &advice);
 
     const bool delivered = host->deliver(host->context, frame, &advice);
@@ -134,64 +130,4 @@ void sw_deliver(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFram
         flow->next_serial = expected;
     if (by_notice || (last && !delivered))
         sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
-}
-
-/* While it is not known whether a packet is of a class that is kept off disks, it is kept off. */
-static bool stays_in_memory(const SwGate *gate, const SwFlow *flow)
-{
-    if (flow && (flow->memory_only || flow->spoke == 3 || flow->packets > UNANSWERED_PACKETS))
-        return flow->memory_only;
-    return sw_classes_any_memory_only(&gate->config->classes);
-}
-
-bool sw_enqueue(SwGate *gate, SwFlow *flow, SwBand lane, const SwRecord *record,
-                const SwFrame *frame)
-{
-    SwFlow *tunnels[SW_MAX_TUNNELS];
-    SwRecord stored = *record;
-
-    if (find_tunnels(gate, record, frame, tunnels) && (tunnels[0] || tunnels[1]))
-        stored.flags |= SW_RECORD_HOLDS_TUNNELS;
-    if (!sw_spool_push(&gate->spool, lane, stays_in_memory(gate, flow), &stored, frame))
-        return false;
-    if (flow)
-        flow->waiting++;
-    for (size_t level = 0; (stored.flags & SW_RECORD_HOLDS_TUNNELS) && level < SW_MAX_TUNNELS;
-         level++) {
-        if (tunnels[level] && tunnels[level]->waiting++ == 0)
-            sw_notify(gate, tunnels[level], (SwNotice){ .flags = SW_NOTICE_HOLD });
-    }
-    return true;
-}
-
-bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame)
-{
-    SwHeaders headers;
-
-    /* An FTP connection would be overtaken there by the other of its pair. */
-    if (!flow || ((gate->passing || flow->ftp) && !flow->quarantined))
-        return false;
-    if (flow->quarantined)
-        return true;
-
-    const bool costly = sw_flow_marks(&gate->table, record->slot) & SW_MARK_COSTLY;
-    /* Up to its first payload, a flow may yet turn out to come from a suspect. */
-    const bool fresh = record->depth == 0 && sw_offenders_any(gate->setup.offenders, gate->now);
-    if (!(costly || fresh) || !sw_parse(frame, &gate->config->parse, &headers))
-        return false;
-    if (!costly && (gate->config->classes.list[flow->traffic_class].priority == SW_PRIORITY_HIGH ||
-                    !sw_offenders_include(gate->setup.offenders,
-                                          headers.tuple.address[flow->client], gate->now)))
-        return false;
-
-    SwFlowEvent event = {
-        .kind = costly ? SW_EVENT_COSTLY_FLOW : SW_EVENT_COSTLY_SOURCE,
-        .tuple = headers.tuple,
-        .client = flow->client,
-        .start = frame->origin.timestamp,
-    };
-    flow->quarantined = true;
-    gate->counts.flows_quarantined++;
-    sw_flow_events_quarantined(&gate->events, &event, gate->now);
-    return true;
 }

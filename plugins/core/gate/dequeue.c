@@ -1,155 +1,137 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "core/gate/dequeue.h"
+/* Chooses the run whose turn it is, and serves its first record. */
+#include "core/gate/drop.h"
+#include "core/gate/quarantine.h"
 
-static SwFlow *leave_lane(SwGate *gate, const SwRecord *record)
+/* Runs that one call may skip for a stalled disk. */
+#define MAX_SKIPS 64
+
+/* Each flow that waits ties up the engine's memory, so when that runs short the oldest must end. */
+static SwRun *oldest_turn(const SwBacklog *backlog)
 {
-    SwFlow *flow = sw_flow_of_record(gate, record);
+    SwRun *oldest = NULL;
 
-    if (flow)
-        flow->waiting--;
-    if (flow && !record->notice && !(record->flags & SW_RECORD_FOLLOWS))
-        flow->lead_dropped = false;
-    return flow;
+    for (SwBand band = SW_BAND_URGENT; band <= SW_BAND_TAILS; band++) {
+        SwRun *run = sw_band_turn(backlog, band);
+
+        if (run && (!oldest || (int32_t)(run->number - oldest->number) < 0))
+            oldest = run;
+    }
+    return oldest;
 }
 
-static uint16_t release_if_last(const SwFlow *flow)
+static SwRun *next_turn(const SwGate *gate)
 {
-    return flow->waiting == 0 ? SW_NOTICE_RELEASE : SW_NOTICE_HOLD;
+    const SwBacklog *backlog = &gate->backlog;
+    /* A flood would take what memory the engine has left. */
+    const SwBand last =
+        gate->load.engine_short && !gate->input_ended ? SW_BAND_QUARANTINE : SW_BAND_SURPLUS;
+    SwRun *run = sw_band_turn(backlog, SW_BAND_OVERDUE);
+
+    if (!run && gate->load.engine_short)
+        run = oldest_turn(backlog);
+    for (SwBand band = SW_BAND_URGENT; !run && band <= last; band++)
+        run = sw_band_turn(backlog, band);
+    return run;
 }
 
-void sw_dequeue_to_engine(SwGate *gate, SwBlock *front)
+static void to_engine(SwGate *gate, const SwRun *run, const SwRecord *record)
 {
-    const SwRecord *record = sw_block_peek(front);
-    SwFlow *flow = leave_lane(gate, record);
+    SwFlow *flow = sw_leave_flow(gate, record);
     const uint32_t waited_ms = (uint32_t)(sw_gate_waited(gate, record->queued_ms) / SW_MS);
     const SwFrame frame = sw_record_frame(record);
     const uint16_t flags =
-        SW_ADVICE_WAITED | (front->queue->lane == SW_BAND_QUARANTINE ? SW_ADVICE_QUARANTINED : 0);
+        SW_ADVICE_WAITED | (run->band == SW_BAND_QUARANTINE ? SW_ADVICE_QUARANTINED : 0);
 
     if (!record->notice)
         sw_deliver(gate, flow, record, &frame,
                    (SwAdvice){ .flags = flags, .waited_ms = waited_ms });
     else if (flow)
         sw_notify(gate, flow,
-                  (SwNotice){ .flags = (uint16_t)record->payload | release_if_last(flow),
+                  (SwNotice){ .flags = (uint16_t)record->payload |
+                                       (flow->waiting == 0 ? SW_NOTICE_RELEASE : SW_NOTICE_HOLD),
                               .cut = record->cut,
                               .waited_ms = waited_ms });
-    sw_spool_pop(&gate->spool, front);
 }
 
-bool sw_dequeue_to_lane(SwGate *gate, SwBlock *front, SwBand lane)
+/* SW_REASONS if the record is still to be inspected. */
+static SwReason reason_to_drop(const SwGate *gate, const SwFlow *flow, const SwRecord *record)
 {
-    const SwRecord *record = sw_block_peek(front);
-    SwFlow *flow = sw_flow_of_record(gate, record);
-    const SwFrame frame = sw_record_frame(record);
-
-    if (!sw_spool_push(&gate->spool, lane, front->queue->memory_only, record,
-                       record->notice ? NULL : &frame))
-        return false;
-    if (flow && lane < front->queue->lane)
-        flow->promoted = true;
-    sw_spool_pop(&gate->spool, front);
-    return true;
-}
-
-static void discard(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
-{
-    const SwFrame frame = sw_record_frame(record);
-
-    if (flow && (record->flags & SW_RECORD_FRAGMENT))
-        flow->lead_dropped = true;
-    sw_account_drop(gate, flow, record, &frame, reason);
-    sw_release_tunnels(gate, record, &frame);
-}
-
-void sw_dequeue_and_discard(SwGate *gate, SwBlock *front, SwReason reason)
-{
-    const SwRecord *record = sw_block_peek(front);
-    SwFlow *flow = leave_lane(gate, record);
-
-    if (!record->notice) {
-        discard(gate, flow, record, reason);
-        if (reason != SW_REASON_COMMAND)
-            sw_control_overflow(&gate->control, reason, gate->now);
-        /* What is still to come would follow a hole, and is worth less for it. */
-        if (sw_is_current(flow, record)) {
-            gate->counts.flows_cut += !flow->cut;
-            flow->cut |= record->payload > 0 || !flow->cut ? 1U << record->side : 0;
-        }
-    }
-    if (flow && flow->waiting == 0)
-        sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT | SW_NOTICE_RELEASE, .cut = flow->cut });
-    sw_spool_pop(&gate->spool, front);
-}
-
-void sw_dequeue_overdue(SwGate *gate, SwBlock *front)
-{
-    const bool ordered = sw_gate_waited(gate, front->first.queued_ms) >= sw_dropped_age(gate);
-
-    sw_dequeue_and_discard(gate, front, ordered ? SW_REASON_COMMAND : SW_REASON_MAX_DELAY);
-}
-
-static void refuse_flow(SwGate *gate, SwFlow *flow, const SwRecord *record, SwReason reason)
-{
-    const SwFrame frame = sw_record_frame(record);
-    SwHeaders headers;
-
-    flow->cut = SW_BOTH_SIDES;
-    flow->refused = true;
-    gate->counts.flows_refused++;
-    if (sw_parse(&frame, &gate->config->parse, &headers))
-        sw_flow_events_refusal(&gate->events, flow, &frame, &headers, reason, gate->now);
-}
-
-void sw_dequeue_refused(SwGate *gate, SwBlock *front, SwReason reason)
-{
-    const SwRecord *record = sw_block_peek(front);
-    SwFlow *flow = leave_lane(gate, record);
-
-    if (!record->notice) {
-        const SwFrame frame = sw_record_frame(record);
-
-        if (flow && !flow->refused)
-            refuse_flow(gate, flow, record, reason);
-        if (flow)
-            sw_flow_events_packet(&gate->events, flow, &frame);
-        discard(gate, flow, record, reason);
-        sw_control_relieved(&gate->control, gate->now);
-    }
-    sw_spool_pop(&gate->spool, front);
-}
-
-/* Expiry sees only the front of a lane, and a record that was moved is behind younger ones. */
-static bool overdue(const SwGate *gate, const SwRecord *record)
-{
-    return !gate->setup.offline && sw_gate_waited(gate, record->queued_ms) >
-                                       SW_MIN(gate->config->max_delay, sw_dropped_age(gate));
+    if (sw_is_refused(flow, record) ||
+        (flow && (record->flags & SW_RECORD_FOLLOWS) && flow->lead_dropped))
+        return gate->control.pressure_reason;
+    /* Expiry goes by the age of runs, and one that was moved is older than it seems. */
+    return sw_is_needed(flow, record)
+               ? SW_REASONS
+               : sw_expiry_of(gate, record->queued_ms, gate->config->max_delay);
 }
 
 static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record)
 {
     const SwFrame frame = sw_record_frame(record);
 
-    if (record->notice)
-        return flow && flow->quarantined;
-    return sw_check_quarantine(gate, flow, record, &frame);
+    return record->notice ? flow && flow->quarantined
+                          : sw_check_quarantine(gate, flow, record, &frame);
 }
 
-void sw_dequeue(SwGate *gate, SwBlock *front)
+static void dequeue(SwGate *gate, SwRun *run)
 {
-    const SwRecord *record = sw_block_peek(front);
+    SwBacklog *backlog = &gate->backlog;
+    const SwRecord *record = sw_run_peek(backlog, run);
+    const SwFrame frame = sw_record_frame(record);
     SwFlow *flow = sw_flow_of_record(gate, record);
+    const SwReason reason = reason_to_drop(gate, flow, record);
 
-    /* Diverting here, and never on arrival, keeps order with the flow's records in other lanes. */
-    if (sw_is_current(flow, record) && flow->refused && !flow->known)
-        sw_dequeue_refused(gate, front, gate->control.pressure_reason);
-    else if (flow && (record->flags & SW_RECORD_FOLLOWS) && flow->lead_dropped)
-        sw_dequeue_and_discard(gate, front, gate->control.pressure_reason);
-    else if (overdue(gate, record) && !sw_ends_something(flow, record) &&
-             !sw_completes_datagram(flow, record))
-        sw_dequeue_overdue(gate, front);
-    else if (front->queue->lane == SW_BAND_QUARANTINE || !belongs_in_quarantine(gate, flow, record))
-        sw_dequeue_to_engine(gate, front);
-    else if (!sw_dequeue_to_lane(gate, front, SW_BAND_QUARANTINE))
-        sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
+    if (reason != SW_REASONS) {
+        sw_drop_stored(gate, record, reason, true);
+    } else if (!belongs_in_quarantine(gate, flow, record) ||
+               (run->queue == &flow->queue && run->band >= SW_BAND_QUARANTINE)) {
+        to_engine(gate, run, record);
+    } else if (run->queue == &flow->queue) {
+        sw_queue_move(backlog, flow->queue, SW_BAND_QUARANTINE, sw_flow_time(gate->now));
+        return;
+    } else if (!sw_backlog_push(backlog,
+                                (SwPlacement){ &flow->queue, SW_BAND_QUARANTINE, run->memory_only },
+                                record, record->notice ? NULL : &frame, sw_flow_time(gate->now))) {
+        sw_drop_stored(gate, record, SW_REASON_SPOOL_FULL, true);
+    }
+    sw_run_pop(backlog, run, record);
+}
+
+SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
+{
+    SwBacklog *backlog = &gate->backlog;
+    const SwHost *host = &gate->setup.host;
+
+    gate->now = now;
+    sw_writeback_pump(backlog, now);
+    if (!sw_band_turn(backlog, SW_BAND_URGENT))
+        gate->interval.saturated = false;
+    for (unsigned skips = 0; backlog->occupied != 0 && skips < MAX_SKIPS; skips++) {
+        SwRun *turn = next_turn(gate);
+
+        if (!turn)
+            return gate->input_ended ? SW_SERVE_WAIT : SW_SERVE_EMPTY;
+
+        SwRun *run = sw_queue_first(backlog, *turn->queue);
+        const SwRunState state = sw_run_fetch(backlog, run);
+        if (state == SW_RUN_DAMAGED) {
+            sw_drop_unread(gate, run, SW_REASON_DISK_FAULT);
+            return SW_SERVED;
+        }
+        if (state == SW_RUN_READY) {
+            if (!host->has_room(host->context))
+                return SW_SERVE_WAIT;
+            dequeue(gate, run);
+            return SW_SERVED;
+        }
+        /* With `debug.defer`, a run waits for a seal, which a full memory cannot. */
+        if (!run->block && !sw_run_is_sealed(backlog, run) &&
+            (gate->input_ended || sw_gate_is_crowded(gate)))
+            sw_backlog_seal(backlog);
+        if (!backlog->stalled)
+            return SW_SERVE_WAIT;
+        backlog->bands[turn->band].skipped = turn;
+    }
+    return backlog->occupied != 0 ? SW_SERVE_WAIT : SW_SERVE_EMPTY;
 }

@@ -1,196 +1,225 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Takes records out of their lanes before their turn: those that have waited too long, and those
- * whose memory is needed for something better.
- *
- * A record that must survive moves from the front of its lane to the back of the one before. Its
- * flow's earlier records are ahead of it there and the later ones stay behind, so order holds.
- */
-#include "core/gate/dequeue.h"
+#include "core/gate/evict.h"
 
-/* Bounds the time that one call spends discarding, while capture waits. */
-#define MAX_DISCARDS 2048
+#include "core/policy/rank.h"
+
+/* Records that one call may look at. A run is finished once it is begun. */
+#define EXPIRY_BUDGET   2048
+#define EVICTION_BUDGET 128
 /* Expiry runs at intervals, and so must start a little early. */
 #define EXPIRY_MARGIN (100 * SW_MS)
-/* A block that the disk has not returned this long past its time is given up. */
+/* A run that the disk has not returned this long past its time is given up. */
 #define READ_GRACE (2 * SW_SECOND)
-/* A real connection is empty too, for one round trip. */
-#define FLOOD_GRACE (100 * SW_MS)
 
-static void promote_or_discard(SwGate *gate, SwBlock *front)
+typedef struct {
+    SwGate *gate;
+    SwReason reason;
+    bool whole;      /* see sw_drop_stored() */
+    bool relentless; /* even what the engine needs goes */
+    SwLimits limits;
+    long budget;
+    bool dropped;
+} Pass;
+
+static bool drop_unless_needed(void *context, const SwRecord *record, bool may_stay)
 {
-    if (!sw_dequeue_to_lane(gate, front, front->queue->lane - 1))
-        sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
+    Pass *pass = context;
+    const SwFlow *flow = sw_flow_of_record(pass->gate, record);
+
+    pass->budget--;
+    if (may_stay && pass->reason == SW_REASON_COMMAND &&
+        sw_expiry_of(pass->gate, record->queued_ms, SW_NEVER) == SW_REASONS)
+        return true; /* it came after the command */
+    if (may_stay && !pass->relentless && sw_is_needed(flow, record) &&
+        (flow->known || !pass->whole))
+        return true;
+    sw_drop_stored(pass->gate, record, pass->reason, pass->whole);
+    pass->dropped = true;
+    return false;
 }
 
-static void expire_record(SwGate *gate, SwBlock *front)
+/* A refusal takes a packet to name its flow, and the engine needs those that close one. */
+static bool needs_no_reading(SwGate *gate, const SwRun *run)
 {
-    const SwHost *host = &gate->setup.host;
-    const SwRecord *record = sw_block_peek(front);
-    const SwFlow *flow = sw_flow_of_record(gate, record);
+    const SwFlow *flow = run->simple ? sw_flow_at(&gate->table, run->slot) : NULL;
 
-    if (!sw_ends_something(flow, record) || !flow->known || flow->quarantined ||
-        !host->has_room(host->context))
-        sw_dequeue_overdue(gate, front);
-    else if (front->queue->lane != SW_BAND_URGENT && flow->promoted && flow->waiting > 1)
-        /* Earlier records of the flow may be there, where expiry has not reached them yet. */
-        promote_or_discard(gate, front);
+    return flow && (flow->known ? !run->closes : flow->refused);
+}
+
+/* Returns false if the run must first come back from the disk. */
+static bool expire_run(Pass *pass, SwRun *run, SwTime limit)
+{
+    SwGate *gate = pass->gate;
+    SwBacklog *backlog = &gate->backlog;
+
+    pass->budget--;
+    if (run->block && !run->block->readable && needs_no_reading(gate, run))
+        sw_drop_unread(gate, run, pass->reason);
+    else if (!run->block || sw_run_fetch(backlog, run) == SW_RUN_READY) {
+        if (sw_run_filter(backlog, run, drop_unless_needed, pass))
+            sw_run_move(backlog, run, SW_BAND_OVERDUE, sw_flow_time(gate->now));
+    } else if (run->block->damaged || sw_run_age(gate, run) > limit + READ_GRACE)
+        sw_drop_unread(gate, run, SW_REASON_DISK_FAULT);
     else
-        sw_dequeue_to_engine(gate, front);
+        return false;
+    return true;
 }
 
-/* Returns false if the lane still holds an overdue record. */
-static bool expire(SwGate *gate, SwBand lane, unsigned *budget)
+void sw_expire(SwGate *gate)
 {
     const SwTime max_delay = gate->config->max_delay;
-    const SwTime due =
-        SW_MIN(max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8), sw_dropped_age(gate));
-    SwBlock *front;
+    const SwTime limit = max_delay - SW_MIN(EXPIRY_MARGIN, max_delay / 8);
+    Pass pass = { gate, .whole = true, .budget = EXPIRY_BUDGET };
+    SwRun *run;
 
-    while ((front = sw_spool_front(&gate->spool, lane)) &&
-           sw_gate_waited(gate, front->first.queued_ms) >= due) {
-        if (!front->readable &&
-            sw_gate_waited(gate, front->last_queued_ms) > max_delay + READ_GRACE) {
-            sw_spool_abandon(&gate->spool, front);
+    for (SwBand band = 0; band < SW_BANDS; band++) {
+        pass.relentless = band == SW_BAND_OVERDUE;
+        while (pass.budget > 0 && (run = sw_band_front(&gate->backlog, band)) &&
+               (pass.reason = sw_expiry_of(gate, run->queued_ms, limit)) != SW_REASONS &&
+               (!pass.relentless || sw_run_age(gate, run) > limit) && expire_run(&pass, run, limit))
             continue;
-        }
-        if (!front->readable || *budget == 0)
-            return false;
-        --*budget;
-
-        const SwRecord *record = sw_block_peek(front);
-        if (!sw_completes_datagram(sw_flow_of_record(gate, record), record))
-            expire_record(gate, front);
-        else if (lane != SW_BAND_URGENT)
-            promote_or_discard(gate, front);
-        else
-            return false; /* it is the very next to be served */
     }
+}
+
+/* Ranks what is stored as it would rank an arrival at that depth. `flow` may be NULL. */
+static SwRank rank_of(Pass *pass, SwFlow *flow, const SwRecord *record, bool opens,
+                      const SwRun *run)
+{
+    SwGate *gate = pass->gate;
+    const SwFlow stand_in = { .name = record->order, .depth = record->payload };
+    const SwPosition position = {
+        .depth = record->depth,
+        .sent = (uint32_t)SW_MIN(record->depth, UINT32_MAX),
+        .packets = !opens,
+        .advances = true,
+        .control = record->flags & SW_RECORD_CLOSER,
+        .stray = record->flags & SW_RECORD_STRAY,
+    };
+    SwCase packet = flow ? sw_gate_case(gate, flow, &position)
+                         : sw_case_of(gate->config, &stand_in, 0, &position);
+
+    packet.stalled = sw_queue_is_stalled(gate, *run->queue);
+    packet.waited_ms = sw_flow_time(gate->now) - record->queued_ms;
+    return sw_rank(&packet, &pass->limits);
+}
+
+static bool is_worth_less(Pass *pass, SwFlow *flow, const SwRun *run, bool opens)
+{
+    const SwRecord first = { .depth = run->depth, .queued_ms = run->queued_ms };
+
+    return sw_should_drop(rank_of(pass, flow, &first, opens, run), &pass->limits);
+}
+
+static void measure(Pass *pass)
+{
+    pass->limits.pressure = sw_pressure_of(sw_backlog_fill(&pass->gate->backlog));
+}
+
+static void evict_whole(Pass *pass, SwFlow *flow)
+{
+    SwBacklog *backlog = &pass->gate->backlog;
+
+    pass->whole = true;
+    for (SwRun *run = sw_queue_last(backlog, flow->queue), *before; run && pass->budget > 0;
+         run = before) {
+        before = sw_run_before(backlog, run);
+        if (!run->block)
+            sw_run_filter(backlog, run, drop_unless_needed, pass);
+        else if (needs_no_reading(pass->gate, run))
+            sw_drop_unread(pass->gate, run, pass->reason);
+        pass->budget--;
+    }
+}
+
+/* From the end, so that what is left of the flow has no hole. */
+static void evict_tail(Pass *pass, SwFlow *flow)
+{
+    SwBacklog *backlog = &pass->gate->backlog;
+    const unsigned before = flow->cut;
+    SwTime latest = 0;
+
+    pass->whole = false;
+    for (SwRun *run = sw_queue_last(backlog, flow->queue), *earlier; run && pass->budget-- > 0;
+         run = earlier) {
+        earlier = sw_run_before(backlog, run);
+        if (run->filtered || sw_run_amount(run).packets == 0)
+            continue;
+        if (run->block || run->generation != flow->generation ||
+            !is_worth_less(pass, flow, run, false))
+            break;
+        latest = SW_MAX(latest, run->latest);
+        sw_run_filter(backlog, run, drop_unless_needed, pass);
+        measure(pass);
+    }
+    if (latest != 0 && flow->tcp && flow->cut && (!flow->flushed || flow->cut != before))
+        sw_enqueue_cut(pass->gate, flow, latest, false);
+}
+
+typedef struct {
+    Pass *pass;
+    const SwRun *run;
+} Sharing;
+
+/* Here the end of a flow cannot be found, so only whole flows go, and what has the least value. */
+static bool drop_if_expendable(void *context, const SwRecord *record, bool may_stay)
+{
+    Pass *pass = ((Sharing *)context)->pass;
+    SwFlow *flow = sw_flow_of_record(pass->gate, record);
+    const bool opens = !flow || (sw_is_current(flow, record) && !flow->known);
+    const SwRank rank = rank_of(pass, flow, record, opens, ((Sharing *)context)->run);
+    /* It is not known which class a packet with no entry has. */
+    const bool expendable = flow || (record->flags & SW_RECORD_EXPENDABLE);
+
+    if (!may_stay || sw_is_refused(flow, record) ||
+        (expendable && sw_should_drop(rank, &pass->limits) &&
+         (opens || rank.value == SW_VALUE_SURPLUS)))
+        return drop_unless_needed(pass, record, may_stay);
+    pass->budget--;
     return true;
 }
 
-/* If the disk is merely slow, giving up what it holds would free no memory. */
-static bool eviction_helps(const SwGate *gate, const SwBlock *front, double fill)
+static void evict_from(Pass *pass, SwRun *run)
 {
-    return sw_spool_fill(&gate->spool) > fill && (!front->stored || gate->spool.disk_full);
-}
+    SwGate *gate = pass->gate;
+    SwFlow *flow = run->slot != SW_NO_SLOT ? sw_flow_at(&gate->table, run->slot) : NULL;
 
-static SwBlock *next_to_evict(SwGate *gate, SwBand lane, double fill, unsigned *budget)
-{
-    SwBlock *front = sw_spool_front(&gate->spool, lane);
-
-    if (*budget == 0 || !front || !front->readable || !eviction_helps(gate, front, fill))
-        return NULL;
-    --*budget;
-    return front;
-}
-
-static bool outlives_tails(SwGate *gate, const SwRecord *record)
-{
-    const SwFlow *flow = sw_flow_of_record(gate, record);
-
-    return sw_ends_something(flow, record) ||
-           (flow && (sw_flow_marks(&gate->table, record->slot) & SW_MARK_PRECIOUS) &&
-            record->depth < gate->control.now.keep_precious);
-}
-
-static void evict_tails(SwGate *gate, SwBand lane, unsigned *budget)
-{
-    SwBlock *front;
-
-    while ((front = next_to_evict(gate, lane, SW_EVICTION_FILL, budget))) {
-        if (lane == SW_BAND_TAILS && outlives_tails(gate, sw_block_peek(front)))
-            promote_or_discard(gate, front);
-        else
-            sw_dequeue_and_discard(gate, front, SW_REASON_SPOOL_FULL);
+    pass->budget--;
+    if (!flow || run->queue != &flow->queue) {
+        pass->whole = true;
+        if (run->expendable || sw_queue_is_stalled(gate, *run->queue))
+            sw_run_filter(&gate->backlog, run, drop_if_expendable, &(Sharing){ pass, run });
+    } else if (!flow->known &&
+               (flow->refused ||
+                is_worth_less(pass, flow, sw_queue_first(&gate->backlog, flow->queue), true))) {
+        evict_whole(pass, flow);
+    } else {
+        evict_tail(pass, flow);
     }
+    measure(pass);
 }
 
-/* It would be refused if it came now, and the engine has had nothing of its flow. */
-static bool is_newcomer(SwGate *gate, const SwRecord *record)
+static bool goes_on(const Pass *pass)
 {
-    const SwFlow *flow = sw_flow_of_record(gate, record);
-
-    if (!flow)
-        return record->flags & SW_RECORD_EXPENDABLE;
-    return sw_is_current(flow, record) && !flow->known &&
-           gate->config->classes.list[flow->traffic_class].priority != SW_PRIORITY_HIGH;
+    return pass->budget > 0 && pass->limits.pressure > SW_VALUE_SURPLUS;
 }
 
-/* No lane comes before the urgent one, so a record there gets out of the way by being inspected. */
-static bool step_aside(SwGate *gate, SwBlock *front)
+bool sw_evict(SwGate *gate)
 {
-    const SwHost *host = &gate->setup.host;
+    SwBacklog *backlog = &gate->backlog;
+    Pass pass = { gate, SW_REASON_SPOOL_FULL, .limits = gate->control.now,
+                  .budget = EVICTION_BUDGET };
+    SwRun *run;
 
-    if (front->queue->lane != SW_BAND_URGENT)
-        return sw_dequeue_to_lane(gate, front, SW_BAND_URGENT);
-    if (gate->early_turns == SW_MAX_EARLY_TURNS || !host->has_room(host->context))
-        return false;
-    gate->early_turns++;
-    sw_dequeue(gate, front);
-    return true;
-}
+    measure(&pass);
+    /* A flood must not have to wait until the sweep comes by. */
+    for (int pinned = 0; pinned < 2; pinned++) {
+        const struct SwRuns *surplus = &backlog->bands[SW_BAND_SURPLUS].in_memory[pinned];
 
-/* Refusal alone would leave open flows the last 3% of memory, and a flood all the rest. */
-static void evict_newcomers(SwGate *gate, SwBand lane, unsigned *budget)
-{
-    SwBlock *front;
-
-    while ((front = next_to_evict(gate, lane, SW_REFUSAL_FILL, budget))) {
-        if (is_newcomer(gate, sw_block_peek(front)))
-            sw_dequeue_refused(gate, front, SW_REASON_SPOOL_FULL);
-        else if (!step_aside(gate, front))
-            return;
+        for (const SwRun *tried = NULL;
+             goes_on(&pass) && (run = TAILQ_FIRST(surplus)) && run != tried; tried = run)
+            evict_from(&pass, run);
     }
-}
-
-static bool is_empty_newcomer(SwGate *gate, const SwRecord *record)
-{
-    const SwFlow *flow = sw_flow_of_record(gate, record);
-
-    return is_newcomer(gate, record) && (flow ? flow->depth == 0 : sw_record_is_empty(record));
-}
-
-/*
- * Flows that carry nothing go as discarding by worth begins, for want of time or of memory. They
- * thus never raise the pressure to where it cuts open flows, or refuses new ones that carry data.
- */
-static void shed_flood(SwGate *gate, SwBand lane, unsigned *budget)
-{
-    const SwTime too_long = (SwTime)(SW_WORTHLESS_PRESSURE * (double)gate->config->max_delay);
-
-    while (sw_spool_is_flooded(&gate->spool, lane) && sw_gate_age_of(gate, lane) >= FLOOD_GRACE) {
-        SwBlock *front = sw_spool_front(&gate->spool, lane);
-        const bool late = sw_gate_age_of(gate, lane) > too_long;
-
-        if (*budget == 0 || !front->readable ||
-            !(late || eviction_helps(gate, front, SW_WORTHLESS_PRESSURE)))
-            return;
-        --*budget;
-        if (is_empty_newcomer(gate, sw_block_peek(front)))
-            sw_dequeue_refused(gate, front, late ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL);
-        else if (!step_aside(gate, front))
-            return;
-    }
-}
-
-void sw_gate_shed_flood(SwGate *gate)
-{
-    unsigned budget = MAX_DISCARDS;
-
-    shed_flood(gate, SW_BAND_POSTPONED, &budget);
-    shed_flood(gate, SW_BAND_URGENT, &budget);
-}
-
-void sw_gate_make_room(SwGate *gate)
-{
-    unsigned budget = MAX_DISCARDS;
-
-    for (SwBand lane = 0; lane < SW_BANDS && expire(gate, lane, &budget); lane++)
-        continue;
-    sw_gate_shed_flood(gate);
-    evict_tails(gate, SW_BAND_QUARANTINE, &budget);
-    evict_tails(gate, SW_BAND_TAILS, &budget);
-    evict_newcomers(gate, SW_BAND_POSTPONED, &budget);
-    evict_newcomers(gate, SW_BAND_URGENT, &budget);
+    while (goes_on(&pass) && (run = sw_backlog_sweep(backlog)))
+        evict_from(&pass, run);
+    return pass.dropped;
 }

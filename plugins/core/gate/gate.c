@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A gate's life: set-up, the periodic look at its load, and shutdown. */
-#include "core/gate/account.h"
-#include "core/queue/writeback.h"
+#include "core/gate/dry_run.h"
+#include "core/gate/evict.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,8 +13,16 @@
 /* Few flows have losses to report at one time, so accounts take only this part of the memory. */
 #define ACCOUNT_PARTS 16
 
-/* Flows that are open already go on growing, so the rest of the engine's memory is theirs. */
-#define CROWDED_ENGINE 0.7
+/* From this part of a memcap, the rest is for flows that are open already. Stock sits near 0.85. */
+#define ENGINE_SHORT 0.9
+/* A run takes records for no longer, or expiry would take its newest too early. */
+#define MAX_RUN_TIME (2 * SW_SECOND)
+#define RUNS_A_DELAY 16
+/* A sweep that found nothing is repeated once pressure has risen by so much. */
+#define SWEEP_STEP 2
+/* A few megabytes keep the disk busy, and are soon drained at the end of a file. */
+#define CROWDED_SIZE (16 * SW_MB)
+#define CROWDED_FILL 0.4
 
 static bool is_live(const SwGate *gate)
 {
@@ -24,77 +32,109 @@ static bool is_live(const SwGate *gate)
 static bool init_tracking(SwGate *gate)
 {
     const SwConfig *config = gate->config;
-    uint64_t memory = config->flow_memory / gate->setup.gates;
+    uint64_t memory = config->flow_memory / gate->setup.shared->gates;
 
     /* The filters take over TCP, and leave the other protocols a quarter. */
-    if (config->mode == SW_MODE_CUTOFF && config->tracker == SW_TRACKER_BLOOM) {
+    if (sw_config_has(config, SW_FIXED_LIMIT) && config->tracker == SW_TRACKER_BLOOM) {
         if (!sw_bloom_init(&gate->bloom, memory - memory / 4))
             return false;
         memory /= 4;
     }
     const uint64_t for_accounts = memory / ACCOUNT_PARTS;
-    return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.key) &&
+    return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.shared->key) &&
            sw_flow_table_init(&gate->table, memory - for_accounts, config->idle, is_live(gate)) &&
            sw_accounts_init(&gate->accounts,
                             (uint32_t)SW_MIN(for_accounts / sizeof(SwAccount), SW_MAX_ACCOUNTS));
 }
 
-static bool init_spool(SwGate *gate)
+/* The buffers for the disk take an eighth of a gate's share of memory. */
+static SwBlocksConfig blocks_for(const SwShared *shared)
+{
+    const uint64_t share = shared->config->spool_memory / shared->gates;
+    const uint64_t size =
+        SW_CLAMP(share / 128, SW_MIN_BLOCK_SIZE, SW_MB) / SW_BLOCK_ALIGNMENT * SW_BLOCK_ALIGNMENT;
+
+    return (SwBlocksConfig){
+        .disk = shared->disk,
+        .block_size = (uint32_t)size,
+        .buffers = shared->disk ? (uint32_t)SW_CLAMP(share / 8 / size, 4, 16) : 0,
+    };
+}
+
+bool sw_shared_allocate(SwShared *shared, unsigned gates, bool live, SwError *error)
+{
+    const SwConfig *config = shared->config;
+
+    if (config->spool_memory / gates < SW_MIN_SPOOL_MEMORY)
+        return sw_fail(error,
+                       "spool.memory is too small: %u capture threads need at least %" PRIu64 "kb",
+                       gates, gates * SW_MIN_SPOOL_MEMORY / SW_KB);
+    shared->gates = gates;
+
+    const SwBlocksConfig blocks = blocks_for(shared);
+    const uint64_t buffers = (uint64_t)gates * blocks.buffers * blocks.block_size;
+    return sw_arena_init(&shared->arena, config->spool_memory - buffers, gates,
+                         live && !config->dry_run) ||
+           sw_fail(error, "cannot allocate spool.memory: out of memory");
+}
+
+static bool init_backlog(SwGate *gate)
 {
     const SwConfig *config = gate->config;
-    const SwSpoolConfig spool = {
-        .memory = config->spool_memory / gate->setup.gates,
-        .disk = gate->setup.disk,
+    SwShared *shared = gate->setup.shared;
+    SwBacklogConfig backlog = {
+        .arena = &shared->arena,
+        .blocks = blocks_for(shared),
         .disk_size = config->disk.max_size,
-        .interface = gate->setup.interface,
-        .prefault = is_live(gate) && !config->dry_run,
-        .synchronous = gate->setup.simulated,
-        .through_disk = config->forced_defer != SW_DEFER_NONE,
+        .run_ms =
+            (uint32_t)(SW_CLAMP(config->max_delay / RUNS_A_DELAY, SW_MS, MAX_RUN_TIME) / SW_MS),
     };
 
-    gate->model.memory = (double)spool.memory;
-    if (config->disk.directory && sw_config_pages(config))
-        gate->model.disk = (double)config->disk.max_size / gate->setup.gates;
-    return sw_spool_init(&gate->spool, &spool);
+    backlog.blocks.interface = gate->setup.interface;
+    backlog.blocks.prefault = is_live(gate);
+    backlog.blocks.synchronous = gate->setup.simulated;
+    backlog.blocks.through_disk = config->forced_defer != SW_DEFER_NONE;
+    gate->model.memory = (double)config->spool_memory / shared->gates;
+    if (config->disk.directory && sw_config_has(config, SW_PAGES))
+        gate->model.disk = (double)config->disk.max_size / shared->gates;
+    return sw_backlog_init(&gate->backlog, &backlog);
 }
 
 static bool is_idle(const SwGate *gate)
 {
     const SwConfig *config = gate->config;
 
-    return gate->control.untimed && config->mode != SW_MODE_CUTOFF && !config->dry_run &&
+    return gate->control.untimed && !sw_config_has(config, SW_FIXED_LIMIT) && !config->dry_run &&
            config->forced_defer == SW_DEFER_NONE &&
-           !sw_offenders_any(gate->setup.offenders, gate->now);
+           !sw_offenders_any(&gate->setup.shared->offenders, gate->now);
 }
 
 SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 {
-    if (setup->config->spool_memory / setup->gates < SW_MIN_SPOOL_MEMORY) {
-        sw_fail(error, "spool.memory is too small: %u capture threads need at least %" PRIu64 "kb",
-                setup->gates, setup->gates * SW_MIN_SPOOL_MEMORY / SW_KB);
-        return NULL;
-    }
-
     SwGate *gate = aligned_alloc(_Alignof(SwGate), sizeof(SwGate));
+
     if (gate) {
         memset(gate, 0, sizeof(*gate));
         gate->setup = *setup;
-        gate->config = setup->config;
+        gate->config = setup->shared->config;
+        gate->by_flow = sw_config_has(gate->config, SW_BY_FLOW);
         gate->now = gate->interval_start = gate->top_flows.since = now;
         gate->events.host = &gate->setup.host;
+        if (gate->config->dry_run)
+            gate->setup.host.offload = NULL;
         sw_control_init(&gate->control, gate->config);
         gate->idle = is_idle(gate);
-        if (init_tracking(gate) && init_spool(gate))
+        if (init_tracking(gate) && init_backlog(gate))
             return gate;
         sw_gate_destroy(gate);
     }
-    sw_fail(error, "cannot allocate spool.memory and flows.memory: out of memory");
+    sw_fail(error, "cannot allocate flows.memory and the index for spool.max-size: out of memory");
     return NULL;
 }
 
 void sw_gate_destroy(SwGate *gate)
 {
-    sw_spool_free(&gate->spool);
+    sw_backlog_free(&gate->backlog);
     sw_accounts_free(&gate->accounts);
     sw_bloom_free(&gate->bloom);
     sw_flow_table_free(&gate->table);
@@ -111,108 +151,128 @@ static double take_busy_time(SwGate *gate, SwFate fate)
     return (double)busy_ns / 1e9 / gate->setup.engines;
 }
 
-static void measure_load(SwGate *gate, SwTime span)
+static SwTime age_of_turn(const SwGate *gate, SwBand band)
 {
-    const SwSpool *spool = &gate->spool;
+    return sw_run_age(gate, sw_band_turn(&gate->backlog, band));
+}
+
+static SwTime oldest_wait(const SwGate *gate)
+{
+    SwTime oldest = 0;
+
+    for (SwBand band = 0; band < SW_BANDS; band++)
+        oldest = SW_MAX(oldest, sw_run_age(gate, sw_band_front(&gate->backlog, band)));
+    return oldest;
+}
+
+static void measure_load(SwGate *gate, SwTime span, double busy)
+{
+    const SwBacklog *backlog = &gate->backlog;
     SwInterval *interval = &gate->interval;
     SwLoad *load = &gate->load;
 
     interval->span = span;
-    interval->busy = (SwTime)(take_busy_time(gate, SW_FATE_URGENT) * SW_SECOND);
-    interval->urgent = spool->lanes[SW_BAND_URGENT].amount;
-    interval->urgent_age = gate->engine_absent ? 0 : sw_gate_age_of(gate, SW_BAND_URGENT);
+    interval->busy = (SwTime)(busy * SW_SECOND);
+    interval->urgent = backlog->bands[SW_BAND_URGENT].amount;
+    interval->urgent_age = gate->engine_absent ? 0 : age_of_turn(gate, SW_BAND_URGENT);
     interval->saturated &= !gate->engine_absent;
-    sw_load_measure(&gate->speed, interval, spool->config.memory, load);
+    sw_load_measure(&gate->speed, interval, gate->config->spool_memory / gate->setup.shared->gates,
+                    load);
     load->drop_share = gate->drop_share;
-    load->memory_fill = sw_spool_fill(spool);
+    load->memory_fill = sw_backlog_fill(backlog);
     load->head_wait =
-        sw_seconds(SW_MAX(interval->urgent_age, sw_gate_age_of(gate, SW_BAND_POSTPONED)));
-    load->untracked_postponed &= (spool->occupied & 1U << SW_BAND_POSTPONED) != 0;
-    load->flooded = gate->config->mode == SW_MODE_AUTO &&
-                    sw_spool_is_flooded(spool, SW_BAND_POSTPONED) &&
-                    2 * interval->empty > interval->served.packets;
-    load->backlog = (spool->occupied & (1U << SW_BAND_POSTPONED | 1U << SW_BAND_TAILS)) != 0;
+        sw_seconds(SW_MAX(interval->urgent_age, age_of_turn(gate, SW_BAND_POSTPONED)));
+    load->oldest = gate->engine_absent ? 0 : sw_seconds(oldest_wait(gate));
+    load->backlog = (backlog->occupied & ~(1U << SW_BAND_URGENT | 1U << SW_BAND_OVERDUE)) != 0;
     *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
     gate->drop_share = 0;
 }
 
-/* The model runs on packet time: by the clock, an engine that falls behind is merely busy. */
-static bool model_load(SwGate *gate)
-{
-    const SwTime span = gate->latest_timestamp - gate->rehearsed_until;
-
-    if (span >= 0 && span < SW_MS)
-        return false;
-    gate->rehearsed_until = gate->latest_timestamp;
-    if (span < 0)
-        return false;
-    for (SwFate fate = 0; fate < SW_FATES; fate++)
-        gate->rehearsed[fate].seconds = take_busy_time(gate, fate);
-    gate->load.untracked_postponed = false;
-    sw_model_update(&gate->model, gate->rehearsed, sw_seconds(span), &gate->load);
-    memset(gate->rehearsed, 0, sizeof(gate->rehearsed));
-    return true;
-}
-
 static void follow_load(SwGate *gate, SwTime span)
 {
-    gate->early_turns = 0;
-    /* First, or new flows would be refused for want of room that tails are about to give up. */
-    sw_gate_make_room(gate);
-    gate->engine_crowded = gate->setup.engine_fill && gate->setup.engine_fill() > CROWDED_ENGINE;
-    if (!gate->config->dry_run)
-        measure_load(gate, span);
-    else if (!model_load(gate))
+    const SwShared *shared = gate->setup.shared;
+    double busy[SW_FATES];
+
+    if (gate->config->dry_run && !sw_dry_run_is_due(gate))
         return;
+    for (SwFate fate = 0; fate < SW_FATES; fate++)
+        busy[fate] = take_busy_time(gate, fate);
+    if (gate->config->dry_run)
+        sw_dry_run_measure(gate, busy);
+    else
+        measure_load(gate, span, busy[SW_FATE_URGENT]);
+    gate->load.engine_short = shared->engine_fill && shared->engine_fill() > ENGINE_SHORT;
+    gate->load.arrivals = gate->counts.seen.packets - gate->seen_before;
+    gate->seen_before = gate->counts.seen.packets;
     /* The histogram misses the packets that take the short cut, so it starts with a backlog. */
-    if (gate->idle && !gate->spool.occupied)
-        gate->control.histogram = (SwHistogram){ 0 };
+    if (gate->idle && !gate->backlog.occupied)
+        gate->control.controllers.histogram = (SwHistogram){ 0 };
     sw_control_update(&gate->control, &gate->load, gate->now);
-    if (gate->spool.config.through_disk && gate->now >= gate->next_seal) {
-        sw_spool_seal(&gate->spool);
-        gate->next_seal = gate->now + FORCED_SEAL_INTERVAL;
-    }
 }
 
-/*
- * A burst can fill the last of the memory within an interval, and leave none for open flows. A
- * flood is followed from earlier on, so that its own flows are cut before any shallower one.
- */
-static void follow_surge(SwGate *gate)
+static void follow_commands(SwGate *gate)
 {
-    const bool flood =
-        gate->control.mostly_junk || sw_spool_is_flooded(&gate->spool, SW_BAND_TAILS);
-    const double from = flood ? SW_WORTHLESS_PRESSURE : SW_EVICTION_FILL;
+    const SwCommands *commands = &gate->setup.shared->commands;
 
-    sw_gate_shed_flood(gate);
-    if (sw_spool_fill(&gate->spool) <= SW_CLAMP(gate->control.now.pressure, from, SW_REFUSAL_FILL))
+    gate->control.passing = commands->pass;
+    if (commands->drop_until != gate->drop_until)
+        sw_backlog_seal(&gate->backlog);
+    gate->drop_until = commands->drop_until;
+}
+
+static void tend_backlog(SwGate *gate)
+{
+    SwBacklog *backlog = &gate->backlog;
+    SwDisk *disk = gate->setup.shared->disk;
+
+    if (disk && is_live(gate))
+        sw_writeback_note_stall(backlog, sw_disk_is_stalled(disk));
+    if (backlog->blocks.config.through_disk && gate->now >= gate->next_seal) {
+        sw_backlog_seal(backlog);
+        gate->next_seal = gate->now + FORCED_SEAL_INTERVAL;
+    }
+    sw_expire(gate);
+    gate->swept_pressure = 0;
+}
+
+/* A burst can fill the last of the memory within an interval, so this follows it all the time. */
+static void follow_pressure(SwGate *gate)
+{
+    unsigned pressure = sw_pressure_of(sw_backlog_fill(&gate->backlog));
+
+    if (pressure <= SW_VALUE_SURPLUS || pressure < gate->swept_pressure + SWEEP_STEP)
         return;
-    sw_gate_make_room(gate);
-    sw_control_surge(&gate->control, sw_spool_fill(&gate->spool), gate->now);
+
+    const bool dropped = sw_evict(gate);
+    pressure = sw_pressure_of(sw_backlog_fill(&gate->backlog));
+    gate->swept_pressure = dropped ? 0 : pressure;
+    if (pressure > gate->control.now.pressure)
+        sw_control_surge(&gate->control, pressure, gate->now);
 }
 
 bool sw_gate_tick(SwGate *gate, SwTime now)
 {
     const SwTime span = now - gate->interval_start;
+    const bool loaded = !gate->setup.offline;
 
     gate->now = now;
-    sw_pager_pump(&gate->spool, now);
-    if (span < INTERVAL) {
-        if (gate->spool.occupied && !gate->setup.offline)
-            follow_surge(gate);
+    sw_writeback_pump(&gate->backlog, now);
+    if (span >= INTERVAL && loaded && !gate->config->dry_run) {
+        follow_commands(gate);
+        tend_backlog(gate);
+    }
+    /* First, or new flows would be refused for want of room that tails are about to give up. */
+    if (gate->backlog.occupied && loaded)
+        follow_pressure(gate);
+    if (span < INTERVAL)
         return false;
-    }
     gate->interval_start = now;
-    if (gate->setup.commands && !gate->config->dry_run) {
-        gate->passing = gate->setup.commands->pass;
-        gate->drop_until = gate->setup.commands->drop_until;
-    }
-    if (!gate->setup.offline)
+    if (loaded)
         follow_load(gate, span);
     gate->idle = is_idle(gate);
     sw_top_flows_tick(&gate->top_flows, now);
     sw_flow_events_flush(&gate->events, now);
-    sw_gate_settle_losses(gate);
+    sw_settle_losses(gate);
     sw_report_losses(gate);
     return true;
 }
@@ -240,35 +300,34 @@ void sw_gate_note_engine(SwGate *gate, bool present)
 
 bool sw_gate_is_passing(const SwGate *gate)
 {
-    return gate->passing;
+    return gate->control.passing;
 }
 
 bool sw_gate_is_crowded(const SwGate *gate)
 {
-    /* A few megabytes keep the disk busy, and are soon drained at the end of the file. */
-    const SwPool *blocks = &gate->spool.blocks;
-
-    return gate->spool.occupied != 0 &&
-           (blocks->used > 16 || sw_pool_left(&gate->spool.buffers) < SW_BANDS + 3);
+    return gate->backlog.occupied != 0 && (sw_backlog_amount(&gate->backlog).bytes > CROWDED_SIZE ||
+                                           sw_backlog_fill(&gate->backlog) > CROWDED_FILL);
 }
 
 void sw_gate_unplug(SwGate *gate)
 {
-    sw_spool_seal(&gate->spool);
+    gate->input_ended = true;
+    sw_backlog_seal(&gate->backlog);
+    /* The process may be killed long before the drain ends, as a container is after 10 s. */
+    gate->backlog.eager = is_live(gate);
+    if (gate->setup.shared->disk)
+        sw_disk_hurry(gate->setup.shared->disk);
 }
 
 bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
 {
-    SwSpool *spool = &gate->spool;
-
-    if (spool->config.disk)
-        sw_disk_hurry(spool->config.disk);
-    sw_pager_pump(spool, now);
-    if (spool->jobs_out == 0 && !spool->saving)
-        sw_pager_save(spool);
-    if (spool->jobs_out > 0 && !give_up)
+    if (gate->setup.shared->disk)
+        sw_disk_hurry(gate->setup.shared->disk);
+    if (!sw_writeback_save(&gate->backlog, now) && !give_up)
         return false;
-    sw_pager_abandon_unsaved(spool);
+
+    const SwAmount lost = sw_writeback_abandon(&gate->backlog);
+    sw_amount_add(&gate->counts.lost, lost.packets, lost.bytes);
     sw_flow_events_flush(&gate->events, SW_NEVER);
     sw_report_all_losses(gate);
     return true;
@@ -277,29 +336,24 @@ bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
 SwStats sw_gate_stats(const SwGate *gate)
 {
     const SwConfig *config = gate->config;
-    const SwSpool *spool = &gate->spool;
     SwStats stats = {
         .counts = gate->counts,
         .heaviest = gate->top_flows.latest,
         .gauges = {
             .step = gate->control.step,
-            .limit = config->mode == SW_MODE_CUTOFF ? config->classes.list[0].cutoff.bytes
+            .limit = sw_config_has(config, SW_FIXED_LIMIT) ? config->classes.list[0].cutoff.bytes
                                                     : gate->control.now.limit,
             .delay = config->dry_run ? (SwTime)(gate->load.delay * SW_SECOND)
-                                     : sw_gate_age_of(gate, SW_BAND_URGENT),
-            .watermark = gate->latest_timestamp,
+                                     : age_of_turn(gate, SW_BAND_URGENT),
+.oldest = oldest_wait(gate),
+            .watermark = SW_MIN(gate->latest_timestamp, sw_backlog_earliest(&gate->backlog)),
         },
     };
 
-    sw_amount_add(&stats.counts.lost, spool->lost.packets, spool->lost.bytes);
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
-    stats.counts.backlog = sw_spool_backlog(spool);
-    stats.counts.memory_used = spool->buffers.used * spool->buffers.item_size;
-    for (SwBand lane = 0; lane < SW_BANDS; lane++) {
-        stats.gauges.oldest = SW_MAX(stats.gauges.oldest, sw_gate_age_of(gate, lane));
-        stats.gauges.watermark = SW_MIN(stats.gauges.watermark, sw_spool_earliest(spool, lane));
-    }
+    stats.counts.backlog = sw_backlog_amount(&gate->backlog);
+    stats.counts.memory_used = sw_backlog_memory(&gate->backlog);
     return stats;
 }
 

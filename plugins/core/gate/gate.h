@@ -2,9 +2,9 @@
 /*
  * The gate: for each packet, inspect now, defer, or discard.
  *
- * It has two halves. Admit classifies an arriving packet and hands it over or queues it; serve
- * chooses what the engine gets next. One thread calls both and owns every field, so the packet
- * path has no locks. Engine threads touch only the marks and the meter.
+ * An arriving packet goes through classify.c, and then enqueue.c or drop.c. dequeue.c chooses what
+ * the engine gets next, and evict.c what gives up its room. One thread calls them all and owns
+ * every field, so the packet path has no locks. Engine threads touch only the marks and the meter.
  *
  * It guarantees that a flow's packets reach the engine in order, that every packet is counted,
  * and that no call blocks or allocates. It knows no engine and reads no clock.
@@ -18,6 +18,7 @@
 #include "core/packet/label.h"
 #include "core/policy/cost.h"
 #include "core/policy/model.h"
+#include "core/queue/arena.h"
 #include "core/store/disk.h"
 
 typedef struct SwGate SwGate;
@@ -25,16 +26,25 @@ typedef struct SwGate SwGate;
 /* How near the engine is to a cap on its memory, 0 to 1. */
 typedef double SwEngineFill(void);
 
+/* What all the gates of a process share. */
 typedef struct {
     const SwConfig *config;
-    SwHost host;
     SwHashKey key;
-    SwDisk *disk; /* or NULL */
-    SwOffenders *offenders;
-    const SwCommands *commands; /* or NULL */
-    SwEngineFill *engine_fill;  /* or NULL */
+    SwDisk *disk;              /* or NULL */
+    SwEngineFill *engine_fill; /* or NULL */
+    SwOffenders offenders;
+    SwCommands commands;
+    SwArena arena;
+    unsigned gates;
+} SwShared;
+
+/* Sets up the arena for so many gates. `config` and `disk` must be set. */
+bool sw_shared_allocate(SwShared *shared, unsigned gates, bool live, SwError *error);
+
+typedef struct {
+    SwShared *shared;
+    SwHost host;
     const char *interface;
-    unsigned gates; /* that share the configured memory */
     double engines; /* engine threads for each gate */
     bool offline;   /* reading a file: there is no load, and the host waits for room */
     bool simulated; /* the clock and the engine's speed are; it waits for the disk, to repeat
@@ -60,8 +70,8 @@ void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const SwLabel *la
 
 typedef enum {
     SW_SERVED,
-    SW_SERVE_EMPTY,
-    SW_SERVE_WAIT, /* for the disk, or for the engine to have room */
+    SW_SERVE_EMPTY, /* or all that waits is set aside for now */
+    SW_SERVE_WAIT,  /* for the disk, or for the engine to have room */
 } SwServeResult;
 
 /* Deals with the one record whose turn it is. */
@@ -85,7 +95,7 @@ bool sw_gate_is_passing(const SwGate *gate);
 /* For a host that reads a file: serve until this is false, and no packet will lack room. */
 bool sw_gate_is_crowded(const SwGate *gate);
 
-/* Makes everything that waits ready to be served, for the end of the input. */
+/* The input has ended. All that waits may now be served; a live gate stores it first. */
 void sw_gate_unplug(SwGate *gate);
 
 /* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */

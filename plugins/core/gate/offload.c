@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/offload.h"
 
-#include "core/gate/deliver.h"
+#include "core/gate/kernel_drop.h"
 #include "core/policy/policy.h"
 
 static SwFlowHandle handle_of(const SwGate *gate, const SwFlow *flow)
@@ -43,8 +43,8 @@ void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const Sw
     /* In a tunnel, each side may come its own way. */
     const unsigned sides = headers->tunnelled ? 1U << headers->sender : known_sides(flow);
 
-    if (!host->offload || gate->config->dry_run || !(sides & ~flow->offloaded || newly_cut) ||
-        sw_flow_closed(flow) || sw_flow_events_is_watching(&gate->events, flow))
+    if (!host->offload || !(sides & ~flow->offloaded || newly_cut) || sw_flow_closed(flow) ||
+        sw_flow_events_is_watching(&gate->events, flow))
         return;
 
     SwOffload offload = {
@@ -90,17 +90,20 @@ static void enter_losses(SwGate *gate, SwFlow *flow, const SwOffload *offload, u
 static bool stays_cut(SwGate *gate, SwFlow *flow, unsigned side, const SwOffloadedSide *part)
 {
     const SwPosition position = sw_flow_position(flow, side, flow->cut >> side & 1);
+    const SwCase packet = sw_gate_case(gate, flow, &position);
+    SwFlow released = *flow;
+    SwCase next = packet;
 
-    return sw_policy_decide(&gate->control, flow,
-                            sw_flow_marks(&gate->table, sw_flow_slot(&gate->table, flow)),
-                            &position, part->amount)
-        .discard;
+    sw_control_observe(&gate->control, &packet, part->amount, true);
+    released.offloaded = 0;
+    next.flow = &released;
+    return sw_policy_decide(&gate->control, &next).discard;
 }
 
 bool sw_offload_report(SwGate *gate, const SwOffload *offload, const SwOffloaded *dropped)
 {
     SwFlow *flow = flow_of(gate, &offload->flow);
-    bool wanted = flow && !gate->passing && (flow->cut & offload->sides) == offload->cut;
+    bool wanted = flow && !gate->control.passing && (flow->cut & offload->sides) == offload->cut;
 
     for (unsigned side = 0; side < 2; side++) {
         const SwAmount amount = dropped->sides[side].amount;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate's state, shared by its parts: gate.c, admit.c, serve.c, room.c and their helpers. */
+/* The gate's data, which its parts share. */
 #ifndef SW_STATE_H
 #define SW_STATE_H
 
@@ -7,17 +7,12 @@
 #include "core/flow/bloom.h"
 #include "core/gate/flow_events.h"
 #include "core/gate/gate.h"
-#include "core/queue/spool.h"
+#include "core/policy/verdict.h"
+#include "core/queue/writeback.h"
 
-/* Inspections in an interval that capture may have to wait for, so that room can be made. */
-#define SW_MAX_EARLY_TURNS 32
-
-/* Where the latest packet of an FTP session was queued. Sessions that collide only wait longer. */
-#define SW_FTP_ORDERS 256
-typedef struct {
-    uint32_t order; /* of the record after it */
-    SwBand lane;
-} SwFtpOrder;
+/* Queues that flows share, by SwFlow.shared_queue. enqueue.c says when they do. */
+#define SW_SHARED_QUEUES  256
+#define SW_ARRIVAL_QUEUES 16 /* the first of them, but for 0 */
 
 struct SwGate {
     /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
@@ -33,60 +28,86 @@ struct SwGate {
     SwFlowTable table;
     SwBloom bloom;
     SwAccounts accounts;
-    SwFtpOrder ftp[SW_FTP_ORDERS];
-    SwSpool spool;
     SwControl control;
     SwFlowEvents events;
     SwTopFlows top_flows;
     SwCounts counts;
     bool idle; /* as of the latest tick, the policy would let every ordinary packet through */
-    /* The orders, as of the latest tick. */
-    bool passing;
-    SwTime drop_until;
+    bool by_flow;
+    bool engine_absent;
+    bool input_ended;
     SwTime latest_timestamp;
+
+    /* For evict.c. */
+    SwTime drop_until;       /* the operator's command, as of the latest tick */
+    unsigned swept_pressure; /* at which the latest sweep found nothing to drop */
+    uint64_t unread_losses;  /* runs that were lost, and whose flows are not known */
     uint64_t losses_settled;
 
     /* Load, over the interval that began at `interval_start`. */
     SwTime interval_start;
     SwInterval interval;
+    uint64_t seen_before;
     SwSpeed speed;
     SwLoad load;
     uint64_t capture_packets;
     uint64_t capture_drops;
     double drop_share;
-    SwModel model;
-    SwModelQueue rehearsed[SW_FATES];
-    SwTime rehearsed_until; /* a packet timestamp */
     SwTime next_seal;
-    unsigned early_turns;
 
-    bool engine_absent;
-    bool engine_crowded; /* it is short of memory */
+    /* For dry_run.c. */
+    SwModel model;
+    SwModelQueue modelled[SW_FATES];
+    SwTime modelled_until; /* a packet timestamp */
+
+    uint8_t arrival_queue;
+    SwQueue junk_queue;
+    SwQueue loose_queue; /* for frames in no flow in which the engine may yet see one */
+    SwQueue shared_queues[SW_SHARED_QUEUES];
+    SwBacklog backlog;
 };
+
+/* A packet on its way in. */
+typedef struct {
+    const SwFrame *frame;
+    const SwLabel *label;
+    SwRecord record;
+    SwFlow *flow;      /* or NULL */
+    SwFlow *bystander; /* a flow that the engine counts it to, but that it does not cut; or NULL */
+    bool extends;      /* see SwPosition */
+    bool hurry;
+} SwArrival;
 
 static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 {
     return (sw_flow_time(gate->now) - queued_ms) * SW_MS;
 }
 
-static inline SwTime sw_gate_age_of(const SwGate *gate, SwBand lane)
+/* 0 for none. */
+static inline SwTime sw_run_age(const SwGate *gate, const SwRun *run)
 {
-    const SwBlock *front = sw_spool_front(&gate->spool, lane);
-
-    return front ? sw_gate_waited(gate, front->first.queued_ms) : 0;
+    return run ? sw_gate_waited(gate, run->queued_ms) : 0;
 }
 
-/* offload.c: asks the host to discard the rest of a cut flow, if it can. */
-void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const SwHeaders *headers,
-                      bool newly_cut, SwReason reason);
+static inline SwQueue *sw_queue_of(SwGate *gate, SwFlow *flow)
+{
+    return flow->shared_queue != 0 ? &gate->shared_queues[flow->shared_queue] : &flow->queue;
+}
 
-/* room.c: discards what has waited too long, and what must give up its memory. */
-void sw_gate_make_room(SwGate *gate);
+static inline bool sw_queue_is_stalled(const SwGate *gate, SwQueue queue)
+{
+    return gate->backlog.stalled && queue != 0 &&
+           sw_run_state(&gate->backlog, sw_queue_first(&gate->backlog, queue)) == SW_RUN_AWAY;
+}
 
-/* room.c: the part of that which deals with a flood of empty flows; cheap if there is none. */
-void sw_gate_shed_flood(SwGate *gate);
+static inline SwCase sw_gate_case(SwGate *gate, SwFlow *flow, const SwPosition *position)
+{
+    SwCase packet =
+        sw_case_of(gate->config, flow,
+                   sw_flow_marks(&gate->table, sw_flow_slot(&gate->table, flow)), position);
 
-/* serve.c: lets go of the flows that still wait for records in lost blocks. */
-void sw_gate_settle_losses(SwGate *gate);
+    packet.stalled = sw_queue_is_stalled(gate, *sw_queue_of(gate, flow));
+    return packet;
+}
 
 #endif

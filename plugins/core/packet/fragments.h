@@ -9,7 +9,6 @@
 #define SW_FRAGMENTS_H
 
 #include "core/packet/parse.h"
-#include "core/policy/verdict.h"
 
 typedef struct {
     uint64_t name; /* a keyed hash */
@@ -30,10 +29,7 @@ typedef struct {
     uint32_t received;
     uint32_t size; /* 0 until its last piece has come */
 
-    /* What the gate made of the leading piece. */
-    SwVerdict verdict;
-    uint16_t record_flags;
-    bool extends;
+    uint8_t fate[16]; /* for the gate: what it made of the leading piece */
 } SwDatagram;
 
 #define SW_DATAGRAM_SETS 1024

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/packet/label.h"
 
-#include "core/flow/table.h"
-
+#include <isa-l/crc.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 
@@ -17,6 +16,20 @@ void sw_labeller_free(SwLabeller *labeller)
 {
     free(labeller->datagrams);
     free(labeller->ftp);
+}
+
+uint32_t sw_flow_key(const SwTuple *tuple)
+{
+    struct {
+        uint8_t addresses[32];
+        uint16_t ports[2];
+        uint32_t protocol;
+    } named = { .protocol = tuple->protocol };
+
+    memcpy(named.addresses, tuple->address, sizeof(named.addresses));
+    if (sw_tuple_has_ports(tuple))
+        memcpy(named.ports, tuple->port, sizeof(named.ports));
+    return crc32_gzip_refl(0, (const uint8_t *)&named, sizeof(named));
 }
 
 SW_RARE static void join_datagram(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)

@@ -31,6 +31,9 @@ typedef struct {
 bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret);
 void sw_labeller_free(SwLabeller *labeller);
 
+/* Unlike the hash, it is the same in every run, and names the flow on disk. */
+uint32_t sw_flow_key(const SwTuple *tuple);
+
 void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label);
 
 #endif

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "core/policy/config.h"
+#include "core/policy/mode.h"
 
-const char *const sw_mode_names[] = { "auto", "cutoff", "discard", "sample", "page", NULL };
+#define NAME_OF(NAME, name) #name,
+#define OPS_OF(NAME, name)  &sw_mode_##name,
+
+const char *const sw_mode_names[] = { SW_MODES(NAME_OF) NULL };
 const char *const sw_tracker_names[] = { "exact", "bloom", NULL };
 const char *const sw_forced_defer_names[] = { "none", "all", "tails", NULL };
 const char *const sw_priority_names[] = { "low", "normal", "high", NULL };
@@ -32,4 +35,17 @@ SwConfig sw_config_defaults(void)
             .retention = 86400 * SW_SECOND,
         },
     };
+}
+
+const SwModeOps *sw_mode_of(const SwConfig *config)
+{
+    static const SwModeOps *const modes[] = { SW_MODES(OPS_OF) };
+
+    return modes[config->mode];
+}
+
+bool sw_config_has(const SwConfig *config, unsigned trait)
+{
+    return (sw_mode_of(config)->traits | (config->forced_defer != SW_DEFER_NONE ? SW_BY_FLOW : 0)) &
+           trait;
 }

@@ -10,7 +10,18 @@
 #include "core/policy/window.h"
 #include "core/store/folder.h"
 
-typedef enum { SW_MODE_AUTO, SW_MODE_CUTOFF, SW_MODE_DISCARD, SW_MODE_SAMPLE, SW_MODE_PAGE } SwMode;
+/* Each has a file in policy/modes. */
+/* clang-format off */
+#define SW_MODES(MODE) \
+    MODE(AUTO, auto) \
+    MODE(CUTOFF, cutoff) \
+    MODE(DISCARD, discard) \
+    MODE(SAMPLE, sample) \
+    MODE(PAGE, page)
+/* clang-format on */
+
+#define SW_MODE_CONSTANT(NAME, name) SW_MODE_##NAME,
+typedef enum { SW_MODES(SW_MODE_CONSTANT) } SwMode;
 typedef enum { SW_TRACKER_EXACT, SW_TRACKER_BLOOM } SwTracker;
 typedef enum { SW_DEFER_NONE, SW_DEFER_ALL, SW_DEFER_TAILS } SwForcedDefer;
 
@@ -63,16 +74,21 @@ typedef struct {
 
 SwConfig sw_config_defaults(void);
 
-/* These modes keep what the engine has no time for; the others discard it. */
-static inline bool sw_config_pages(const SwConfig *config)
-{
-    return config->mode == SW_MODE_AUTO || config->mode == SW_MODE_PAGE;
-}
+/* What the rest of the product needs to know of a mode. */
+enum {
+    SW_PAGES = 1 << 0,          /* it keeps what the engine has no time for */
+    SW_BY_FLOW = 1 << 1,        /* it serves flow by flow, and not in the order of arrival */
+    SW_FIXED_LIMIT = 1 << 2,    /* it cuts at any load, and for good */
+    SW_COUNTS_PACKETS = 1 << 3, /* its limit does */
+    SW_ALWAYS_TIMED = 1 << 4,   /* it needs the engine's exact time even while calm */
+};
+
+bool sw_config_has(const SwConfig *config, unsigned trait);
 
 static inline bool sw_config_uses_disk(const SwConfig *config)
 {
     return config->disk.directory && !config->dry_run &&
-           (sw_config_pages(config) || config->forced_defer != SW_DEFER_NONE);
+           (sw_config_has(config, SW_PAGES) || config->forced_defer != SW_DEFER_NONE);
 }
 
 #endif

@@ -8,6 +8,7 @@
 #ifndef SW_HEAD_H
 #define SW_HEAD_H
 
+#include "core/flow/flow.h"
 #include "core/policy/verdict.h"
 
 /* Call for each packet that is kept. True if it is past the limit, but goes with the head. */

@@ -23,8 +23,6 @@ void sw_load_measure(SwSpeed *speed, const SwInterval *interval, uint64_t memory
 
     load->span = sw_seconds(interval->span);
     load->utilisation = interval->saturated ? 1 : fmin(sw_seconds(interval->busy) / load->span, 1);
-    if (interval->junk + interval->admitted.packets > 0)
-        load->mostly_junk = 4 * interval->junk > 3 * interval->admitted.packets;
     if (interval->saturated) {
         learn(&speed->recent, interval, RECENT_SECONDS);
         learn(&speed->steady, interval, STEADY_SECONDS);

@@ -8,18 +8,18 @@
 /* One interval of load, measured or, in a dry run, modelled. Times are in seconds. */
 typedef struct {
     double span;
-    double demand;            /* engine time that the urgent packets of this interval call for */
-    double withheld;          /* the same for those within the limit, but of flows cut earlier */
-    double utilisation;       /* share of the interval in which the engine worked */
-    double delay;             /* engine time that the urgent backlog calls for */
-    double drop_share;        /* of packets, lost by the kernel, when it has just reported */
-    double memory_fill;       /* 0 to 1 */
-    double head_wait;         /* age of the oldest waiting head */
-    double memory_time;       /* engine time that a full memory would hold */
-    bool untracked_postponed; /* packets wait whose flows have no entry to keep their order */
-    bool flooded;             /* empty packets fill the postponed lane, and keep coming */
-    bool mostly_junk;         /* of what came for the urgent lane */
-    bool backlog;             /* anything at all is waiting */
+    double demand;      /* engine time that the urgent packets of this interval call for */
+    double withheld;    /* the same for those within the limit, but of flows cut earlier */
+    double utilisation; /* share of the interval in which the engine worked */
+    double delay;       /* engine time that the urgent backlog calls for */
+    double drop_share;  /* of packets, lost by the kernel, when it has just reported */
+    double memory_fill; /* 0 to 1 */
+    double head_wait;   /* age of the oldest waiting head */
+    double memory_time; /* engine time that a full memory would hold */
+    double oldest;      /* age of the oldest waiting packet */
+    uint64_t arrivals;
+    bool engine_short; /* of memory: it is near one of its caps */
+    bool backlog;      /* anything at all is waiting */
 } SwLoad;
 
 /* What the gate saw in one interval. */
@@ -30,8 +30,6 @@ typedef struct {
     SwAmount admitted; /* as urgent */
     SwAmount served;   /* from any lane, or at once */
     SwAmount urgent;   /* waiting now */
-    uint64_t empty;    /* packets with no payload that had to wait */
-    uint64_t junk;     /* packets in no flow, or that do not fit theirs, kept or not */
     bool saturated;    /* urgent packets waited throughout */
 } SwInterval;
 

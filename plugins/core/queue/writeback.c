@@ -1,234 +1,183 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/queue/writeback.h"
 
-#include <errno.h>
-#include <sched.h>
-#include <stdio.h>
-
 #define PAGE_OUT_FILL 0.5
-/* Few enough that a read never queues for long behind them. */
-#define MAX_WRITES_OUT 8
-#define RETRY_AFTER    (100 * SW_MS)
 
-static void submit(SwSpool *spool, SwBlock *block, SwDiskAction action)
+SwRunState sw_run_state(const SwBacklog *backlog, const SwRun *run)
 {
-    block->job.action = action;
-    block->job.data = block->data;
-    block->job.reply_to = &spool->replies;
-    block->with_disk = true;
-    spool->jobs_out++;
-    sw_disk_submit(spool->config.disk, &block->job);
-    while (spool->config.synchronous && spool->replies.newest != &block->job.node)
-        sched_yield();
+    const SwBlocks *blocks = &backlog->blocks;
+
+    if (run->block)
+        return run->block->damaged    ? SW_RUN_DAMAGED
+               : run->block->readable ? SW_RUN_READY
+                                      : SW_RUN_AWAY;
+    if (!blocks->config.through_disk)
+        return SW_RUN_READY;
+    return sw_run_is_sealed(backlog, run) &&
+                   (!blocks->config.disk || run->pinned || blocks->failing)
+               ? SW_RUN_READY
+               : SW_RUN_AWAY;
 }
 
-static void drop_buffer(SwSpool *spool, SwBlock *block)
+SwRunState sw_run_fetch(SwBacklog *backlog, const SwRun *run)
 {
-    if (block->data)
-        sw_pool_put(&spool->buffers, block->data);
-    block->data = NULL;
-    block->readable = false;
+    if (run->block)
+        sw_block_fetch(&backlog->blocks, run->block, !backlog->stalled);
+    return sw_run_state(backlog, run);
 }
 
-static void withdraw(SwSpool *spool, SwBlock *block)
+void sw_writeback_note_stall(SwBacklog *backlog, bool stalled)
 {
-    if (block->spillable)
-        TAILQ_REMOVE(&spool->lanes[block->queue->lane].spillable, block, in_spillable);
-    block->spillable = false;
+    backlog->stalled = stalled;
+    for (SwBand band = 0; band < SW_BANDS && !stalled; band++)
+        backlog->bands[band].skipped = NULL;
 }
 
-void sw_pager_offer(SwSpool *spool, SwBlock *block)
+/* Keeps the first runs of a band in memory, or brings them there. */
+static void read_ahead(SwBacklog *backlog, SwBandList *band)
 {
-    spool->stirred = true;
-    if (!spool->config.disk || block->queue->memory_only) {
-        block->readable = true;
+    const SwBlocksConfig *config = &backlog->blocks.config;
+    const uint64_t window = (uint64_t)SW_MAX(config->buffers / 5, 1) * config->block_size;
+
+    for (SwRun *run; (run = band->not_due) && band->due_size < window;) {
+        if (run->block ? !sw_block_fetch(&backlog->blocks, run->block, false)
+                       : config->through_disk && !run->pinned)
+            return;
+        if (!run->block)
+            sw_run_pin(backlog, run, true);
+        run->due = run->closed = true;
+        band->due_size += run->grown;
+        band->not_due = TAILQ_NEXT(run, in_band);
+    }
+}
+
+static bool is_short_of_memory(const SwBacklog *backlog)
+{
+    return sw_arena_fill(backlog->cells.arena) > PAGE_OUT_FILL;
+}
+
+static bool cannot_wait(const SwBacklog *backlog, const SwRun *run)
+{
+    return backlog->eager ||
+           (backlog->blocks.config.through_disk && sw_run_is_sealed(backlog, run));
+}
+
+/* A small write takes the disk about as long as a large one. */
+static bool fills_half_a_block(const SwBacklog *backlog, const SwRun *run)
+{
+    uint32_t size = 0;
+
+    for (; run && size < backlog->blocks.config.block_size / 2; run = TAILQ_NEXT(run, in_store))
+        size += run->size;
+    return size >= backlog->blocks.config.block_size / 2;
+}
+
+static void page_out(SwBacklog *backlog, struct SwRuns *runs)
+{
+    const uint32_t block_size = backlog->blocks.config.block_size;
+    SwRun *run;
+
+    while ((run = TAILQ_FIRST(runs)) &&
+           (cannot_wait(backlog, run) ||
+            (is_short_of_memory(backlog) && fills_half_a_block(backlog, run)))) {
+        SwBlock *block = sw_block_create(&backlog->blocks);
+        uint32_t end = sizeof(SwBlockHeader);
+        uint32_t index_size = sizeof(SwIndexEntry);
+
+        if (!block)
+            return;
+        do {
+            sw_run_store(backlog, run, block, end);
+            end += run->size;
+            index_size += sizeof(SwIndexEntry);
+        } while ((run = TAILQ_FIRST(runs)) && end + run->size + index_size <= block_size);
+        sw_block_write(&backlog->blocks, block);
+    }
+}
+
+static void pump(SwBacklog *backlog, SwTime now)
+{
+    SwBlocks *blocks = &backlog->blocks;
+
+    if (!sw_blocks_poll(blocks, now) && backlog->turnover < blocks->config.block_size / 4)
         return;
-    }
-    block->spillable = true;
-    TAILQ_INSERT_TAIL(&spool->lanes[block->queue->lane].spillable, block, in_spillable);
-}
-
-static void dispose(SwSpool *spool, SwBlock *block)
-{
-    drop_buffer(spool, block);
-    if (block->stored)
-        submit(spool, block, SW_DISK_RELEASE);
-    else
-        sw_pool_put(&spool->blocks, block);
-}
-
-void sw_pager_retire(SwSpool *spool, SwBlock *block)
-{
-    withdraw(spool, block);
-    block->queue = NULL;
-    spool->stirred = true;
-    if (!block->with_disk)
-        dispose(spool, block);
-}
-
-/* The gate may go on taking records from the block while the disk thread writes it. */
-static void write_block(SwSpool *spool, SwBlock *block, SwDiskAction action)
-{
-    SwBlockHeader *header = (SwBlockHeader *)block->data;
-
-    *header = (SwBlockHeader){
-        .start = block->start,
-        .end = block->end,
-        .packets = (uint32_t)block->amount.packets,
-        .lane = block->queue->lane,
-        .bytes = block->amount.bytes,
-        .earliest = block->earliest,
-        .latest = block->latest,
-    };
-    (void)snprintf(header->interface, sizeof(header->interface), "%s", spool->config.interface);
-    withdraw(spool, block);
-    block->job.appender = &spool->lanes[block->queue->lane].appender;
-    spool->writes_out++;
-    submit(spool, block, action);
-}
-
-static bool needed_soon(const SwSpool *spool, const SwBlock *block)
-{
-    const SwBlock *ahead = TAILQ_FIRST(&block->queue->blocks);
-
-    for (uint32_t i = 1; i < spool->read_ahead && ahead != block; i++)
-        ahead = TAILQ_NEXT(ahead, in_queue);
-    return ahead == block && !spool->config.through_disk;
-}
-
-static void finish_write(SwSpool *spool, SwBlock *block, SwTime now)
-{
-    const int error = block->job.error;
-
-    spool->writes_out--;
-    spool->disk_full = error == EDQUOT || error == ENOSPC;
-    block->stored |= !error;
-    if (error)
-        spool->retry_at = now + RETRY_AFTER;
-    if (!block->queue)
+    backlog->turnover = 0;
+    if (blocks->blocks.used == 0 && !backlog->eager && !blocks->config.through_disk &&
+        !is_short_of_memory(backlog))
         return;
-    if (!error && (spool->saving || !needed_soon(spool, block))) {
-        drop_buffer(spool, block);
-    } else if (error && spool->config.through_disk) {
-        block->readable = true;
-    } else if (error && !block->stored) {
-        sw_pager_offer(spool, block);
-    }
+    for (SwBand band = 0; band < SW_BANDS; band++)
+        read_ahead(backlog, &backlog->bands[band]);
+    for (SwBand band = SW_BANDS; band-- > 0;)
+        page_out(backlog, &backlog->bands[band].in_memory[false]);
 }
 
-static void finish_job(SwSpool *spool, SwBlock *block, SwTime now)
+void sw_writeback_pump(SwBacklog *backlog, SwTime now)
 {
-    spool->jobs_out--;
-    block->with_disk = false;
-    if (block->job.action == SW_DISK_RELEASE) {
-        block->stored = false;
-        spool->retry_at = 0;
-    } else if (block->job.action != SW_DISK_READ) {
-        finish_write(spool, block, now);
-    } else if (block->queue && block->job.error) {
-        sw_spool_abandon(spool, block);
-        return;
-    } else {
-        block->readable = true;
-    }
-    if (!block->queue)
-        dispose(spool, block);
-}
-
-static void read_ahead(SwSpool *spool, SwBand lane)
-{
-    SwBlock *block = TAILQ_FIRST(&spool->lanes[lane].queue[false].blocks);
-
-    for (uint32_t i = 0; block && i < spool->read_ahead; i++, block = TAILQ_NEXT(block, in_queue)) {
-        /* The last buffers are kept for the first block of each lane. */
-        if (block->data || sw_pool_left(&spool->buffers) <= (i == 0 ? 0 : SW_BANDS))
-            continue;
-        block->data = sw_pool_get(&spool->buffers);
-        submit(spool, block, SW_DISK_READ);
-    }
-}
-
-static bool short_of_memory(const SwSpool *spool)
-{
-    return spool->config.through_disk || spool->buffers.used - spool->writes_out >
-                                             PAGE_OUT_FILL * (spool->buffers.count - SW_BANDS);
-}
-
-static void page_out(SwSpool *spool, SwBand lane)
-{
-    SwBlock *block = TAILQ_LAST(&spool->lanes[lane].spillable, SwBlocks);
-
-    while (block && spool->writes_out < MAX_WRITES_OUT && short_of_memory(spool)) {
-        SwBlock *older = TAILQ_PREV(block, SwBlocks, in_spillable);
-
-        if (!needed_soon(spool, block))
-            write_block(spool, block, SW_DISK_WRITE);
-        block = older;
-    }
-}
-
-static void pump(SwSpool *spool, SwTime now)
-{
-    for (SwListNode *node = sw_mpsc_take_all(&spool->replies), *next; node; node = next) {
-        next = node->next;
-        finish_job(spool, (SwBlock *)node, now);
-        spool->stirred = true;
-    }
-    if (spool->retry_at != 0 && (now >= spool->retry_at || spool->config.through_disk)) {
-        spool->retry_at = 0;
-        spool->stirred = true;
-    }
-    if (!spool->stirred || spool->saving)
-        return;
-    spool->stirred = false;
-    for (SwBand lane = 0; lane < SW_BANDS; lane++)
-        read_ahead(spool, lane);
-    for (SwBand lane = SW_BANDS; lane-- > 0 && spool->retry_at == 0;)
-        page_out(spool, lane);
-}
-
-void sw_pager_pump(SwSpool *spool, SwTime now)
-{
-    if (!spool->config.disk)
+    if (!backlog->blocks.config.disk)
         return;
     do
-        pump(spool, now);
-    while (spool->config.synchronous && spool->jobs_out > 0);
+        pump(backlog, now);
+    while (backlog->blocks.config.synchronous && backlog->blocks.jobs_out > 0);
 }
 
-/* A stored block is written again if the engine has had part of it since. */
-static bool needs_saving(const SwBlock *block)
+static void begin_saving(SwBacklog *backlog)
 {
-    if (!block->data || block->with_disk)
-        return false;
-    return !block->stored || ((const SwBlockHeader *)block->data)->start != block->start;
-}
-
-void sw_pager_save(SwSpool *spool)
-{
-    spool->saving = true;
-    sw_spool_seal(spool);
-    for (SwBand lane = 0; spool->config.disk && lane < SW_BANDS; lane++) {
-        SwBlock *block;
-
-        TAILQ_FOREACH (block, &spool->lanes[lane].queue[false].blocks, in_queue) {
-            if (needs_saving(block))
-                write_block(spool, block, SW_DISK_SAVE);
+    backlog->eager = backlog->blocks.saving = true;
+    sw_blocks_retry(&backlog->blocks);
+    for (SwBandList *band = backlog->bands; band < backlog->bands + SW_BANDS; band++) {
+        for (SwRun *run = TAILQ_FIRST(&band->in_memory[true]), *next; run; run = next) {
+            next = TAILQ_NEXT(run, in_store);
+            if (!run->memory_only)
+                sw_run_pin(backlog, run, false);
         }
     }
 }
 
-void sw_pager_abandon_unsaved(SwSpool *spool)
+/* A block is written again without the records that have left it, or they would be read twice. */
+static void rewrite_stale(SwBacklog *backlog, SwBandList *band)
 {
-    for (SwBand lane = 0; lane < SW_BANDS; lane++) {
-        for (int memory_only = 0; memory_only < 2; memory_only++) {
-            SwBlock *block = TAILQ_FIRST(&spool->lanes[lane].queue[memory_only].blocks);
+    SwRun *run;
 
-            for (SwBlock *next; block; block = next) {
-                next = TAILQ_NEXT(block, in_queue);
-                if (!block->stored)
-                    sw_spool_abandon(spool, block);
-            }
+    TAILQ_FOREACH (run, &band->runs, in_band) {
+        SwBlock *block = run->block;
+
+        if (!block || !block->stale || block->with_disk || block->dirty || block->damaged)
+            continue;
+        if (block->data)
+            sw_block_write(&backlog->blocks, block);
+        else if (!sw_block_fetch(&backlog->blocks, block, true))
+            return;
+    }
+}
+
+bool sw_writeback_save(SwBacklog *backlog, SwTime now)
+{
+    SwBlocks *blocks = &backlog->blocks;
+
+    if (!blocks->config.disk)
+        return true;
+    if (!blocks->saving)
+        begin_saving(backlog);
+    sw_blocks_poll(blocks, now);
+    for (SwBand band = 0; band < SW_BANDS; band++)
+        page_out(backlog, &backlog->bands[band].in_memory[false]);
+    for (SwBand band = 0; band < SW_BANDS && blocks->jobs_out == 0; band++)
+        rewrite_stale(backlog, &backlog->bands[band]);
+    return blocks->jobs_out == 0;
+}
+
+SwAmount sw_writeback_abandon(SwBacklog *backlog)
+{
+    SwAmount lost = { 0 };
+
+    for (SwBand band = 0; band < SW_BANDS; band++) {
+        for (SwRun *run = sw_band_front(backlog, band), *next; run; run = next) {
+            next = TAILQ_NEXT(run, in_band);
+            if (run->block && run->block->stored && !run->block->damaged)
+                continue;
+            sw_amount_add(&lost, sw_run_amount(run).packets, sw_run_amount(run).bytes);
+            sw_run_remove(backlog, run);
         }
     }
+    return lost;
 }

@@ -1,27 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Moves a spool's blocks between memory and disk, by way of the disk thread.
+ * Decides which runs go to disk, and when they come back.
  *
- * Once half of memory is in use, the blocks that will be needed last are written out; the other
- * half absorbs a slow disk. The first blocks of each lane are read ahead. A block keeps its place
- * on disk until the engine has had all of it, so a crash loses nothing that was stored.
+ * Once half of memory is in use, runs are paged out; the other half absorbs a slow disk. The last
+ * band goes first, and within it the oldest run that is not due soon. The newest thus stay in
+ * memory, where their flows can add to them, and a block holds runs that are served together.
  */
 #ifndef SW_WRITEBACK_H
 #define SW_WRITEBACK_H
 
-#include "core/queue/spool.h"
+#include "core/queue/backlog.h"
 
 /* Takes in finished I/O and starts what is due. It costs a few loads when there is none. */
-void sw_pager_pump(SwSpool *spool, SwTime now);
+void sw_writeback_pump(SwBacklog *backlog, SwTime now);
 
-/* For shutdown: writes out all that is left. Pump until `jobs_out` is 0, then call the next. */
-void sw_pager_save(SwSpool *spool);
+/* While the disk is stalled, the scheduler may skip the runs that wait for it. */
+void sw_writeback_note_stall(SwBacklog *backlog, bool stalled);
 
-/* Counts as lost whatever did not reach the disk. */
-void sw_pager_abandon_unsaved(SwSpool *spool);
+typedef enum { SW_RUN_READY, SW_RUN_AWAY, SW_RUN_DAMAGED } SwRunState;
 
-/* For spool.c: a block is full, or has left its queue. */
-void sw_pager_offer(SwSpool *spool, SwBlock *block);
-void sw_pager_retire(SwSpool *spool, SwBlock *block);
+SwRunState sw_run_state(const SwBacklog *backlog, const SwRun *run);
+
+/* The same, and it sends for a run that is away. */
+SwRunState sw_run_fetch(SwBacklog *backlog, const SwRun *run);
+
+/* For shutdown: call until it returns true. The disk then has all that it could take, and no more.
+ */
+bool sw_writeback_save(SwBacklog *backlog, SwTime now);
+
+/* Removes the runs that the disk does not have, and returns their sum. */
+SwAmount sw_writeback_abandon(SwBacklog *backlog);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/runtime/options.h"
 
-#include "core/queue/spool.h"
+#include "core/queue/backlog.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,14 +89,15 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
     config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
                             is_given(source, "sample.ki") || is_given(source, "sample.kd");
     /* It promises arrival order. */
-    if (config->mode == SW_MODE_PAGE && !is_given(source, "capture.locality"))
+    if (sw_config_has(config, SW_PAGES) && !sw_config_has(config, SW_BY_FLOW) &&
+        !is_given(source, "capture.locality"))
         config->capture.locality = 0;
     if (config->spool_memory + config->flow_memory > installed)
         return sw_fail(
             error,
             "spool.memory: with flows.memory, it must be less than this machine's %" PRIu64 "mb",
             installed / SW_MB);
-    if (config->tracker == SW_TRACKER_BLOOM && config->mode != SW_MODE_CUTOFF)
+    if (config->tracker == SW_TRACKER_BLOOM && !sw_config_has(config, SW_FIXED_LIMIT))
         return sw_fail(error, "flows.tracker: bloom works only with mode cutoff");
     if (config->costly.low > config->costly.high)
         return sw_fail(error, "quarantine.low: must not exceed quarantine.high");

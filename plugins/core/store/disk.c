@@ -6,6 +6,7 @@
 #include "core/store/format.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,9 @@
 /* A disk that fails on and off must not fill the log. */
 #define QUIET_BEFORE_RECOVERY (5 * SW_SECOND)
 #define CLOSE_SECONDS         10
+/* A job that takes the first is worth working around, and one that takes the second a warning. */
+#define STALLED (500 * SW_MS)
+#define STUCK   (3 * SW_SECOND)
 
 typedef struct {
     SwListNode *first;
@@ -27,6 +31,8 @@ struct SwDisk {
     sem_t wake;
     atomic_bool hurry;
     atomic_bool closing;
+    _Atomic SwTime busy_since; /* or 0 */
+    atomic_bool stuck;         /* and a gate has said so */
     pthread_t thread;
 
     /* The thread's own. */
@@ -63,6 +69,14 @@ static SwDiskJob *take_first(Jobs *jobs)
 
 static void publish(SwDisk *disk)
 {
+    SwFolder *folder = &disk->folder;
+
+    if (folder->removed_files > 0)
+        sw_log(disk->log, true,
+               "deleted uninspected packets of an earlier run from %s, for their age or to make "
+               "room: %" PRIu64 " files, %" PRIu64 " bytes",
+               folder->config.directory, folder->removed_files, folder->removed_size);
+    folder->removed_files = folder->removed_size = 0;
     disk->stats.used = disk->folder.used + disk->folder.leftover_size;
     disk->stats.leftover_files = disk->folder.leftover_count;
     disk->stats.leftover_size = disk->folder.leftover_size;
@@ -141,6 +155,8 @@ static int write_claimed(SwDisk *disk, SwDiskJob *job)
     if (!*job->appender) {
         int error = sw_segment_create(&disk->folder, disk->segments_created++, job->appender);
 
+        if (error == ENOENT && sw_folder_reopen(&disk->folder) == 0)
+            error = sw_segment_create(&disk->folder, disk->segments_created++, job->appender);
         if (error)
             return error;
         (*job->appender)->appender = job->appender;
@@ -179,6 +195,7 @@ static int write_block(SwDisk *disk, SwDiskJob *job)
 
 static void perform(SwDisk *disk, SwDiskJob *job)
 {
+    disk->busy_since = sw_clock_steady();
     job->error = 0;
     if (job->action == SW_DISK_RELEASE) {
         release(disk, &job->place);
@@ -190,6 +207,11 @@ static void perform(SwDisk *disk, SwDiskJob *job)
         while (job->error && --tries > 0);
     } else {
         job->error = write_block(disk, job);
+    }
+    disk->busy_since = 0;
+    if (atomic_exchange(&disk->stuck, false)) {
+        disk->stats.errors++;
+        disk->log(false, "the spool's disk answers again");
     }
     if (job->error)
         note_trouble(disk, job);
@@ -239,7 +261,11 @@ static void *run(void *argument)
     }
     for (SwSegment *segment = LIST_FIRST(&disk->segments), *next; segment; segment = next) {
         next = LIST_NEXT(segment, link);
-        sw_segment_close(&disk->folder, segment);
+
+        const int error = sw_segment_close(&disk->folder, segment);
+        if (error)
+            sw_log(disk->log, true, "a saved file in %s may not be whole: %s",
+                   disk->folder.config.directory, strerror(error));
     }
     return NULL;
 }
@@ -307,5 +333,18 @@ SwDiskStats sw_disk_stats(SwDisk *disk)
     pthread_mutex_lock(&disk->stats_lock);
     SwDiskStats stats = disk->published;
     pthread_mutex_unlock(&disk->stats_lock);
+    stats.stuck = disk->stuck;
+    stats.errors += stats.stuck;
     return stats;
+}
+
+bool sw_disk_is_stalled(SwDisk *disk)
+{
+    const SwTime since = disk->busy_since;
+    const SwTime busy = since != 0 ? sw_clock_steady() - since : 0;
+
+    if (busy > STUCK && !atomic_exchange(&disk->stuck, true))
+        disk->log(true, "the spool's disk does not answer; flows with packets on it wait, and "
+                        "others are inspected without it");
+    return busy > STALLED;
 }

@@ -39,6 +39,7 @@ typedef struct {
     uint64_t leftover_files;
     uint64_t leftover_size;
     bool failing;
+    bool stuck;
 } SwDiskStats;
 
 /* It logs once when trouble starts, and once when it has passed. */
@@ -53,5 +54,8 @@ void sw_disk_submit(SwDisk *disk, SwDiskJob *job);
 void sw_disk_hurry(SwDisk *disk);
 
 SwDiskStats sw_disk_stats(SwDisk *disk);
+
+/* Whether the job in hand is taking long. The thread cannot say so itself, so this also logs it. */
+bool sw_disk_is_stalled(SwDisk *disk);
 
 #endif

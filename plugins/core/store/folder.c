@@ -121,6 +121,8 @@ static bool remove_oldest_leftover(SwFolder *folder)
     const SwLeftover *oldest = &folder->leftovers[--folder->leftover_count];
     unlinkat(folder->fd, oldest->name, 0);
     folder->leftover_size -= oldest->size;
+    folder->removed_files++;
+    folder->removed_size += oldest->size;
     return true;
 }
 
@@ -150,30 +152,53 @@ void sw_folder_close(SwFolder *folder)
     close(folder->fd);
 }
 
-static int check_room(const SwFolder *folder, uint64_t size)
+int sw_folder_reopen(SwFolder *folder)
+{
+    SwFolder fresh = { .config = folder->config, .lock = -1 };
+    SwError error;
+
+    fresh.fd = open(folder->config.directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fresh.fd < 0)
+        return errno;
+    if (!take_lock(&fresh, &error)) {
+        sw_folder_close(&fresh);
+        return EBUSY;
+    }
+    fresh.used = folder->used;
+    sw_folder_close(folder);
+    *folder = fresh;
+    return 0;
+}
+
+static uint64_t excess(uint64_t amount, uint64_t limit)
+{
+    return amount > limit ? amount - limit : 0;
+}
+
+int sw_folder_claim(SwFolder *folder, uint64_t size)
 {
     struct statvfs filesystem;
     uint64_t reserve = folder->config.reserve;
 
-    if (folder->used + folder->leftover_size + size > folder->config.max_size)
+    if (folder->used + size > folder->config.max_size)
         return EDQUOT;
     if (fstatvfs(folder->fd, &filesystem) != 0)
         return errno;
     if (reserve == SW_AUTO_RESERVE)
         reserve = SW_MIN(filesystem.f_blocks * filesystem.f_frsize / 10, SW_GB);
-    return filesystem.f_bavail * filesystem.f_frsize < size + reserve ? ENOSPC : 0;
-}
 
-int sw_folder_claim(SwFolder *folder, uint64_t size)
-{
-    int result;
-
-    do
-        result = check_room(folder, size);
-    while ((result == EDQUOT || result == ENOSPC) && remove_oldest_leftover(folder));
-    if (result == 0)
-        folder->used += size;
-    return result;
+    /* Some filesystems state no size. Some free space late, so they are not asked a second time. */
+    const uint64_t free_size =
+        filesystem.f_blocks > 0 ? filesystem.f_bavail * filesystem.f_frsize : SW_NO_LIMIT;
+    const uint64_t lacking =
+        SW_MAX(excess(size + reserve, free_size),
+               excess(folder->used + folder->leftover_size + size, folder->config.max_size));
+    if (lacking > folder->leftover_size)
+        return ENOSPC;
+    for (const uint64_t kept = folder->leftover_size - lacking; folder->leftover_size > kept;)
+        remove_oldest_leftover(folder);
+    folder->used += size;
+    return 0;
 }
 
 void sw_folder_expire(SwFolder *folder, time_t now)

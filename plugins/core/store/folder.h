@@ -37,6 +37,8 @@ typedef struct {
     SwLeftover *leftovers; /* newest first */
     size_t leftover_count;
     uint64_t leftover_size;
+    uint64_t removed_files; /* leftovers, since that was last logged */
+    uint64_t removed_size;
 } SwFolder;
 
 /* Checks that the folder could be used. It neither locks nor writes. */
@@ -45,7 +47,10 @@ bool sw_folder_check(const char *directory, SwError *error);
 bool sw_folder_open(SwFolder *folder, const SwDiskConfig *config, SwError *error);
 void sw_folder_close(SwFolder *folder);
 
-/* Books room for a write, removing leftovers if it must. Returns 0, EDQUOT, ENOSPC or an errno. */
+/* For a folder that was deleted, and may have been made again. Returns 0 or an errno. */
+int sw_folder_reopen(SwFolder *folder);
+
+/* Books room for a write, removing leftovers if that helps. Returns 0 or an errno. */
 int sw_folder_claim(SwFolder *folder, uint64_t size);
 
 /* Removes the leftovers that have passed their retention. */

@@ -10,7 +10,7 @@
 #include "core/packet/frame.h"
 
 #define SW_SPOOL_MAGIC   "SPILLWAY"
-#define SW_SPOOL_VERSION 1
+#define SW_SPOOL_VERSION 2
 /* Direct I/O needs it, and a reader finds the next block after damage by it. */
 #define SW_BLOCK_ALIGNMENT 4096
 
@@ -20,16 +20,23 @@ typedef struct {
     char magic[8];
     uint32_t version;
     uint32_t checksum; /* CRC32C from the next field up to `end` */
-    uint32_t start;    /* offset of the first record that has not been inspected */
+    uint32_t index;    /* its offset, which is where the records end */
     uint32_t end;
     uint32_t packets;
-    uint32_t lane;
-    uint64_t bytes; /* of the frames */
+    uint16_t band;
+    uint16_t cipher; /* 0 for none */
+    uint64_t bytes;  /* of the frames */
     SwTime earliest;
     SwTime latest;
     uint64_t stamp; /* differs for every write, so a stale block cannot pass for a new one */
     char interface[64];
 } SwBlockHeader;
+
+/* One for each run of records, in the order of their offsets. */
+typedef struct {
+    uint32_t key; /* of all of them, or 0 */
+    uint32_t offset;
+} SwIndexEntry;
 
 enum {
     SW_RECORD_CLOSER = 2,       /* a FIN, a RST or the ACK after them */
@@ -38,7 +45,7 @@ enum {
     SW_RECORD_AFTER_PAUSE = 16, /* its flow had been silent, maybe for long enough to end */
     SW_RECORD_LAST = 32,        /* a cut follows, and the flow has no entry to send a notice by */
     SW_RECORD_FRAGMENT = 64,    /* so the engine may not come to its flow */
-    SW_RECORD_EXPENDABLE = 128, /* it has no entry, nor a class that would spare it */
+    SW_RECORD_EXPENDABLE = 128, /* the engine had none of its flow as it came, or it is junk */
     SW_RECORD_TUNNELLED = 256,
     SW_RECORD_HOLDS_TUNNELS = 512, /* it counts as waiting in the entries of their flows */
     SW_RECORD_FOLLOWS = 1024,      /* a fragment of a datagram that another piece has counted */
@@ -50,6 +57,8 @@ typedef struct {
     uint32_t length;
     uint32_t order; /* of arrival at its gate */
     SwOrigin origin;
+    uint32_t wire_length; /* 0 if unknown */
+    uint32_t key;         /* of its flow, the same in every run; 0 if it has none */
     /* The rest has meaning only to the gate that wrote it. */
     uint64_t depth : 40;
     uint64_t flags : 16;
@@ -63,17 +72,11 @@ typedef struct {
     bool notice; /* no frame; `payload` holds SW_NOTICE_* flags. Readers do need this one */
 } SwRecord;
 
-_Static_assert(sizeof(SwBlockHeader) == 128 && sizeof(SwRecord) == 56, "the format is fixed");
+_Static_assert(sizeof(SwBlockHeader) == 128 && sizeof(SwRecord) == 64, "the format is fixed");
 
 static inline uint32_t sw_record_size(const SwRecord *record)
 {
     return (uint32_t)sizeof(SwRecord) + ((record->length + 7) & ~7U);
-}
-
-/* A whole packet in which the gate found no payload. */
-static inline bool sw_record_is_empty(const SwRecord *record)
-{
-    return record->payload == 0 && !record->notice && !(record->flags & SW_RECORD_FRAGMENT);
 }
 
 static inline SwFrame sw_record_frame(const SwRecord *record)

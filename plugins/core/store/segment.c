@@ -34,7 +34,7 @@ int sw_segment_create(const SwFolder *folder, uint64_t number, SwSegment **segme
 
 static uint32_t checksum(uint8_t *block, uint32_t end)
 {
-    const uint32_t from = offsetof(SwBlockHeader, start);
+    const uint32_t from = offsetof(SwBlockHeader, index);
 
     return ~crc32_iscsi(block + from, (int)(end - from), UINT32_MAX);
 }
@@ -64,6 +64,11 @@ int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place)
     header->checksum = checksum(block, header->end);
 
     ssize_t written = pwrite(segment->fd, block, extent, (off_t)segment->size);
+    /* Some filesystems take the flag for direct I/O, and then refuse the write. */
+    if (written < 0 && errno == EINVAL && segment->direct && fcntl(segment->fd, F_SETFL, 0) == 0) {
+        segment->direct = false;
+        written = pwrite(segment->fd, block, extent, (off_t)segment->size);
+    }
     if (written != (ssize_t)extent) {
         int error = written < 0 ? errno : ENOSPC;
 
@@ -99,10 +104,12 @@ void sw_segment_release(const SwPlace *place)
                   (off_t)place->offset, place->extent);
 }
 
-void sw_segment_close(SwFolder *folder, SwSegment *segment)
+int sw_segment_close(SwFolder *folder, SwSegment *segment)
 {
+    int error = 0;
+
     if (segment->blocks > 0) {
-        fdatasync(segment->fd);
+        error = fdatasync(segment->fd) == 0 && fsync(folder->fd) == 0 ? 0 : errno;
     } else {
         /* If the name cannot go, at least the space does. */
         if (unlinkat(folder->fd, segment->name, 0) != 0)
@@ -111,4 +118,5 @@ void sw_segment_close(SwFolder *folder, SwSegment *segment)
     }
     close(segment->fd);
     free(segment);
+    return error;
 }

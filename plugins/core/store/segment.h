@@ -39,6 +39,6 @@ int sw_segment_read(const SwPlace *place, uint8_t *block);
 void sw_segment_release(const SwPlace *place);
 
 /* Removes the file if it has no blocks left, and otherwise makes them durable. */
-void sw_segment_close(SwFolder *folder, SwSegment *segment);
+int sw_segment_close(SwFolder *folder, SwSegment *segment);
 
 #endif

@@ -2,7 +2,6 @@
 #include "suricata/capture/workers.h"
 
 #include "suricata/capture/capture.h"
-#include "suricata/engine/memcaps.h"
 #include "suricata/engine/plugin.h"
 #include "suricata/engine/settings.h"
 
@@ -85,14 +84,8 @@ static void load_filters(void)
 static TmEcode prepare(void)
 {
     SwCaptureThreadSetup setup = {
-        .config = &sw_plugin.config,
-        .key = sw_plugin.key,
-        .log = sw_plugin_log,
+        .runtime = &sw_plugin.runtime,
         .threads = (unsigned)sw_plugin.config.capture.threads,
-        .board = &sw_plugin.board,
-        .offenders = &sw_plugin.offenders,
-        .commands = &sw_plugin.commands,
-        .engine_fill = sw_memcaps_fill,
     };
 
     for (int i = 0; i < LiveGetDeviceCount(); i++) {
@@ -216,7 +209,7 @@ void sw_capture_start(const char *const *folders)
     StatsRegisterGlobalCounter("capture.errors", total_errors);
     FOR_EACH_INTAKE (capture) {
         (void)snprintf(name, sizeof(name), "RX#%02u-%s", ++number, group->ports[0]->name);
-        if (!sw_capture_thread_start(*capture, sw_plugin.disk, name, folders, &error))
+        if (!sw_capture_thread_start(*capture, name, folders, &error))
             FatalError("%s", error.text);
     }
     SCLogNotice("capturing");

@@ -2,7 +2,6 @@
 #include "suricata/engine/plugin.h"
 
 #include "core/base/clock.h"
-#include "suricata/capture/capture.h"
 #include "suricata/engine/commands.h"
 #include "suricata/engine/counters.h"
 
@@ -25,7 +24,7 @@ static json_t *describe_flow(const SwTopFlow *flow)
 
 static json_t *list_heaviest(void)
 {
-    const SwTopList heaviest = sw_board_read(&sw_plugin.board).heaviest;
+    const SwTopList heaviest = sw_board_read(&sw_plugin.runtime.board).heaviest;
     json_t *list = json_array();
 
     for (size_t i = 0; i < SW_TOP_FLOWS && heaviest.list[i].rate > 0; i++)
@@ -35,24 +34,28 @@ static json_t *list_heaviest(void)
 
 static json_t *list_problems(void)
 {
+    SwDisk *const thread = sw_plugin.runtime.shared.disk;
+    const SwDiskStats disk = thread ? sw_disk_stats(thread) : (SwDiskStats){ 0 };
     json_t *list = json_array();
 
     if (sw_plugin.unknown_keys)
         json_array_append_new(list, json_string("a setting is unknown; see suricata.log"));
-    if (sw_config_uses_disk(&sw_plugin.config) && !sw_plugin.disk)
+    if (sw_config_uses_disk(&sw_plugin.config) && !sw_plugin.runtime.shared.disk)
         json_array_append_new(list, json_string("spool.directory is unusable; see suricata.log"));
-    if (sw_plugin.disk && sw_disk_stats(sw_plugin.disk).failing)
+    if (disk.stuck)
+        json_array_append_new(list, json_string("the spool's disk does not answer"));
+    else if (disk.failing)
         json_array_append_new(list, json_string("the spool's disk is full or failing"));
     return list;
 }
 
 static TmEcode answer_status(json_t *arguments, json_t *answer, void *unused)
 {
-    json_t *status = json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o}", "version", SPILLWAY_VERSION,
-                               "front_end", sw_capture_is_chosen() ? "capture" : "preprocessor",
-                               "mode", sw_mode_names[sw_plugin.config.mode], "is_dry_run",
-                               sw_plugin.config.dry_run, "passing", (int)sw_plugin.commands.pass,
-                               "problems", list_problems(), "heaviest_flows", list_heaviest());
+    json_t *status =
+        json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o}", "version", SPILLWAY_VERSION, "front_end",
+                  sw_plugin.front_end, "mode", sw_mode_names[sw_plugin.config.mode], "is_dry_run",
+                  sw_plugin.config.dry_run, "passing", (int)sw_plugin.runtime.shared.commands.pass,
+                  "problems", list_problems(), "heaviest_flows", list_heaviest());
 
     (void)arguments;
     (void)unused;
@@ -72,7 +75,7 @@ static TmEcode pass(json_t *arguments, json_t *answer, void *unused)
 {
     (void)arguments;
     (void)unused;
-    sw_plugin.commands.pass = true;
+    sw_plugin.runtime.shared.commands.pass = true;
     return confirm(answer, "passing every packet to the engine");
 }
 
@@ -80,7 +83,7 @@ static TmEcode resume(json_t *arguments, json_t *answer, void *unused)
 {
     (void)arguments;
     (void)unused;
-    sw_plugin.commands.pass = false;
+    sw_plugin.runtime.shared.commands.pass = false;
     return confirm(answer, "shedding and deferring as configured");
 }
 
@@ -91,8 +94,8 @@ static TmEcode drop_backlog(json_t *arguments, json_t *answer, void *unused)
     (void)arguments;
     (void)unused;
     (void)snprintf(message, sizeof(message), "discarding a backlog of %" PRIu64 " packets",
-                   sw_board_read(&sw_plugin.board).counts.backlog.packets);
-    sw_plugin.commands.drop_until = sw_clock_steady();
+                   sw_board_read(&sw_plugin.runtime.board).counts.backlog.packets);
+    sw_plugin.runtime.shared.commands.drop_until = sw_clock_steady();
     return confirm(answer, message);
 }
 

@@ -66,14 +66,14 @@ typedef struct {
 
 static Reading take_reading(void)
 {
-    const SwStats stats = sw_board_read(&sw_plugin.board);
+    const SwStats stats = sw_board_read(&sw_plugin.runtime.board);
     Reading reading = { stats.counts, stats.gauges, .held_evicted = sw_plugin.held_flows_evicted };
 
     reading.reloaded = sw_plugin.flows_reloaded;
     reading.alerts_removed = sw_plugin.alerts_removed;
     reading.engine_fill = sw_memcaps_fill();
-    if (sw_plugin.disk)
-        reading.disk = sw_disk_stats(sw_plugin.disk);
+    if (sw_plugin.runtime.shared.disk)
+        reading.disk = sw_disk_stats(sw_plugin.runtime.shared.disk);
     if (reading.gauges.limit == SW_NO_LIMIT)
         reading.gauges.limit = 0;
     reading.gauges.watermark =

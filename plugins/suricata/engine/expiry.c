@@ -47,7 +47,7 @@ static void *run(void *unused)
     SwTime purged_at = 0;
 
     for (; running; sw_clock_sleep(INTERVAL)) {
-        const SwGauges gauges = sw_board_read(&sw_plugin.board).gauges;
+        const SwGauges gauges = sw_board_read(&sw_plugin.runtime.board).gauges;
         /* A file's time passes too fast for this thread to follow. */
         const bool behind = sw_plugin.offline || gauges.oldest > INTERVAL;
 

@@ -5,8 +5,8 @@
  * If one is missing when it loads a plugin, Suricata logs a notice and runs without. So they are
  * weak: the plugin then loads, and can refuse by name.
  */
-#ifndef SW_ENGINE_IMPORTS_H
-#define SW_ENGINE_IMPORTS_H
+#ifndef SW_IMPORTS_H
+#define SW_IMPORTS_H
 
 /* clang-format off */
 #define SW_FOR_EACH_IMPORT(X) \

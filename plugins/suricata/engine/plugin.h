@@ -5,8 +5,7 @@
 
 #include "suricata/engine/api.h"
 
-#include "core/gate/gate.h"
-#include "core/runtime/stats_board.h"
+#include "core/runtime/runtime.h"
 
 /* Suricata kills itself if a thread takes 60 s to stop, and saving needs some of that. */
 #define SW_MAX_DRAIN (45 * SW_SECOND)
@@ -15,11 +14,8 @@ typedef struct {
     SwConfig config;
     bool offline;
     bool simulated; /* offline, with `debug.engine-rate` */
-    SwHashKey key;
-    SwDisk *disk; /* or NULL */
-    SwBoard board;
-    SwOffenders offenders;
-    SwCommands commands;
+    SwRuntime runtime;
+    const char *front_end;
     bool unknown_keys;
     _Atomic uint64_t held_flows_evicted;
     _Atomic uint64_t flows_reloaded;

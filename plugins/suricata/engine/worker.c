@@ -177,9 +177,10 @@ static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
     const uint8_t *sender = inspection->packet->src.addr_data8;
 
     if (spent > 0 &&
-        sw_stopwatch_convicts(stopwatch, costly, sw_hash(&sw_plugin.key, sender, 16), spent, end) &&
+        sw_stopwatch_convicts(stopwatch, costly, sw_hash(&sw_plugin.runtime.shared.key, sender, 16),
+                              spent, end) &&
         !(sw_gate_mark(meta->outlet->gate, meta->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
-        sw_offenders_strike(&sw_plugin.offenders, sender, end / 1000);
+        sw_offenders_strike(&sw_plugin.runtime.shared.offenders, sender, end / 1000);
 }
 
 /* Workers may overwrite each other's update, which an average survives. */
@@ -287,7 +288,7 @@ SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *
     if (cut && config->dry_run)
         sw_dry_run_note_cut(flow, notice->cut);
     else if (cut)
-        sw_gap_cut(flow, notice->cut, config->mode == SW_MODE_CUTOFF);
+        sw_gap_cut(flow, notice->cut, sw_config_has(config, SW_FIXED_LIMIT));
     if (notice->flags & SW_NOTICE_ALIVE)
         sw_hold_note_packet(flow, sw_time_to_sc(notice->timestamp));
     if (notice->flags & SW_NOTICE_HOLD)
@@ -392,7 +393,7 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
     stopwatch = calloc(1, sizeof(*stopwatch));
     if (!stopwatch)
         return TM_ECODE_FAILED;
-    stopwatch->seed = sw_hash(&sw_plugin.key, &tv->id, sizeof(tv->id));
+    stopwatch->seed = sw_hash(&sw_plugin.runtime.shared.key, &tv->id, sizeof(tv->id));
     return engine_thread_init(tv, arguments, engine);
 }
 

@@ -2,9 +2,7 @@
 #include "suricata/preprocessor/driver.h"
 
 #include "core/base/clock.h"
-#include "core/runtime/shutdown.h"
 #include "suricata/engine/convert.h"
-#include "suricata/engine/memcaps.h"
 #include "suricata/engine/plugin.h"
 
 /* While the disk or the workers are busy. Far shorter than any ring takes to fill. */
@@ -32,16 +30,9 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     SwPipeline *pipeline = &driver->pipeline;
     const uint32_t gates = TmThreadCountThreadsByTmmFlags(TM_FLAG_RECEIVE_TM);
     const SwGateSetup setup = {
-        .config = &sw_plugin.config,
         .host = sw_plugin.offline ? sw_playback_init(&driver->playback, pipeline, index)
                                   : sw_pipeline_host(pipeline),
-        .key = sw_plugin.key,
-        .disk = sw_plugin.disk,
-        .offenders = &sw_plugin.offenders,
-        .commands = &sw_plugin.commands,
-        .engine_fill = sw_memcaps_fill,
         .interface = driver->interface,
-        .gates = gates,
         .engines = sw_plugin.simulated
                        ? 1
                        : (double)TmThreadCountThreadsByTmmFlags(TM_FLAG_FLOWWORKER_TM) / gates,
@@ -55,8 +46,8 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     driver->kernel_drops = find_counter(pipeline->tv, "capture.kernel_drops");
     driver->now = sw_plugin.offline ? 0 : sw_clock_steady();
     driver->wall_offset = sw_clock_wall() - driver->now;
-    if (!sw_board_reserve(&sw_plugin.board, gates) ||
-        !(driver->gate = sw_gate_create(&setup, driver->now, &error)) ||
+    driver->gate = sw_runtime_add_gate(&sw_plugin.runtime, gates, setup, driver->now, &error);
+    if (!driver->gate ||
         !(pipeline->outlet.flows = calloc(sw_gate_slots(driver->gate), sizeof(SwEngineId))))
         FatalError("%s", error.text);
     pipeline->outlet.gate = driver->gate;
@@ -194,8 +185,8 @@ void sw_driver_finish(SwDriver *driver)
         sw_gate_unplug(driver->gate);
         driver->now = sw_clock_steady();
         serve_until(driver, driver->now + sw_plugin.config.drain_timeout);
-        sw_save_backlog(driver->gate, driver->now, sw_clock_steady() + SW_SAVE_TIMEOUT,
-                        sw_plugin_log);
+        sw_runtime_save(&sw_plugin.runtime, driver->gate, driver->now,
+                        sw_clock_steady() + SW_SAVE_TIMEOUT);
         post_figures(driver, SW_POST_FINAL);
     }
     sw_events_close(&driver->pipeline.events);

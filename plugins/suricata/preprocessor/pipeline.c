@@ -136,7 +136,7 @@ void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats,
 {
     SwEpisode episode;
     const SwEpisodeNews news =
-        sw_board_post(&sw_plugin.board, gate, stats, wall_now, kind, &episode);
+        sw_board_post(&sw_plugin.runtime.board, gate, stats, wall_now, kind, &episode);
 
     if (news != SW_EPISODE_NO_NEWS)
         sw_events_episode(&pipeline->events, &episode, news);

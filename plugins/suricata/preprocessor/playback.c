@@ -2,7 +2,6 @@
 #include "suricata/preprocessor/playback.h"
 
 #include "core/base/clock.h"
-#include "core/runtime/shutdown.h"
 #include "suricata/engine/convert.h"
 #include "suricata/engine/plugin.h"
 
@@ -194,7 +193,7 @@ void sw_playback_finish(SwPlayback *playback)
     /* It stamps what is logged at shutdown, and has followed the deferred packets back in time. */
     if (!playback->pipeline->outlet.remote)
         TimeSetByThread(playback->pipeline->tv->id, sw_time_to_sc(playback->last_timestamp));
-    sw_save_backlog(gate, playback->now, sw_clock_steady() + SW_SAVE_TIMEOUT, sw_plugin_log);
+    sw_runtime_save(&sw_plugin.runtime, gate, playback->now, sw_clock_steady() + SW_SAVE_TIMEOUT);
     post(playback, true);
     forget_files(&playback->files);
 }

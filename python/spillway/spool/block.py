@@ -9,12 +9,11 @@ import google_crc32c
 from spillway import text
 
 MAGIC = b"SPILLWAY"
-VERSION = 1
 ALIGNMENT = 4096
 MAX_SIZE = 1 << 20
-HEADER = struct.Struct("<8s6IQqqQ64s")
-# Length, order, timestamp, link type and flags; the rest is of no use to a capture file.
-RECORD = struct.Struct("<IIq12xH2x23xB")
+HEADER = struct.Struct("<8s5I2HQqqQ64s")
+# By version: length, order, timestamp, link type and flags. The rest is of no use to a capture file.
+RECORDS = {1: struct.Struct("<IIq12xH2x23xB"), 2: struct.Struct("<IIq12xH2x31xB")}
 
 _CHECKED_FROM = 16
 _NOTICE = 1
@@ -32,10 +31,11 @@ class Header(NamedTuple):
     magic: bytes
     version: int
     checksum: int
-    start: int
+    mark: int  # in version 1, where the waiting records start; since then, where the index does
     end: int
     packets: int
-    lane: int
+    band: int
+    cipher: int
     size: int
     earliest: int
     latest: int
@@ -66,26 +66,29 @@ def parse_header(data: bytes) -> Header:
     if len(data) < HEADER.size:
         raise TornError("the header is cut short")
     header = Header._make(HEADER.unpack_from(data))
-    if header.version != VERSION:
-        raise DamagedError(f"format version {header.version}; this release reads version {VERSION}")
-    if not HEADER.size <= header.start <= header.end <= MAX_SIZE:
+    if header.version not in RECORDS:
+        raise DamagedError(f"format version {header.version}; this release reads versions 1 and 2")
+    if header.cipher != 0:
+        raise DamagedError("the block is encrypted, which this release cannot undo")
+    if not HEADER.size <= header.mark <= header.end <= MAX_SIZE:
         raise DamagedError("impossible block size")
     return header
 
 
 def packets(header: Header, data: bytes) -> Iterator[Packet]:
-    """The packets that still wait in a block, in order of arrival."""
+    """The packets that still wait in a block."""
     if len(data) < header.end:
         raise TornError("the block is cut short")
     if google_crc32c.value(data[_CHECKED_FROM : header.end]) != header.checksum:
         raise DamagedError("wrong checksum")
     interface = printable(header.interface.partition(b"\0")[0])
-    at, end = header.start, header.end
+    record = RECORDS[header.version]
+    at, end = (header.mark, header.end) if header.version == 1 else (HEADER.size, header.mark)
     while at < end:
-        frame = at + RECORD.size
+        frame = at + record.size
         if frame > end:
             raise DamagedError("a record overruns its block")
-        length, order, timestamp, link_type, flags = RECORD.unpack_from(data, at)
+        length, order, timestamp, link_type, flags = record.unpack_from(data, at)
         at = frame + (length + 7 & ~7)
         if at > end:
             raise DamagedError("a frame overruns its block")

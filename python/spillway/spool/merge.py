@@ -9,7 +9,7 @@ from spillway.spool.segment import Block, Damage
 
 
 def merge(blocks: Iterable[Block], on_damage: Callable[[Damage], None]) -> Iterator[Packet]:
-    """A block is in memory only from its first packet to its last: about one per lane and gate."""
+    """A block is in memory only from its first packet to its last, a few seconds of traffic."""
     heap: list[tuple[Packet, int, Iterator[Packet]]] = []
 
     def pop() -> Packet:

@@ -82,8 +82,8 @@ def load(found: Block) -> list[Packet] | Damage:
 
 def _summarise(path: Path, offset: int, header: Header, data: bytes) -> Iterator[Block]:
     if packets := list(block.packets(header, data)):
-        # A copy differs only in its header, since records before `start` stay in place.
-        identity = header.interface + data[block.HEADER.size :][: block.RECORD.size]
+        # Version 1 stores a partly inspected block again, with only its header changed.
+        identity = header.interface + data[block.HEADER.size :][: block.RECORDS[1].size]
         yield Block(
             path,
             offset,

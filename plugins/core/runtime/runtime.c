@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "core/runtime/runtime.h"
+
+#include "core/base/clock.h"
+
+#include <inttypes.h>
+#include <sodium/core.h>
+#include <sodium/randombytes.h>
+
+bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+
+    *runtime = (SwRuntime){ .shared.config = config,
+                            .board = SW_BOARD_INITIALIZER,
+                            .log = log,
+                            .lock = PTHREAD_MUTEX_INITIALIZER };
+    if (sodium_init() < 0)
+        return sw_fail(error, "there is no source of randomness for the flow hash");
+    randombytes_buf(&shared->key, sizeof(shared->key));
+    shared->offenders.key = shared->key;
+    return true;
+}
+
+bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+    const SwDiskConfig *config = &shared->config->disk;
+
+    if (!sw_config_uses_disk(shared->config))
+        return true;
+    shared->disk = sw_disk_open(config, runtime->log, error);
+    if (!shared->disk)
+        return false;
+
+    const SwDiskStats stats = sw_disk_stats(shared->disk);
+    if (stats.leftover_files > 0)
+        sw_log(runtime->log, true,
+               "%s holds packets that an earlier run left uninspected (%" PRIu64 " files, %" PRIu64
+               " bytes). They are kept for spool.retention (%" PRId64
+               " s); `spillway spool export` makes a capture of them",
+               config->directory, stats.leftover_files, stats.leftover_size,
+               config->retention / SW_SECOND);
+    return true;
+}
+
+SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,
+                            SwError *error)
+{
+    SwShared *shared = setup.shared = &runtime->shared;
+
+    pthread_mutex_lock(&runtime->lock);
+    const bool ready =
+        (sw_board_reserve(&runtime->board, gates) || sw_fail(error, "out of memory")) &&
+        (shared->arena.data ||
+         sw_shared_allocate(shared, gates, !setup.offline && !setup.simulated, error));
+    pthread_mutex_unlock(&runtime->lock);
+    return ready ? sw_gate_create(&setup, now, error) : NULL;
+}
+
+void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadline)
+{
+    const SwCounts before = sw_gate_stats(gate).counts;
+
+    while (!sw_gate_save(gate, now, sw_clock_steady() > deadline))
+        sw_clock_sleep(SW_MS);
+
+    const SwCounts after = sw_gate_stats(gate).counts;
+    if (before.backlog.packets > 0)
+        sw_log(runtime->log, true,
+               "stopping with %" PRIu64 " packets not inspected: %" PRIu64
+               " saved in the spool, %" PRIu64 " lost%s",
+               before.backlog.packets, after.backlog.packets,
+               after.lost.packets - before.lost.packets,
+               runtime->shared.disk ? "" : " for want of a spool.directory");
+}
+
+bool sw_runtime_stop(SwRuntime *runtime)
+{
+    return !runtime->shared.disk || sw_disk_close(runtime->shared.disk);
+}
+
+void sw_runtime_free(SwRuntime *runtime)
+{
+    sw_arena_free(&runtime->shared.arena);
+    sw_board_free(&runtime->board);
+}

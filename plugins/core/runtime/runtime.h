@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * All that a host needs around its gates. A host calls these in this order, and knows nothing of
+ * the key, the arena or the disk thread.
+ */
+#ifndef SW_RUNTIME_H
+#define SW_RUNTIME_H
+
+#include "core/gate/gate.h"
+#include "core/runtime/stats_board.h"
+
+/* For all of a thread's gates together. */
+#define SW_SAVE_TIMEOUT (10 * SW_SECOND)
+
+typedef struct {
+    SwShared shared;
+    SwBoard board;
+    SwLog *log;
+    pthread_mutex_t lock; /* while gates are added */
+} SwRuntime;
+
+/* `config` must outlive it, and may change until the next step. */
+bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwError *error);
+
+/* If the settings call for a disk. Without this step, packets wait in memory only. */
+bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error);
+
+/* Makes one of `gates`. Any thread may call it. */
+SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,
+                            SwError *error);
+
+/*
+ * Saves a gate's backlog, and logs what became of it. Unlike the gate's own calls, this one waits.
+ * `now` is the gate's time, and `deadline` the steady clock's.
+ */
+void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadline);
+
+/* False if the disk hangs. It may then yet write to the gates' memory, so nothing can be freed. */
+bool sw_runtime_stop(SwRuntime *runtime);
+
+/* After the gates have been destroyed. */
+void sw_runtime_free(SwRuntime *runtime);
+
+#endif
