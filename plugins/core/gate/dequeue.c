@@ -55,11 +55,14 @@ static void to_engine(SwGate *gate, const SwRun *run, const SwRecord *record)
 }
 
 /* SW_REASONS if the record is still to be inspected. */
-static SwReason reason_to_drop(const SwGate *gate, const SwFlow *flow, const SwRecord *record)
+static SwReason reason_to_drop(const SwGate *gate, const SwRun *run, const SwFlow *flow,
+                               const SwRecord *record)
 {
-    if (sw_is_refused(flow, record) ||
-        (flow && (record->flags & SW_RECORD_FOLLOWS) && flow->lead_dropped))
+    if (sw_is_refused(flow, record))
         return gate->control.pressure_reason;
+    /* If its run was filtered, the datagram whose lead was dropped is a later one. */
+    if (flow && (record->flags & SW_RECORD_FOLLOWS))
+        return flow->lead_dropped && !run->filtered ? gate->control.pressure_reason : SW_REASONS;
     /* Expiry goes by the age of runs, and one that was moved is older than it seems. */
     return sw_is_needed(flow, record)
                ? SW_REASONS
@@ -80,7 +83,7 @@ static void dequeue(SwGate *gate, SwRun *run)
     const SwRecord *record = sw_run_peek(backlog, run);
     const SwFrame frame = sw_record_frame(record);
     SwFlow *flow = sw_flow_of_record(gate, record);
-    const SwReason reason = reason_to_drop(gate, flow, record);
+    const SwReason reason = reason_to_drop(gate, run, flow, record);
 
     if (reason != SW_REASONS) {
         sw_drop_stored(gate, record, reason, true);
