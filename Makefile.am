@@ -83,7 +83,8 @@ core_sources = \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
-	plugins/core/runtime/values.c plugins/core/runtime/values.h
+	plugins/core/runtime/values.c plugins/core/runtime/values.h \
+	plugins/core/runtime/watermark.h
 
 afpacket_sources = \
 	plugins/afpacket/capture_loop.c \

@@ -60,6 +60,16 @@ static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel
     }
 }
 
+/* To ask only the next frame's worker would take labelling it, which must happen just once. */
+static bool all_have_room(const SwCaptureThread *capture)
+{
+    bool room = true;
+
+    FOR_EACH_LINK(link, capture)
+    room &= sw_link_has_room(link);
+    return room;
+}
+
 /* Returns whether there may be more to read at once. */
 static bool read_frames(SwCaptureThread *capture)
 {
@@ -74,13 +84,13 @@ static bool read_frames(SwCaptureThread *capture)
     for (unsigned read = 0, count; read < BATCH * BATCHES_A_ROUND; read += count) {
         count = sw_merge_peek(&capture->merge, capture->now + capture->wall_offset, &sock, frames,
                               unbuffered ? 1 : BATCH);
+        /* Unbuffered, the ring takes up the slack, as it would without us. */
+        if (count == 0 || (unbuffered && !all_have_room(capture)))
+            return false;
         for (unsigned i = 0; i < count; i++) {
             sw_label(&capture->labeller, &frames[i], &labels[i]);
             sw_gate_prefetch(link_of(capture, &labels[i])->gate, &labels[i]);
         }
-        /* Unbuffered, the ring takes up the slack, as it would without us. */
-        if (count == 0 || (unbuffered && !sw_link_has_room(link_of(capture, labels))))
-            return false;
         for (unsigned i = 0; grouping && i < count; i++)
             sw_locality_add(capture->locality, &frames[i], &labels[i], capture->now);
         if (!grouping)

@@ -111,9 +111,13 @@ SwTime sw_link_serve(SwWorkerLink *link, SwTime now)
 
 void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
 {
-    const SwStats stats = sw_gate_stats(link->gate);
+    SwStats stats = sw_gate_stats(link->gate);
     SwEpisodeMessage message;
 
+    if (!final)
+        stats.gauges.watermark =
+            sw_watermark_follow(&link->watermark, stats.gauges.watermark,
+                                (uint32_t)link->channel.sent, (uint32_t)link->channel.finished);
     link->overloaded = stats.gauges.step > SW_STEP_CALM;
     message.news = sw_board_post(&link->runtime->board, link->index, &stats, wall_now,
                                  final ? SW_POST_FINAL : SW_POST_IF_FREE, &message.episode);

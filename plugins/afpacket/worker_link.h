@@ -6,6 +6,7 @@
 #include "afpacket/channel.h"
 #include "afpacket/drop_leases.h"
 #include "core/runtime/runtime.h"
+#include "core/runtime/watermark.h"
 
 typedef struct {
     SwChannel channel;
@@ -17,6 +18,7 @@ typedef struct {
     bool overloaded; /* as of the latest post */
     const SwParseOptions *parse;
     SwRuntime *runtime;
+    SwWatermark watermark;
     unsigned index;       /* on the board */
     SwDropLeases *leases; /* NULL without a kernel filter */
     SwTime now;

@@ -99,7 +99,13 @@ def compete(setup: Setup, lab: Lab, steps: list[Step], quota: float) -> list[Run
         with Sensor(setup, lab, folder) as sensor:
             done = climb(sensor, lab, steps, quota)
             result = sensor.stop()
-        raised = alerts_by_step(result, steps, [sent.start for sent, _ in done])
+        return judge(setup, result, steps, done, quota)
+
+
+def judge(
+    setup: Setup, result: Result, steps: list[Step], done: list[tuple[Sent, Run]], quota: float
+) -> list[Run]:
+    raised = alerts_by_step(result, steps, [sent.start for sent, _ in done])
     cross_flow = rules.cross_flow_sids(setup.rules)
     for step, (sent, run), alerts in zip(steps, done, raised, strict=True):
         marks = score(step.truth, alerts, cross_flow)
@@ -113,6 +119,18 @@ def compete(setup: Setup, lab: Lab, steps: list[Step], quota: float) -> list[Run
             "busy": result.cpu_between(sent.start, sent.end) / quota / (sent.end - sent.start),
         }
     return [run for _, run in done]
+
+
+def prepare(
+    options: argparse.Namespace, stock: Setup, workload: Workload, capacity: float, scratch: Path
+) -> list[Step]:
+    steps = []
+    for number, load in enumerate(options.loads, 1):
+        phase = Phase(load * capacity, options.seconds)
+        own = replace(workload, seed=1000 * options.seed + number)
+        trace = generate(scratch / f"{number}.pcap", phase.packets, own)
+        steps.append(Step(load, phase, trace, ground_truth(stock, trace, scratch / "truth")))
+    return steps
 
 
 def parse_options() -> argparse.Namespace:
@@ -142,12 +160,7 @@ def main() -> None:
         testbed = stack.enter_context(Testbed(stock, workload, options.quota))
         capacity = options.capacity or testbed.capacity(report=say)
         scratch = stack.enter_context(scratch_folder())
-        steps = []
-        for number, load in enumerate(options.loads, 1):
-            phase = Phase(load * capacity, options.seconds)
-            own = replace(workload, seed=1000 * options.seed + number)
-            trace = generate(scratch / f"{number}.pcap", phase.packets, own)
-            steps.append(Step(load, phase, trace, ground_truth(stock, trace, scratch / "truth")))
+        steps = prepare(options, stock, workload, capacity, scratch)
 
         disk = Path(stack.enter_context(TemporaryDirectory(dir=options.disk)))
         field = Field(stock, options.memory, disk, not options.no_disk, "flow.elephant")

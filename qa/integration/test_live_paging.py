@@ -4,7 +4,7 @@ import time
 
 import pytest
 from evidence import alerts, client_port, events_of, notices, seconds, sids
-from overload import ballast, expensive, live_setup, running, steady
+from overload import ballast, expensive, frozen, live_setup, running, steady
 from probes import DOWNLOAD, PROBES, STREAM, URI, download
 from wire import Talk, spread
 
@@ -153,3 +153,26 @@ def test_costly_flows_and_their_source_wait_and_lose_nothing(tmp_path, mode, run
     ]
     held = {client_port(a): a.get("spillway", {}).get("quarantined") for a in result.alerts}
     assert held == {first.port: True, second.port: True, suspect.port: True, bystander.port: None}
+
+
+@pytest.mark.parametrize("mode", ["auto", "page"])
+def test_new_traffic_is_inspected_while_the_disk_hangs(tmp_path, mode):
+    (spool := tmp_path / "spool").mkdir()
+    settings = {"spool.directory": spool, "spool.memory": "24mb"}
+    fresh = [
+        download(Talk(80), 60_000, b"probe-download", b"/probe-uri").close() for _ in range(10)
+    ]
+    with running(steady(live_setup(), mode, **settings), tmp_path / "run") as rig:
+        rig.overload(ballast(3))
+        rig.until(lambda status: status["spool.disk_used"] > 1 << 20)
+        with frozen(rig.sensor.thread("SpillwayDisk")):
+            rig.sensor.throttle(None)
+            stuck = rig.until(lambda status: "does not answer" in str(status["problems"]))
+            rig.send(spread(*(talk.frames for talk in fresh)))
+            log = rig.sensor.folder / "eve.json"
+            rig.until(lambda _: log.read_text().count(f'"signature_id":{DOWNLOAD},') == len(fresh))
+            assert stuck["spool.disk_errors"] == 1
+            assert rig.status()["packets.backlog"] > 0
+        result = rig.stop()
+    assert result.log.count("disk does not answer") == result.log.count("disk answers again") == 1
+    assert alerts(result) == alerts(rig.truth())

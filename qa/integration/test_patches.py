@@ -109,7 +109,9 @@ def test_the_schema_has_exactly_the_plugins_counters(read, patched):
 
 def test_the_schema_has_exactly_the_plugins_fields(patched):
     """Most events need a live overload, so their keys are read from the code that writes them."""
-    code = "".join((ROOT / f"plugins/suricata/engine/{n}.c").read_text() for n in ("annotate", "events"))
+    code = "".join(
+        (ROOT / f"plugins/suricata/engine/{n}.c").read_text() for n in ("annotate", "events")
+    )
     written = set(re.findall(r'(?:SCJbSet\w+|SCJbOpenObject|set_\w+)\(json,\s+"(\w+)"', code))
     common = {"timestamp", "event_type", "in_iface", "src_ip", "dest_ip", "proto", "spillway"}
     assert written - common == set(schema_of(patched)["properties"]["spillway"]["properties"])

@@ -232,3 +232,12 @@ def test_corruption_costs_exactly_the_blocks_it_hits(tmp_path_factory, flips):
     assert len(damage) <= sum(hit)
     # Only in the last block can a wrong size pass for a torn tail.
     assert damage or hit[-1] or not any(hit)
+
+
+def test_libpcap_reads_an_export_of_two_raw_ip_interfaces(directory, tmp_path):
+    packet = bytes.fromhex("450000140000000040110000c6120001c6130001")
+    store(
+        directory, *(block(record(n, n, packet, link=101), interface=b"tun%d" % n) for n in (1, 2))
+    )
+    spool("export", directory, "-o", capture := tmp_path / "left.pcapng")
+    assert run_offline(Setup(), capture, tmp_path / "run").stats["decoder.pkts"] == 2

@@ -3,8 +3,10 @@
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import time
+import zlib
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -15,12 +17,13 @@ from spillway import rules
 from spillway.cleanup import afterwards
 from spillway.lab import Lab
 from spillway.sensor import Sensor, Setup, run_offline
+from spillway.spool import segment
 from spillway.traffic import Workload, generate
 
 MB = 1 << 20
 PACKETS = 10_000  # about 8 MB
 # Half of this is less than PACKETS, so they page. It also holds them all, however slow the disk.
-ROOMY = {"spool.memory": "12mb"}
+ROOMY = {"spool.memory": "14mb"}
 FLOOD = 30_000
 RATE = 20_000
 
@@ -142,7 +145,7 @@ def test_sigterm_saves_exactly_what_was_not_inspected(rig, timeout):
     )
 
 
-def test_the_lanes_and_workers_of_auto_export_as_one_capture(rig):
+def test_the_bands_and_workers_of_auto_export_as_one_capture(rig):
     with rig.sensor({"mode": "auto", "spool.memory": "32mb"}, workers=2) as sensor:
         rig.overload(sensor)
         fates = balanced(sensor.stop())
@@ -187,6 +190,7 @@ def test_leftovers_of_a_crash_are_reported_and_kept_for_the_retention(rig):
         os.utime(path, (time.time() + 2,) * 2)
     with rig.sensor({"spool.retention": "1s"}) as sensor:
         until(sensor, lambda status: status["spool.leftover_bytes"] == 0)
+        assert "deleted uninspected packets" in sensor.stop().log
     assert rig.files() == set()
 
 
@@ -284,3 +288,32 @@ def test_a_class_kept_off_the_disk_is_nowhere_in_the_files(rig):
     assert fates["lost"] > 0
     assert len(exported(rig.directory)) == fates["backlog"] > 0
     assert not any(secret in path.read_bytes() for path in rig.files())
+
+
+def test_a_folder_that_is_made_again_is_used_again(rig):
+    with rig.sensor(ROOMY) as sensor:
+        shutil.rmtree(rig.directory)
+        rig.directory.mkdir()
+        rig.overload(sensor)
+        fates = balanced(sensor.stop())
+    assert len(exported(rig.directory)) == fates["backlog"] > fates["lost"] == 0
+
+
+def test_the_index_finds_each_flow_by_a_key_that_any_program_can_work_out(rig):
+    with rig.sensor({**ROOMY, "mode": "auto"}) as sensor:
+        rig.overload(sensor)
+        sensor.stop()
+    checked = 0
+    for found in (each for path in rig.files() for each in segment.scan(path)):
+        data = found.path.read_bytes()[found.offset :][: found.header.end]
+        for key, offset in struct.iter_unpack("<II", data[found.header.mark :]):
+            frame = data[offset + 64 :]
+            if key == 0 or data[offset + 63] or frame[12:15] != b"\x08\x00\x45":
+                continue
+            ports = struct.unpack_from(">HH", frame, 34)
+            (low, first), (high, second) = sorted(
+                zip((frame[26:30], frame[30:34]), ports, strict=True)
+            )
+            assert key == zlib.crc32(struct.pack("<16s16sHHI", low, high, first, second, frame[23]))
+            checked += 1
+    assert checked > 100

@@ -50,6 +50,7 @@ def test_a_calm_sensor_in_every_form(tmp_path):
             assert [json.loads(child.stdout.readline())["health"] for _ in range(3)] == ["ok"] * 3
             child.send_signal(signal.SIGINT)
     assert metrics["spillway_packets_seen_total"] == "3"
+    assert "spillway_engine_memory_percent" in metrics
     assert set(re.findall(r"spillway_\w+", ALARMS.read_text())) <= set(metrics)
 
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate's bookkeeping: classes, accounts, the witness and the board. */
+/* The gate's bookkeeping: classes, accounts, flow events and the board. */
 #include "core/flow/accounts.h"
 #include "core/gate/flow_events.h"
 #include "core/runtime/stats_board.h"
+#include "core/runtime/watermark.h"
 #include "packets.h"
 #include "unit.h"
 
@@ -94,7 +95,7 @@ static void refuse(SwFlowEvents *events, uint64_t hash, uint32_t packets, SwTime
     sw_flow_events_flush(events, now);
 }
 
-TEST(the_witness_keeps_its_rate_and_counts_the_rest)
+TEST(flow_events_keep_their_rate_and_count_the_rest)
 {
     Reports reports = { 0 };
     const SwHost host = { .context = &reports, .report = note_report };
@@ -157,14 +158,26 @@ TEST(gates_share_one_episode)
     sw_board_free(&board);
 }
 
+TEST(the_watermark_waits_for_a_stalled_worker)
+{
+    SwWatermark mark = { 0 };
+
+    assert_int_equal(sw_watermark_follow(&mark, 100, 5, 5), 100);
+    assert_int_equal(sw_watermark_follow(&mark, 200, 9, 6), 100);
+    assert_int_equal(sw_watermark_follow(&mark, 300, 12, 8), 100);
+    assert_int_equal(sw_watermark_follow(&mark, 400, 15, 9), 200);
+    assert_int_equal(sw_watermark_follow(&mark, 500, 15, 15), 500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_matching_class_wins),
         cmocka_unit_test(accounts_fall_due_in_order_and_are_reused),
         cmocka_unit_test(a_loss_keeps_the_reason_of_its_earliest_part),
-        cmocka_unit_test(the_witness_keeps_its_rate_and_counts_the_rest),
+        cmocka_unit_test(flow_events_keep_their_rate_and_count_the_rest),
         cmocka_unit_test(gates_share_one_episode),
+        cmocka_unit_test(the_watermark_waits_for_a_stalled_worker),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

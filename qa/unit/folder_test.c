@@ -103,12 +103,14 @@ TEST(the_reserve_is_left_free)
     SwError error;
 
     scratch_create(&scratch);
+    leave(&scratch, "a.spool", 50, HOUR);
 
     SwDiskConfig config = config_for(&scratch);
     config.reserve = UINT64_MAX / 2;
     assert_true(sw_folder_open(&folder, &config, &error));
     assert_int_equal(sw_folder_claim(&folder, 1), ENOSPC);
     assert_int_equal(folder.used, 0);
+    assert_int_equal(size_of(&scratch), 50); /* deleting it would not have helped */
     sw_folder_close(&folder);
     scratch_remove(&scratch);
 }

@@ -238,7 +238,7 @@ TEST(nothing_waits_past_the_maximum_delay)
     rig_destroy(rig);
 }
 
-TEST(the_maximum_delay_holds_for_packets_that_changed_lanes)
+TEST(the_maximum_delay_holds_for_packets_that_changed_bands)
 {
     Rig *rig = rig_create(SW_MODE_PAGE, false);
 
@@ -366,7 +366,7 @@ int main(void)
         cmocka_unit_test(a_costly_flow_waits_for_all_others),
         cmocka_unit_test(new_flows_of_a_suspect_wait_unless_of_high_class),
         cmocka_unit_test(nothing_waits_past_the_maximum_delay),
-        cmocka_unit_test(the_maximum_delay_holds_for_packets_that_changed_lanes),
+        cmocka_unit_test(the_maximum_delay_holds_for_packets_that_changed_bands),
         cmocka_unit_test(a_failed_delivery_ends_the_hold_and_leaves_a_hole),
         cmocka_unit_test(tails_make_way_for_heads),
         cmocka_unit_test(a_memory_only_class_never_reaches_the_disk),

@@ -85,7 +85,7 @@ static void endure(SwMode mode, unsigned load)
         rig_run(rig, 1);
 
         const SwGauges gauges = sw_gate_stats(rig->gate).gauges;
-        /* A record that changed lanes expires late. The rig checks that no payload goes on. */
+        /* A record that changed bands expires late. The rig checks that no payload goes on. */
         assert_in_range(gauges.oldest, 0, 2 * rig->config.max_delay);
         descents += gauges.step < step;
         step = gauges.step;

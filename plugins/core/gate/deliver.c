@@ -73,6 +73,9 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
         flags |= SW_ADVICE_NEW_SLOT;
     if (!sw_is_current(flow, record))
         return flags;
+    /* The connection that had these ports before may have marked the entry since. */
+    if (record->serial == 0 && record->depth == 0)
+        atomic_store_explicit(sw_slot_marks(&gate->table, record->slot), 0, memory_order_relaxed);
     if (record->serial != flow->next_serial) {
         flags |= SW_ADVICE_AFTER_HOLE;
         /* It was stored before the packets ahead of it were discarded. */

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     SwStep step;
     uint64_t limit;
-    SwTime delay;     /* of the urgent lane */
+    SwTime delay;     /* of the urgent band */
     SwTime oldest;    /* how long the oldest packet has waited */
     SwTime watermark; /* every packet stamped before this has been dealt with */
 } SwGauges;

@@ -28,7 +28,7 @@ typedef struct {
     SwTime busy;       /* in the engine */
     SwTime urgent_age; /* of the oldest urgent packet */
     SwAmount admitted; /* as urgent */
-    SwAmount served;   /* from any lane, or at once */
+    SwAmount served;   /* from any band, or at once */
     SwAmount urgent;   /* waiting now */
     bool saturated;    /* urgent packets waited throughout */
 } SwInterval;

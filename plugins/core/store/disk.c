@@ -31,7 +31,7 @@ struct SwDisk {
     sem_t wake;
     atomic_bool hurry;
     atomic_bool closing;
-    _Atomic SwTime busy_since; /* or 0 */
+    _Atomic SwTime busy_since; /* when it last showed life with work to do, or 0 */
     atomic_bool stuck;         /* and a gate has said so */
     pthread_t thread;
 
@@ -208,7 +208,6 @@ static void perform(SwDisk *disk, SwDiskJob *job)
     } else {
         job->error = write_block(disk, job);
     }
-    disk->busy_since = 0;
     if (atomic_exchange(&disk->stuck, false)) {
         disk->stats.errors++;
         disk->log(false, "the spool's disk answers again");
@@ -233,12 +232,14 @@ static SwDiskJob *next_job(SwDisk *disk, SwTime *wait)
 
 static void wait_for_work(SwDisk *disk, SwTime wait)
 {
-    const SwTime until = sw_clock_steady() + SW_CLAMP(wait, 0, SW_SECOND);
+    const SwTime until =
+        sw_clock_steady() + SW_CLAMP(wait, 0, disk->writes.first ? STALLED / 4 : SW_SECOND);
     const struct timespec deadline = { until / SW_SECOND, until % SW_SECOND * 1000 };
 
     /* Not only after a timeout, which a busy spool never reaches. */
     sw_folder_expire(&disk->folder, time(NULL));
     publish(disk);
+    disk->busy_since = disk->writes.first ? sw_clock_steady() : 0;
     sem_clockwait(&disk->wake, CLOCK_MONOTONIC, &deadline);
 }
 
@@ -318,6 +319,7 @@ bool sw_disk_close(SwDisk *disk)
 
 void sw_disk_submit(SwDisk *disk, SwDiskJob *job)
 {
+    atomic_compare_exchange_strong(&disk->busy_since, &(SwTime){ 0 }, sw_clock_steady());
     sw_mpsc_push(&disk->inbox, &job->node);
     sem_post(&disk->wake);
 }

@@ -99,10 +99,20 @@ static TmEcode drop_backlog(json_t *arguments, json_t *answer, void *unused)
     return confirm(answer, message);
 }
 
+/* From SIGTERM on, Suricata's command thread spins, which would halve the speed of the drain. */
+static TmEcode pause_while_stopping(void *unused)
+{
+    (void)unused;
+    if (suricata_ctl_flags != 0)
+        sw_clock_sleep(20 * SW_MS);
+    return TM_ECODE_OK;
+}
+
 void sw_commands_register(void)
 {
     if (!DetectEngineEnabled() || !ConfUnixSocketIsEnable())
         return;
+    UnixManagerRegisterBackgroundTask(pause_while_stopping, NULL);
     UnixManagerRegisterCommand("spillway-status", answer_status, NULL, 0);
     UnixManagerRegisterCommand("spillway-pass", pass, NULL, 0);
     UnixManagerRegisterCommand("spillway-resume", resume, NULL, 0);

@@ -25,7 +25,7 @@ typedef struct {
     bool leased; /* held only for the lag of a queue, and not by the gate */
     SCTime_t true_lastts;
 
-    /* mend.c */
+    /* stream_gap.c */
     bool in_hole;    /* a hole has begun, and nothing has come from beyond it */
     uint8_t cut;     /* STREAM_TOSERVER, STREAM_TOCLIENT: the directions that the gate discards */
     bool holed;      /* there was a hole at some time */

@@ -72,8 +72,12 @@ static void meet_device(SwDriver *driver, LiveDevice *device)
 
 static void post_figures(SwDriver *driver, SwPostKind kind)
 {
-    const SwStats stats = sw_gate_stats(driver->gate);
+    SwStats stats = sw_gate_stats(driver->gate);
 
+    if (kind != SW_POST_FINAL)
+        stats.gauges.watermark =
+            sw_watermark_follow(&driver->watermark, stats.gauges.watermark, driver->pipeline.sent,
+                                driver->pipeline.outlet.finished);
     sw_pipeline_post(&driver->pipeline, driver->index, &stats, sw_clock_wall(), kind);
 }
 

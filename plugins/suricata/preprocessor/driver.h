@@ -6,6 +6,7 @@
 #ifndef SW_DRIVER_H
 #define SW_DRIVER_H
 
+#include "core/runtime/watermark.h"
 #include "suricata/preprocessor/playback.h"
 #include "suricata/preprocessor/ring.h"
 #include "suricata/preprocessor/ring_lag.h"
@@ -26,6 +27,7 @@ typedef struct {
     uint32_t ring_slot;
     SwRingLag ring_lag;
     SwRingWatch watch;
+    SwWatermark watermark;
     SwSleeper sleeper;
 } SwDriver;
 

@@ -11,7 +11,7 @@ _STEPS = {1: "calm", 2: "deferring", 3: "deferring new flows too", 4: "discardin
 # Every other figure only grows.
 _GAUGES = (
     "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
-    "spool.memory_used spool.disk_used spool.leftover_bytes"
+    "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent"
 )
 
 

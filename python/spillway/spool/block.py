@@ -12,7 +12,7 @@ MAGIC = b"SPILLWAY"
 ALIGNMENT = 4096
 MAX_SIZE = 1 << 20
 HEADER = struct.Struct("<8s5I2HQqqQ64s")
-# By version: length, order, timestamp, link type and flags. The rest is of no use to a capture file.
+# By version: length, order, timestamp, link type and flags. A capture file needs no more.
 RECORDS = {1: struct.Struct("<IIq12xH2x23xB"), 2: struct.Struct("<IIq12xH2x31xB")}
 
 _CHECKED_FROM = 16

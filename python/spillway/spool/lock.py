@@ -22,7 +22,7 @@ def holder(directory: Path) -> str | None:
 
 def _is_held(lock: int) -> bool:
     # To test a flock is to take it for an instant, so do that only if it may well be held.
-    if _is_surely_free(os.fstat(lock).st_ino):
+    if _is_surely_free(os.fstat(lock)):
         return False
     try:
         fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -32,10 +32,12 @@ def _is_held(lock: int) -> bool:
     return False
 
 
-def _is_surely_free(inode: int) -> bool:
+def _is_surely_free(lock: os.stat_result) -> bool:
     """In a container, /proc/locks leaves out the locks of processes outside it."""
+    if os.major(lock.st_dev) == 0:  # no local disk, so perhaps NFS, where other hosts hold locks
+        return False
     try:
         sees_all = Path("/proc/self/ns/pid").stat().st_ino == _HOST_PID_NAMESPACE
-        return sees_all and f":{inode} " not in Path("/proc/locks").read_text()
+        return sees_all and f":{lock.st_ino} " not in Path("/proc/locks").read_text()
     except OSError:
         return False

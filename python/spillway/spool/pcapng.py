@@ -10,7 +10,7 @@ _SECTION, _INTERFACE, _PACKET = 0x0A0D0D0A, 1, 6
 _BYTE_ORDER = 0x1A2B3C4D
 _IF_NAME = 2
 _SNAP_LENGTH = 262144
-_ETHERNET = 1
+_ETHERNET, _RAW_IP = 1, 101
 _WORD = 0xFFFF_FFFF
 _PACKET_FIELDS = struct.Struct("<5I")
 
@@ -19,8 +19,13 @@ def write(file: BinaryIO, links: Iterable[tuple[str, int]], packets: Iterable[Pa
     """`links` has each packet's interface and link type. Returns the number of packets."""
     file.write(_block(_SECTION, struct.pack("<IHHq", _BYTE_ORDER, 1, 0, -1)))
     # libpcap refuses a file that has no interface, even an empty one.
-    numbers = {link: number for number, link in enumerate(sorted(links) or [("", _ETHERNET)])}
-    for interface, link_type in numbers:
+    links = sorted(links) or [("", _ETHERNET)]
+    # It also takes a second raw IP interface for one of another type, so those are joined.
+    raw = "+".join(interface for interface, link_type in links if link_type == _RAW_IP)
+    written = {link: (raw, _RAW_IP) if link[1] == _RAW_IP else link for link in links}
+    interfaces = list(dict.fromkeys(written.values()))
+    numbers = {link: interfaces.index(written[link]) for link in links}
+    for interface, link_type in interfaces:
         name = interface.encode()
         options = struct.pack("<HH", _IF_NAME, len(name)) + _padded(name) + bytes(4)
         fields = struct.pack("<HHI", link_type, 0, _SNAP_LENGTH)
