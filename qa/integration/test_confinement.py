@@ -72,8 +72,8 @@ def test_it_works_confined(home, front_end, confinement):
     settings, daemon = CONFINEMENTS[confinement]
     talk = download(Talk(80), 3000, b"probe-download", b"/probe-uri")
     with running(confined(home, front_end, settings, daemon), home) as rig:
-        rig.send(download(talk, 20_000).take())
-        rig.send(download(talk, 20_000).close().take())
+        # Slowly, so that the kernel filter is in place before the tail ends.
+        rig.send(download(talk, 140_000).close().take(), rate=100)
         pid = rig.sensor.pid
         if "run-as.user" in settings:
             assert field_of_threads(pid, "Uid") == {str(USER.pw_uid)}

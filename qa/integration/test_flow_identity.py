@@ -19,9 +19,9 @@ each_front_end = pytest.mark.parametrize("front_end", FRONT_ENDS)
 
 
 def cut(front_end, folder, frames, **options):
+    """The start is slow, so that the kernel filter is in place for the rest."""
     with running(behind(front_end, "cutoff", ours={"cutoff": HEAD}, **options), folder) as rig:
-        rig.send(frames[:100])
-        rig.send(frames[100:], rate=20_000)
+        rig.send(frames, rate=20_000, lead=[(100, 1)])
         return rig.stop()
 
 

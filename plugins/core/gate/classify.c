@@ -79,6 +79,8 @@ static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position
     record->generation = flow->generation;
     record->serial = (uint16_t)(flow->serial - 1);
     record->depth = position->depth & SW_MAX_DEPTH;
+    if (position->advances && packet.bytes < gate->config->min_head)
+        record->flags |= SW_RECORD_HEAD;
     sw_control_observe(&gate->control, &packet, (SwAmount){ 1, record->length },
                        flow->cut || (last && last->band != SW_BAND_URGENT));
     return packet;

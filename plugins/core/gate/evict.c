@@ -89,7 +89,7 @@ static SwRank rank_of(Pass *pass, SwFlow *flow, const SwRecord *record, bool ope
     const SwFlow stand_in = { .name = record->order, .depth = record->payload };
     const SwPosition position = {
         .depth = record->depth,
-        .sent = (uint32_t)SW_MIN(record->depth, UINT32_MAX),
+        .sent = record->flags & SW_RECORD_HEAD ? 0 : (uint32_t)SW_MIN(record->depth, UINT32_MAX),
         .packets = !opens,
         .advances = true,
         .control = record->flags & SW_RECORD_CLOSER,
@@ -105,7 +105,9 @@ static SwRank rank_of(Pass *pass, SwFlow *flow, const SwRecord *record, bool ope
 
 static bool is_worth_less(Pass *pass, SwFlow *flow, const SwRun *run, bool opens)
 {
-    const SwRecord first = { .depth = run->depth, .queued_ms = run->queued_ms };
+    const SwRecord first = { .depth = run->depth,
+                             .flags = run->head ? SW_RECORD_HEAD : 0,
+                             .queued_ms = run->queued_ms };
 
     return sw_should_drop(rank_of(pass, flow, &first, opens, run), &pass->limits);
 }

@@ -29,7 +29,9 @@ bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, con
         .start = frame->origin.timestamp,
     };
     flow->quarantined = true;
+    gate->idle = false;
     gate->counts.flows_quarantined++;
+    sw_control_note_quarantine(&gate->control, gate->now);
     sw_flow_events_quarantined(&gate->events, &event, gate->now);
     return true;
 }

@@ -21,7 +21,8 @@ static void follow_step(SwControl *control, SwStep needed, SwTime now)
     control->step = SW_MAX(control->step, needed);
     while (now - control->step_needed[control->step] > STEP_HOLD)
         control->step--;
-    control->untimed = control->step == SW_STEP_CALM && !(control->mode->traits & SW_ALWAYS_TIMED);
+    control->untimed = control->step == SW_STEP_CALM && now >= control->timed_until &&
+                       !(control->mode->traits & SW_ALWAYS_TIMED);
 }
 
 void sw_control_init(SwControl *control, const SwConfig *config)
@@ -130,4 +131,10 @@ void sw_control_overflow(SwControl *control, SwTime now)
 {
     sw_control_note_drop(control, SW_REASON_SPOOL_FULL, now);
     remember(control, &(SwLimits){ SW_NO_LIMIT, .pressure = SW_VALUE_FULL }, now);
+}
+
+void sw_control_note_quarantine(SwControl *control, SwTime now)
+{
+    control->timed_until = now + STEP_HOLD;
+    control->untimed = false;
 }

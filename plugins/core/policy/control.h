@@ -28,6 +28,7 @@ typedef struct {
     SwTime period_end;
     bool passing; /* by the operator's command, nothing is shed or deferred */
     bool untimed; /* nothing depends on the exact time that the engine takes */
+    SwTime timed_until;
     SwReason pressure_reason;
 
     SwStep step;
@@ -51,6 +52,9 @@ void sw_control_surge(SwControl *control, unsigned pressure, SwTime now);
 
 /* A stored packet was dropped. */
 void sw_control_note_drop(SwControl *control, SwReason reason, SwTime now);
+
+/* A flow was found costly. Others may be, and a sample of packets would miss them. */
+void sw_control_note_quarantine(SwControl *control, SwTime now);
 
 /* A packet found no room at all. */
 void sw_control_overflow(SwControl *control, SwTime now);

@@ -317,6 +317,7 @@ static void append(SwBacklog *backlog, SwRun *run, const SwRecord *record, const
     run->simple &= record->slot == run->slot && record->generation == run->generation &&
                    !(record->flags & NOT_SIMPLE);
     run->closes |= record->notice || (record->flags & SW_RECORD_CLOSER);
+    run->head |= (record->flags & SW_RECORD_HEAD) != 0;
     run->expendable |= (record->flags & SW_RECORD_EXPENDABLE) != 0;
     backlog->turnover += sw_record_size(record);
 }

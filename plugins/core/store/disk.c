@@ -182,9 +182,9 @@ static int write_block(SwDisk *disk, SwDiskJob *job)
     const uint32_t extent = sw_block_extent(header->end);
     int error = sw_folder_claim(&disk->folder, extent);
 
-    if (error)
-        return error;
     header->stamp = disk->stamp++;
+    if (error)
+        return job->place.segment ? sw_segment_overwrite(&job->place, job->data) : error;
     error = write_claimed(disk, job);
     if (error)
         disk->folder.used -= extent;

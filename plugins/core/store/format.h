@@ -50,6 +50,7 @@ enum {
     SW_RECORD_HOLDS_TUNNELS = 512, /* it counts as waiting in the entries of their flows */
     SW_RECORD_FOLLOWS = 1024,      /* a fragment of a datagram that another piece has counted */
     SW_RECORD_RELATED = 2048,      /* it only keeps its place among the packets of its flow */
+    SW_RECORD_HEAD = 4096,         /* its payload lies within its own side's `min-head` */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */

@@ -52,16 +52,34 @@ static void leave_page_cache(const SwPlace *place)
     posix_fadvise(segment->fd, (off_t)place->offset, place->extent, POSIX_FADV_DONTNEED);
 }
 
-int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place)
+static void finish_block(uint8_t *block, uint32_t extent)
 {
     SwBlockHeader *header = (SwBlockHeader *)block;
-    const uint32_t extent = sw_block_extent(header->end);
 
     /* The buffer's earlier contents may be packets that must never reach a disk. */
     memset(block + header->end, 0, extent - header->end);
     memcpy(header->magic, SW_SPOOL_MAGIC, sizeof(header->magic));
     header->version = SW_SPOOL_VERSION;
     header->checksum = checksum(block, header->end);
+}
+
+int sw_segment_overwrite(SwPlace *place, uint8_t *block)
+{
+    finish_block(block, place->extent);
+
+    const ssize_t written = pwrite(place->segment->fd, block, place->extent, (off_t)place->offset);
+    if (written != (ssize_t)place->extent)
+        return written < 0 ? errno : ENOSPC;
+    place->checksum = ((const SwBlockHeader *)block)->checksum;
+    return 0;
+}
+
+int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place)
+{
+    const SwBlockHeader *header = (const SwBlockHeader *)block;
+    const uint32_t extent = sw_block_extent(header->end);
+
+    finish_block(block, extent);
 
     ssize_t written = pwrite(segment->fd, block, extent, (off_t)segment->size);
     /* Some filesystems take the flag for direct I/O, and then refuse the write. */

@@ -33,6 +33,9 @@ int sw_segment_create(const SwFolder *folder, uint64_t number, SwSegment **segme
 /* `block` is aligned and has its header filled in, but for the magic, version and checksum. */
 int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place);
 
+/* For a block that has shrunk. A crash in the middle damages it, so this is for a full disk. */
+int sw_segment_overwrite(SwPlace *place, uint8_t *block);
+
 /* EBADMSG if the block is not what was written. */
 int sw_segment_read(const SwPlace *place, uint8_t *block);
 

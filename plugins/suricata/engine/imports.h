@@ -52,12 +52,12 @@
     X(TimeModeSetLive) X(TimeSetByThread) X(TmModuleGetById) X(TmThreadCountThreadsByTmmFlags) \
     X(TmThreadsCheckFlag) X(TmThreadsGetWorkerThreadMax) X(TmThreadsSetFlag) \
     X(TmThreadsSlotVarRun) X(TmThreadsUnsetFlag) X(TmqhOutputPacketpool) \
-    X(TmqhReleasePacketsToPacketPool) X(UnixManagerRegisterCommand) \
-    X(UtilCpuGetNumProcessorsOnline) X(default_packet_size) X(flow_config) X(flow_hash) \
-    X(flow_timeouts_normal) X(g_livedev_mask) X(g_recurlvl_mask) X(g_vlan_mask) \
-    X(htp_tx_request_protocol_number) X(htp_tx_response_protocol_number) X(known_proto) \
-    X(max_pending_packets) X(pcap_filename) X(stream_config) X(strlcpy) X(suricata_ctl_flags) \
-    X(thread_name_workers) X(tmm_modules)
+    X(TmqhReleasePacketsToPacketPool) X(UnixManagerRegisterBackgroundTask) \
+    X(UnixManagerRegisterCommand) X(UtilCpuGetNumProcessorsOnline) X(default_packet_size) \
+    X(flow_config) X(flow_hash) X(flow_timeouts_normal) X(g_livedev_mask) X(g_recurlvl_mask) \
+    X(g_vlan_mask) X(htp_tx_request_protocol_number) X(htp_tx_response_protocol_number) \
+    X(known_proto) X(max_pending_packets) X(pcap_filename) X(stream_config) X(strlcpy) \
+    X(suricata_ctl_flags) X(thread_name_workers) X(tmm_modules)
 /* clang-format on */
 
 #define SW_PRAGMA(text) _Pragma(#text)
