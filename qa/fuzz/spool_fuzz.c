@@ -133,7 +133,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!disk)
         open_disk();
     const SwBacklogConfig config = {
-        &arena, { disk, SW_MIN_BLOCK_SIZE, 4, "fuzz", .through_disk = true }, SW_MB, 1
+        &arena, { disk, SW_MIN_BLOCK_SIZE, 4, "fuzz", .through_disk = true }, SW_MB, 1, 1
     };
     REQUIRE(sw_arena_init(&arena, 64 * SW_KB, 1, false) && sw_backlog_init(&backlog, &config));
     fill(&backlog, &queue);

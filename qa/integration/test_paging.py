@@ -144,3 +144,23 @@ def test_held_flows_leave_the_engine_memory_for_new_ones(play):
     assert result.memcap_drops == result.stats["spillway.packets.discarded"] == 0
     assert result.stats["spillway.packets.deferred"] > len(timeline.frames) / 2
     assert all(sids(result, talk) == [STREAM] for talk in talks)
+
+
+def on_disk(tmp_path, memory, size):
+    (spool := tmp_path / "spool").mkdir()
+    return {"spool.directory": spool, "spool.memory": memory, "spool.max-size": size}
+
+
+def test_flows_of_one_small_packet_can_fill_the_disk(play, tmp_path):
+    frames = [Talk(udp=True).ask(b"probe-datagram").frames[0] for _ in range(20_000)]
+    settings = {**on_disk(tmp_path, "1mb", "8mb"), "debug.engine-rate": 500}
+    result = play(slow(STOCK, **settings), Timeline().send(frames))
+    assert len(result.alerts) == len(frames)
+
+
+def test_tails_on_a_full_disk_make_way_for_new_flows(play, tmp_path):
+    crowd = [Talk(udp=True).ask(filler(1000, b"probe-datagram")) for _ in range(8000)]
+    timeline = Timeline().send(bulk(6)).send([talk.frames[0] for talk in crowd])
+    result = play(slow(STOCK, **on_disk(tmp_path, "4mb", "16mb")), timeline)
+    assert result.stats["spillway.reason.spool_full"] > result.stats["spillway.flows.refused"] == 0
+    assert {talk.port for talk in crowd} <= set(map(client_port, result.alerts))

@@ -237,6 +237,12 @@ TEST(a_flood_is_kept_from_an_engine_that_is_short_of_memory)
         assert_in_range(rig->delivered, 4 * REAL_FLOWS, 1000);
         for (unsigned id = FIRST_REAL; id < FIRST_REAL + REAL_FLOWS; id++)
             assert_int_equal(rig->seen[id].packets, 4);
+        /* The answer to a SYN that it has had must not keep that connection alive. */
+        rig_send(rig, &(Connection){ .id = FIRST_FORGED, .port = 80, .seq[CLIENT] = 1 }, SERVER,
+                 SYN | ACK, 0);
+        rig_run(rig, 1);
+        assert_int_equal(rig->seen[FIRST_FORGED].packets, 2);
+        assert_false(rig->seen[FIRST_FORGED].held);
         rig_destroy(rig);
     }
 }

@@ -71,6 +71,7 @@ typedef struct {
     unsigned overtime : 4;  /* and the packets that the head has run over for that */
     unsigned traffic_class : 5;
     unsigned controls : 5; /* packets that opened or closed it, up to the most that this holds */
+    unsigned refusal : 3;  /* the SwReason for which it was refused */
     bool lead_dropped : 1; /* the stored piece that led its latest datagram was discarded */
 } SwFlow;
 

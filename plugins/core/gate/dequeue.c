@@ -59,7 +59,7 @@ static SwReason reason_to_drop(const SwGate *gate, const SwRun *run, const SwFlo
                                const SwRecord *record)
 {
     if (sw_is_refused(flow, record))
-        return gate->control.pressure_reason;
+        return flow->refusal;
     /* If its run was filtered, the datagram whose lead was dropped is a later one. */
     if (flow && (record->flags & SW_RECORD_FOLLOWS))
         return flow->lead_dropped && !run->filtered ? gate->control.pressure_reason : SW_REASONS;

@@ -3,6 +3,8 @@
 
 #include "core/gate/kernel_drop.h"
 
+#include <string.h>
+
 void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *verdict)
 {
     SwFlow *flow = sw_is_current(arrival->flow, &arrival->record) ? arrival->flow : NULL;
@@ -11,6 +13,7 @@ void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *ve
 
     if (flow && !flow->cut) {
         flow->refused = sw_flow_is_new(flow);
+        flow->refusal = verdict->reason & 7;
         ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
         if (flow->refused && !gate->config->dry_run)
             sw_flow_events_refusal(&gate->events, flow, arrival->frame, headers, verdict->reason,
@@ -38,20 +41,23 @@ SwFlow *sw_leave_flow(SwGate *gate, const SwRecord *record)
 {
     SwFlow *flow = sw_flow_of_record(gate, record);
 
-    if (!flow)
+    if (!flow) {
+        gate->untracked_waiting[record->serial]--;
         return NULL;
+    }
     flow->waiting--;
     if (!record->notice && !(record->flags & SW_RECORD_FOLLOWS))
         flow->lead_dropped = false;
     return flow;
 }
 
-static void refuse(SwGate *gate, SwFlow *flow)
+static void refuse(SwGate *gate, SwFlow *flow, SwReason reason)
 {
     gate->counts.flows_cut -= flow->cut != 0;
     gate->counts.flows_refused++;
     flow->cut = SW_BOTH_SIDES;
     flow->refused = true;
+    flow->refusal = reason & 7;
 }
 
 /* What is still to come would follow a hole, and is worth less for it. */
@@ -79,7 +85,7 @@ void sw_drop_stored(SwGate *gate, const SwRecord *record, SwReason reason, bool 
 
     if (!record->notice && sw_is_current(flow, record)) {
         if (whole && !flow->known && !flow->refused) {
-            refuse(gate, flow);
+            refuse(gate, flow, reason);
             if (sw_parse(&frame, &gate->config->parse, &headers))
                 sw_flow_events_refusal(&gate->events, flow, &frame, &headers, reason, gate->now);
         }
@@ -138,6 +144,7 @@ void sw_settle_losses(SwGate *gate)
     if (gate->losses_settled == gate->unread_losses || gate->backlog.occupied != 0)
         return;
     gate->losses_settled = gate->unread_losses;
+    memset(gate->untracked_waiting, 0, sizeof(gate->untracked_waiting));
     for (uint32_t slot = 0; slot < capacity; slot++) {
         SwFlow *flow = sw_flow_at(&gate->table, slot);
 

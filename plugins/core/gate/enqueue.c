@@ -43,9 +43,10 @@ static uint8_t queue_to_share(SwGate *gate, const SwFlow *flow, const SwLabel *l
 
     /* Its earlier packets may have found no entry. */
     const uint8_t untracked = queue_by_hash(label->hash);
-    return !flow->known && flow->waiting == 0 && gate->counts.untracked > 0 &&
-                   gate->shared_queues[untracked] != 0
-               ? untracked
+    if (!flow->known && flow->waiting == 0 && gate->untracked_waiting[untracked] > 0)
+        return untracked;
+    return band != SW_BAND_SURPLUS && sw_backlog_needs_long_runs(&gate->backlog)
+               ? arrival_queue(gate)
                : 0;
 }
 
@@ -138,7 +139,11 @@ bool sw_enqueue(SwGate *gate, const SwArrival *arrival, SwBand band)
         record.flags |= SW_RECORD_EXPENDABLE;
     if (gate->setup.shared->disk && label->parsed)
         record.key = sw_flow_key(&label->headers.tuple);
+    if (!flow)
+        record.serial = label->parsed ? queue_by_hash(label->hash) : 0;
     if (push(gate, flow, to, record, arrival->frame)) {
+        if (!flow)
+            gate->untracked_waiting[record.serial]++;
         sw_amount_add(&gate->counts.deferred, 1, record.length);
         if (sw_queue_last(&gate->backlog, *to.queue)->band == SW_BAND_URGENT)
             sw_amount_add(&gate->interval.admitted, 1, record.length);

@@ -10,6 +10,8 @@
 #define EXPIRY_MARGIN (100 * SW_MS)
 /* A run that the disk has not returned this long past its time is given up. */
 #define READ_GRACE (2 * SW_SECOND)
+/* Beyond this, memory has no room for what comes back from the disk. */
+#define MAX_RECALL_PRESSURE 960
 
 typedef struct {
     SwGate *gate;
@@ -200,6 +202,52 @@ static void evict_from(Pass *pass, SwRun *run)
     measure(pass);
 }
 
+static bool keep_all(void *context, const SwRecord *record, bool may_stay)
+{
+    ((Pass *)context)->budget--;
+    return may_stay || drop_unless_needed(context, record, false);
+}
+
+/*
+ * A file goes only with its last run, so a run that is worth keeping comes back to memory. Returns
+ * false if the run must first be read.
+ */
+static bool evict_stored(Pass *pass, SwRun *run)
+{
+    SwGate *gate = pass->gate;
+    SwFlow *flow = run->slot != SW_NO_SLOT ? sw_flow_at(&gate->table, run->slot) : NULL;
+    const bool goes = flow && run->queue == &flow->queue && is_worth_less(pass, flow, run, false);
+
+    pass->whole = run->band == SW_BAND_SURPLUS;
+    if (goes && needs_no_reading(gate, run))
+        sw_drop_unread(gate, run, pass->reason);
+    else if (sw_run_fetch(&gate->backlog, run) != SW_RUN_READY)
+        return run->block->damaged;
+    else if (goes || pass->limits.pressure < MAX_RECALL_PRESSURE)
+        sw_run_filter(&gate->backlog, run, goes ? drop_unless_needed : keep_all, pass);
+    pass->dropped = true;
+    return true;
+}
+
+/*
+ * With no tail left in memory, those on a full disk make way for heads, the newest first. It waits
+ * for each of the disk's answers, since that may be all the room that was needed.
+ */
+static void evict_from_disk(Pass *pass, SwBandList *band)
+{
+    const SwBlocks *blocks = &pass->gate->backlog.blocks;
+
+    if (!band->sweep)
+        band->sweep = TAILQ_LAST(&band->runs, SwRuns);
+    for (SwRun *run; (run = band->sweep) && pass->budget-- > 0 && blocks->full &&
+                     blocks->jobs_out == 0 && pass->limits.pressure > SW_VALUE_SHALLOW_TAIL;) {
+        if (run->block && !run->due && !evict_stored(pass, run))
+            return;
+        if (band->sweep == run)
+            band->sweep = TAILQ_PREV(run, SwRuns, in_band);
+    }
+}
+
 static bool goes_on(const Pass *pass)
 {
     return pass->budget > 0 && pass->limits.pressure > SW_VALUE_SURPLUS;
@@ -223,5 +271,10 @@ bool sw_evict(SwGate *gate)
     }
     while (goes_on(&pass) && (run = sw_backlog_sweep(backlog)))
         evict_from(&pass, run);
-    return pass.dropped;
+    if (pass.dropped || !backlog->blocks.full || pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)
+        return pass.dropped;
+    pass.budget = EVICTION_BUDGET;
+    for (SwBand band = SW_BAND_SURPLUS; band >= SW_BAND_TAILS; band--)
+        evict_from_disk(&pass, &backlog->bands[band]);
+    return pass.dropped || backlog->blocks.jobs_out > 0;
 }

@@ -11,7 +11,7 @@
 /* Those that have waited too long, or that the operator has dropped. */
 void sw_expire(SwGate *gate);
 
-/* Those in memory whose value is below the pressure on it. Returns whether it found any. */
+/* Those whose value is below the pressure. Returns whether to call it again at once. */
 bool sw_evict(SwGate *gate);
 
 #endif

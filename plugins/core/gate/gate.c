@@ -86,6 +86,7 @@ static bool init_backlog(SwGate *gate)
         .arena = &shared->arena,
         .blocks = blocks_for(shared),
         .disk_size = config->disk.max_size,
+        .gates = shared->gates,
         .run_ms =
             (uint32_t)(SW_CLAMP(config->max_delay / RUNS_A_DELAY, SW_MS, MAX_RUN_TIME) / SW_MS),
     };

@@ -64,6 +64,7 @@ struct SwGate {
     SwQueue junk_queue;
     SwQueue loose_queue; /* for frames in no flow in which the engine may yet see one */
     SwQueue shared_queues[SW_SHARED_QUEUES];
+    uint32_t untracked_waiting[SW_SHARED_QUEUES]; /* by the `serial` of records with no entry */
     SwBacklog backlog;
 };
 

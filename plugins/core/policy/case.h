@@ -9,6 +9,7 @@
 enum {
     SW_VALUE_SURPLUS = 740, /* the lowest */
     SW_VALUE_IGNORED = 750,
+    SW_VALUE_SHALLOW_TAIL = 880,
     SW_VALUE_FULL = 1000,
 };
 

@@ -50,9 +50,9 @@ static SwVerdict judge_cut_side(const SwControl *control, const SwCase *packet)
         return verdict;
     if (verdict.discard || packet->position->stray || sw_flow_closed(flow) ||
         (flow->refused && !calm))
-        return discard((control->mode->traits & SW_PAGES) || flow->refused
-                           ? control->pressure_reason
-                           : SW_REASON_OVERLOAD);
+        return discard(flow->refused                        ? flow->refusal
+                       : (control->mode->traits & SW_PAGES) ? control->pressure_reason
+                                                            : SW_REASON_OVERLOAD);
     return judge(control, packet, &control->now, false);
 }
 

@@ -5,9 +5,9 @@
 
 /* Longer runs gain the engine nothing more, and keep other flows waiting. */
 #define MAX_RUN_SIZE (256 * SW_KB)
-/* A disk fills with runs of this size, or the index fills first. */
-#define SMALL_RUN_SIZE (4 * SW_KB)
-#define MAX_RUNS       (1U << 23)
+/* The index has room for a disk full of runs of this size, up to a gigabyte for all gates. */
+#define SMALL_RUN_SIZE (2 * SW_KB)
+#define MAX_RUNS       (SW_GB / sizeof(SwRun))
 /* Arrivals leave so much, because filtering a run needs a cell before it frees one. */
 #define RESERVE (4 * (size_t)SW_CELL_SIZE)
 
@@ -17,7 +17,8 @@ bool sw_backlog_init(SwBacklog *backlog, const SwBacklogConfig *config)
 {
     const uint64_t disk_size = config->blocks.disk ? config->disk_size : 0;
     const uint64_t cells = (uint64_t)config->arena->batch * config->arena->batches;
-    const uint32_t runs = (uint32_t)SW_MIN(cells + disk_size / SMALL_RUN_SIZE, MAX_RUNS);
+    const uint32_t runs =
+        (uint32_t)(cells + SW_MIN(disk_size / SMALL_RUN_SIZE, MAX_RUNS / SW_MAX(config->gates, 1)));
 
     memset(backlog, 0, offsetof(SwBacklog, scratch));
     backlog->cells.arena = config->arena;
@@ -174,11 +175,13 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
 
     if (band->skipped == run)
         band->skipped = TAILQ_PREV(run, SwRuns, in_band);
+    if (band->sweep == run)
+        band->sweep = TAILQ_PREV(run, SwRuns, in_band);
     if (band->not_due == run)
         band->not_due = TAILQ_NEXT(run, in_band);
     if (run->late)
         band->late[run->late - 1].runs--;
-    band->due_size -= run->due ? run->grown : 0;
+    band->due_size -= run->due ? sw_run_footprint(run) : 0;
     run->due = false;
     run->late = 0;
     sw_amount_take(&band->amount, amount.packets, amount.bytes);
@@ -438,6 +441,11 @@ uint64_t sw_backlog_memory(const SwBacklog *backlog)
 {
     return (uint64_t)backlog->cells.used * SW_CELL_SIZE +
            backlog->blocks.buffers.used * backlog->blocks.buffers.item_size;
+}
+
+bool sw_backlog_needs_long_runs(const SwBacklog *backlog)
+{
+    return backlog->blocks.config.disk && backlog->runs.used > backlog->runs.count / 2;
 }
 
 double sw_backlog_fill(const SwBacklog *backlog)

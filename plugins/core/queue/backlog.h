@@ -24,6 +24,7 @@ typedef struct {
     SwAmount amount;
     SwRun *skipped; /* the last of those at the front that wait for a stalled disk, or NULL */
     SwRun *not_due; /* the first that is not, or NULL */
+    SwRun *sweep;   /* for evicting from the disk: the next to look at, from the back; or NULL */
     uint64_t due_size;
     /* Runs that are older than their place says. One count fills while the other empties. */
     struct {
@@ -38,6 +39,7 @@ typedef struct {
     SwBlocksConfig blocks;
     uint64_t disk_size;
     uint32_t run_ms; /* how long a run takes new records */
+    unsigned gates;
 } SwBacklogConfig;
 
 typedef struct {
@@ -87,7 +89,10 @@ SwRun *sw_backlog_sweep(SwBacklog *backlog);
 SwAmount sw_backlog_amount(const SwBacklog *backlog);
 uint64_t sw_backlog_memory(const SwBacklog *backlog);
 
-/* 0 to 1. It passes a half only when no disk takes the excess. */
+/* The index of runs would fill before the disk does, unless flows share queues from here on. */
+bool sw_backlog_needs_long_runs(const SwBacklog *backlog);
+
+/* Of memory or the index, 0 to 1. It goes far past a half only when no disk takes the excess. */
 double sw_backlog_fill(const SwBacklog *backlog);
 
 /* No packet is stamped earlier; SW_NEVER if none waits. */

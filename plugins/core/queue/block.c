@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/queue/block.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -161,6 +162,7 @@ void sw_block_remove(SwBlocks *blocks, SwBlock *block, SwRun *run)
 static void finish_write(SwBlocks *blocks, SwBlock *block, SwTime now)
 {
     blocks->failing = block->job.error != 0;
+    blocks->full = block->job.error == EDQUOT || block->job.error == ENOSPC;
     if (blocks->failing) {
         block->readable = true;
         blocks->retry_at = now + RETRY_AFTER;

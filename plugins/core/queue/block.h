@@ -48,6 +48,7 @@ typedef struct {
     uint32_t dirty;
     SwTime retry_at; /* after a write failed; or 0 */
     bool failing;    /* the latest write did */
+    bool full;       /* and for want of room */
     bool saving;     /* for shutdown: no cap on the rate, and no further try */
 } SwBlocks;
 

@@ -60,6 +60,12 @@ typedef struct SwRun {
 
 TAILQ_HEAD(SwRuns, SwRun);
 
+/* The most memory that it has taken. It does not change once the run is closed. */
+static inline uint32_t sw_run_footprint(const SwRun *run)
+{
+    return SW_MAX(run->grown, SW_CELL_SIZE);
+}
+
 static inline SwAmount sw_run_amount(const SwRun *run)
 {
     return (SwAmount){ run->packets[0] + run->packets[1], run->bytes[0] + run->bytes[1] };

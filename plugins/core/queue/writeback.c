@@ -46,7 +46,7 @@ static void read_ahead(SwBacklog *backlog, SwBandList *band)
         if (!run->block)
             sw_run_pin(backlog, run, true);
         run->due = run->closed = true;
-        band->due_size += run->grown;
+        band->due_size += sw_run_footprint(run);
         band->not_due = TAILQ_NEXT(run, in_band);
     }
 }
@@ -68,7 +68,7 @@ static bool fills_half_a_block(const SwBacklog *backlog, const SwRun *run)
     uint32_t size = 0;
 
     for (; run && size < backlog->blocks.config.block_size / 2; run = TAILQ_NEXT(run, in_store))
-        size += run->size;
+        size += sw_run_footprint(run);
     return size >= backlog->blocks.config.block_size / 2;
 }
 

@@ -35,7 +35,10 @@ typedef struct {
 
 #define SW_BOARD_INITIALIZER                                                                       \
     {                                                                                              \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .total.gauges = { SW_STEP_CALM, SW_NO_LIMIT }           \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .total.gauges = {                                       \
+            .step = SW_STEP_CALM,                                                                  \
+            .limit = SW_NO_LIMIT                                                                   \
+        }                                                                                          \
     }
 
 /* Every gate's thread may call this; the first call counts. */

@@ -30,13 +30,12 @@ static TmEcode note_capture(ThreadVars *tv, Packet *packet, void *unused)
 static void output(ThreadVars *tv, Packet *packet)
 {
     SwDriver *driver = &self->driver;
+    const bool from_capture = !driver->pipeline.delivering;
 
-    if (driver->pipeline.delivering) {
-        sw_pipeline_output(&driver->pipeline, packet);
-    } else if (packet == self->captured) {
+    if (from_capture && packet == self->captured) {
         self->captured = NULL;
         sw_driver_packet(driver, packet);
-    } else if (packet->pkt_src == PKT_SRC_CAPTURE_TIMEOUT) {
+    } else if (from_capture && packet->pkt_src == PKT_SRC_CAPTURE_TIMEOUT) {
         TmqhOutputPacketpool(tv, packet);
         sw_driver_silence(driver);
         TmThreadsSetFlag(tv, THV_CAPTURE_INJECT_PKT); /* asks to be told of the next silence too */

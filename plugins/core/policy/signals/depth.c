@@ -4,9 +4,8 @@
 
 #include "core/base/hash.h"
 
-#define DEEP_TAIL    780
-#define SHALLOW_TAIL 880
-#define JUNK         900
+#define DEEP_TAIL 780
+#define JUNK      900
 /* A growing share of new flows goes, so that each is either whole or absent. */
 #define UNLUCKY_FLOW 900
 #define LUCKY_FLOW   970
@@ -19,5 +18,5 @@ void sw_signal_depth(const SwCase *packet, const SwLimits *limits, SwRank *rank)
     else if (packet->opens)
         rank->value = UNLUCKY_FLOW + sw_hash_index(packet->luck, LUCKY_FLOW - UNLUCKY_FLOW);
     else
-        rank->value = sw_value_by_depth(packet, SHALLOW_TAIL, DEEP_TAIL);
+        rank->value = sw_value_by_depth(packet, SW_VALUE_SHALLOW_TAIL, DEEP_TAIL);
 }

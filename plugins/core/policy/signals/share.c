@@ -12,7 +12,9 @@ void sw_signal_share(const SwCase *packet, const SwLimits *limits, SwRank *rank)
 {
     if (!(limits->surplus >> packet->group & 1))
         return;
-    rank->band = SW_BAND_SURPLUS;
+    /* To wait would hold a half-open connection, which the engine should let time out. */
+    if (packet->group != SW_GROUP_EMPTY || !packet->flow->known)
+        rank->band = SW_BAND_SURPLUS;
     if (packet->group != SW_GROUP_EMPTY || packet->waited_ms >= HANDSHAKE_MS)
         rank->value = SW_VALUE_SURPLUS;
 }
