@@ -33,7 +33,8 @@ TEST(packets_are_discarded_in_order_of_worth)
     assert_true(first_loss[WORTHLESS] > 0);
     assert_in_range(first_loss[DEEP], first_loss[WORTHLESS] + 1, first_loss[NEW] - 1);
     assert_in_range(first_loss[LOW], first_loss[WORTHLESS] + 1, first_loss[NEW] - 1);
-    assert_true(first_loss[PRECIOUS] > first_loss[NEW]);
+    assert_in_range(first_loss[PRECIOUS], SW_MAX(first_loss[DEEP], first_loss[LOW]) + 1,
+                    first_loss[NEW] - 1);
     assert_int_equal(first_loss[HIGH], 0);
 
     rig->speed = 1e6;

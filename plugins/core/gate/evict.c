@@ -135,6 +135,20 @@ static void evict_whole(Pass *pass, SwFlow *flow)
     }
 }
 
+/* The end of a flow that has lost its tail must not wait behind other tails, holding memory. */
+static void advance_remnant(SwGate *gate, const SwFlow *flow)
+{
+    SwBacklog *backlog = &gate->backlog;
+    SwRun *run = sw_queue_last(backlog, flow->queue);
+    SwRun *remnant = NULL;
+
+    for (; run && run->band == SW_BAND_TAILS && run->payload == 0;
+         run = sw_run_before(backlog, run))
+        remnant = run;
+    if (remnant && (!run || run->band < SW_BAND_TAILS))
+        sw_runs_move(backlog, remnant, run ? run->band : SW_BAND_URGENT, sw_flow_time(gate->now));
+}
+
 /* From the end, so that what is left of the flow has no hole. */
 static void evict_tail(Pass *pass, SwFlow *flow)
 {
@@ -155,6 +169,8 @@ static void evict_tail(Pass *pass, SwFlow *flow)
         sw_run_filter(backlog, run, drop_unless_needed, pass);
         measure(pass);
     }
+    if (latest != 0)
+        advance_remnant(pass->gate, flow);
     if (latest != 0 && flow->tcp && flow->cut && (!flow->flushed || flow->cut != before))
         sw_enqueue_cut(pass->gate, flow, latest, false);
 }

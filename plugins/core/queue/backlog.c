@@ -203,7 +203,7 @@ void sw_run_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
         join_memory(backlog, run);
 }
 
-static void move_from(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
+void sw_runs_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
 {
     for (const SwRun *last = sw_queue_last(backlog, *run->queue);;
          run = run_at(backlog, run->later)) {
@@ -216,7 +216,7 @@ static void move_from(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_
 void sw_queue_move(SwBacklog *backlog, SwQueue queue, SwBand band, uint32_t now_ms)
 {
     if (queue != 0)
-        move_from(backlog, sw_queue_first(backlog, queue), band, now_ms);
+        sw_runs_move(backlog, sw_queue_first(backlog, queue), band, now_ms);
 }
 
 /* Its records. */
@@ -294,7 +294,7 @@ static SwBand band_in_order(SwBacklog *backlog, SwPlacement to, uint32_t now_ms)
     const SwBand band =
         run && run->band != SW_BAND_OVERDUE ? SW_MAX(to.band, (SwBand)run->band) : to.band;
     if (surplus)
-        move_from(backlog, surplus, band, now_ms);
+        sw_runs_move(backlog, surplus, band, now_ms);
     return band;
 }
 

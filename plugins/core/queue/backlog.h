@@ -105,6 +105,9 @@ SwRun *sw_run_before(const SwBacklog *backlog, const SwRun *run);
 
 /* Promotes or demotes a whole queue, wherever its records are, to the back of a band. */
 void sw_queue_move(SwBacklog *backlog, SwQueue queue, SwBand band, uint32_t now_ms);
+
+/* The same for a run and those after it in its queue, and for one run alone. */
+void sw_runs_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms);
 void sw_run_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms);
 
 /* Empties one queue onto the end of another. */

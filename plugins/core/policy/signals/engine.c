@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the engine has learnt of a flow. One that has raised an alert gives way only once half of
- * all new flows are refused: sparing it to the very end would let one noisy flow blind the sensor.
+ * What the engine has learnt of a flow. The tails of one that has raised an alert go after all
+ * other tails, but before any new flow: under a lasting overload they would come to fill the
+ * memory.
  */
 #include "core/policy/rank.h"
 
-#define DEEP_AND_PRECIOUS    935
-#define SHALLOW_AND_PRECIOUS 970
+#define DEEP_AND_PRECIOUS    885
+#define SHALLOW_AND_PRECIOUS 899
 
 void sw_signal_engine(const SwCase *packet, const SwLimits *limits, SwRank *rank)
 {
