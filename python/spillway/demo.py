@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from spillway import paths
-from spillway.cleanup import scratch_folder
+from spillway.cleanup import work_folder
 from spillway.lab import Phase
 from spillway.measure import Tally, Testbed, Trial
 from spillway.sensor import Setup
@@ -13,15 +14,22 @@ from spillway.traffic import Workload
 
 # The built-in rules are so cheap that one sender could not overload a larger share.
 _QUOTA = 0.1
+# Writing to a folder in memory would take much of that share.
+_DISK = Path("/var/tmp")
+# For both sensors. The default ring does not outlast the pauses that the quota causes.
+_RING = 10_000
 _HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed")
 
 
 def run(options: argparse.Namespace) -> None:
     mode, load, seconds = options.mode, options.load, options.seconds
     paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
-    stock = Setup()
+    stock = Setup(ring_size=_RING)
     rows = []
-    with Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed, scratch_folder() as spool:
+    with (
+        Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed,
+        work_folder(_DISK) as spool,
+    ):
         title = f"With Spillway ({mode})" if mode else "With Spillway"
         contenders = {
             "Suricata": stock,
