@@ -140,9 +140,11 @@ def test_costly_flows_and_their_source_wait_and_lose_nothing(tmp_path, mode, run
         mode, **{"quarantine.low": "10ms", "quarantine.high": "12ms", "spool.memory": "8mb"}
     )
     with running(setup, tmp_path) as rig:
-        rig.send(first.frames[:1] + second.frames[:1])
-        assert rig.sensor.catch_up()
-        rig.send(first.frames[1:] + second.frames[1:] + suspect.frames + bystander.frames)
+        # A calm sensor times its first packet and then a sample; after a quarantine, all.
+        for frames in first.frames[:1], [first.frames[1], second.frames[0]]:
+            rig.send(frames)
+            assert rig.sensor.catch_up()
+        rig.send(first.frames[2:] + second.frames[1:] + suspect.frames + bystander.frames)
         result = rig.stop()
 
     events = notices(result, "flow_quarantined")

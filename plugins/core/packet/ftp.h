@@ -12,8 +12,9 @@
 #include "core/packet/parse.h"
 #include "core/packet/tuple_hash.h"
 
+/* With fewer ways, a hundred sessions would now and then overfill a set. */
 #define SW_FTP_SETS 1024
-#define SW_FTP_WAYS 4
+#define SW_FTP_WAYS 8
 
 typedef struct {
     uint64_t key; /* the hash of a connection, or of an announced port and its two hosts */
