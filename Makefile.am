@@ -69,15 +69,17 @@ core_sources = \
 	plugins/core/gate/deliver.c plugins/core/gate/deliver.h \
 	plugins/core/gate/dequeue.c \
 	plugins/core/gate/drop.c plugins/core/gate/drop.h \
-	plugins/core/gate/dry_run.c plugins/core/gate/dry_run.h \
+	plugins/core/gate/dry_run.c \
 	plugins/core/gate/engine.h \
 	plugins/core/gate/enqueue.c plugins/core/gate/enqueue.h \
 	plugins/core/gate/evict.c plugins/core/gate/evict.h \
+	plugins/core/gate/executor.h \
 	plugins/core/gate/flow_events.c plugins/core/gate/flow_events.h \
 	plugins/core/gate/gate.c plugins/core/gate/gate.h \
 	plugins/core/gate/kernel_drop.h \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
 	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
+	plugins/core/gate/real_run.c \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
@@ -137,6 +139,7 @@ plugin_sources = \
 	plugins/suricata/preprocessor/pipeline.c plugins/suricata/preprocessor/pipeline.h \
 	plugins/suricata/preprocessor/playback.c plugins/suricata/preprocessor/playback.h \
 	plugins/suricata/preprocessor/preprocessor.c plugins/suricata/preprocessor/preprocessor.h \
+	plugins/suricata/preprocessor/reconnect.c plugins/suricata/preprocessor/reconnect.h \
 	plugins/suricata/preprocessor/ring.c plugins/suricata/preprocessor/ring.h \
 	plugins/suricata/preprocessor/ring_lag.c plugins/suricata/preprocessor/ring_lag.h \
 	plugins/suricata/preprocessor/waker.c plugins/suricata/preprocessor/waker.h

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wire import filler
+from wire import Talk, filler
 
 from spillway import rules
 from spillway.traffic.messages import http_request, http_response
@@ -27,3 +27,11 @@ def response(body=b"fine"):
 
 def download(talk, size, marker=b"", path=b"/"):
     return talk.ask(request(path)).answer(response(filler(size, marker)))
+
+
+def deep_talks(number):
+    talks = [Talk(80) for _ in range(number)]
+    for talk in talks:
+        download(talk, 60_000, b"probe-stream")
+        download(talk, 3000, b"probe-download", b"/probe-uri").close()
+    return talks

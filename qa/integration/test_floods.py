@@ -125,6 +125,18 @@ def test_at_the_flow_memcap_held_flows_make_way_and_are_counted(read):
     assert len(result.alerts) == len(talks)
 
 
+def test_what_the_engine_drops_at_a_memcap_is_counted(read):
+    talks = [Talk().ask(filler(20_000), acked=False) for _ in range(200)]
+    frames = [frame for talk in talks for frame in talk.frames]
+    roomy, cramped = (
+        read(Setup(rules=[PROBES], settings=settings).with_plugin(), frames).stats
+        for settings in ({}, {"stream.reassembly.memcap": "1mb"})
+    )
+    causes = "tcp.segment_memcap_drop", "tcp.insert_data_normal_fail"
+    assert roomy["spillway.engine_memcap_drops"] == 0
+    assert cramped["spillway.engine_memcap_drops"] == sum(cramped.get(c, 0) for c in causes) > 0
+
+
 @each_front_end
 def test_32_workers_share_the_default_memory(front_end, tmp_path):
     talks = [download(Talk(80), 30_000, b"probe-download", b"/probe-uri") for _ in range(200)]

@@ -5,7 +5,7 @@ import time
 import pytest
 from evidence import alerts, client_port, events_of, notices, seconds, sids
 from overload import ballast, expensive, frozen, live_setup, running, steady
-from probes import DOWNLOAD, PROBES, STREAM, URI, download
+from probes import DOWNLOAD, PROBES, STREAM, URI, deep_talks, download
 from wire import Talk, spread
 
 from spillway.rules import COSTLY
@@ -16,14 +16,6 @@ SHORT_TIMEOUTS = {"flow.memcap": "10mb"} | {
     for protocol in ("tcp", "udp")
     for state in ("new", "established", "closed")
 }
-
-
-def deep_talks(number):
-    talks = [Talk(80) for _ in range(number)]
-    for talk in talks:
-        download(talk, 60_000, b"probe-stream")
-        download(talk, 3000, b"probe-download", b"/probe-uri").close()
-    return talks
 
 
 def under_load(talks, length=2):

@@ -6,21 +6,22 @@ from random import Random
 
 import pytest
 from evidence import alerts, client_port, comparable, events_of, notices, seconds, sids
-from probes import DATAGRAM, DOWNLOAD, STREAM, URI, download, request, response, strict_rules
+from probes import (
+    DATAGRAM,
+    DOWNLOAD,
+    STREAM,
+    URI,
+    deep_talks,
+    request,
+    response,
+    strict_rules,
+)
 from simulated import Timeline, bulk, slow
 from wire import Talk, filler, spread, tagged
 
 from spillway.sensor import Setup
 
 STOCK = Setup(rules=strict_rules(), eve=["alert", "flow"])
-
-
-def deep_talks(number):
-    talks = [Talk(80) for _ in range(number)]
-    for talk in talks:
-        download(talk, 60_000, b"probe-stream")
-        download(talk, 3000, b"probe-download", b"/probe-uri").close()
-    return talks
 
 
 def under_load(talks, length=2):

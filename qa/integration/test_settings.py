@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from overload import live_setup, running
-from wire import Talk
+from wire import Talk, filler
 
 from spillway.errors import SpillwayError
 from spillway.sensor import Setup
@@ -83,6 +83,34 @@ def test_suricatas_spellings_are_accepted(check, size, flag):
     status, output = check(Setup().with_plugin(**{"spool.memory": size, "dry-run": flag}))
     assert status == 0
     assert "(dry run), 8 MiB of memory" in output
+
+
+def test_memory_too_small_for_the_threads_is_raised(tmp_path):
+    setup = live_setup(workers=4, ring_size=2000).with_plugin(**{"spool.memory": "1mb"})
+    with running(setup, tmp_path) as rig:
+        rig.send(Talk().frames)
+        assert "spool.memory: using 3264kb, the least for 4 threads" in rig.stop().log
+
+
+def with_hosts(number):
+    hosts = " or ".join(f"host 198.18.{n // 250}.{n % 250}" for n in range(number))
+    classes = [{"filter": hosts, "cutoff": "none"}]
+    return Setup(sections={"spillway": {"classes": classes}}).with_plugin("cutoff", cutoff="1kb")
+
+
+def test_a_class_may_name_a_thousand_hosts(read):
+    last, other = (
+        Talk(udp=True, client=client, mss=500).ask(filler(5000))
+        for client in ("198.18.3.249", "198.18.4.0")
+    )
+    result = read(with_hosts(1000), last.frames + other.frames)
+    assert result.stats["spillway.packets.inspected"] == len(last.frames) + 3
+
+
+def test_a_filter_past_the_limit_is_refused_with_its_cause(check):
+    status, output = check(with_hosts(20_000))
+    assert status != 0
+    assert "at most 32768 characters" in output
 
 
 def test_a_bad_value_stops_a_real_start(tmp_path):

@@ -118,8 +118,8 @@ def balanced(result, packets=PACKETS):
 
 
 @contextmanager
-def small_filesystem(directory):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "spool", directory], check=True)
+def small_filesystem(directory, size="8m"):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "spool", directory], check=True)
     with afterwards("umount", directory):
         yield
 
@@ -245,6 +245,14 @@ def test_a_full_filesystem_sheds_and_the_spool_comes_back(rig):
     assert after["packets.discarded"] == before["packets.discarded"]
     assert result.log.count("cannot write to the spool") == 1
     assert balanced(result, FLOOD + PACKETS)["lost"] == 0
+
+
+def test_a_filesystem_that_states_no_size_is_not_full(rig):
+    with small_filesystem(rig.directory, size="0"), rig.sensor(ROOMY) as sensor:
+        assert shutil.disk_usage(rig.directory).total == 0
+        rig.overload(sensor)
+        fates = balanced(sensor.stop())
+    assert fates["backlog"] > fates["lost"] == 0
 
 
 def test_the_write_rate_is_capped(rig):

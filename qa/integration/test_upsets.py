@@ -1,13 +1,16 @@
-"""Bursts, a step of the clock and a rule reload cost nothing, and leave nothing stuck."""
+"""Bursts, a link that goes down, a step of the clock and a reload leave nothing stuck."""
 
+import signal
+import time
 from pathlib import Path
 
 import pytest
 from evidence import alerts, comparable, notices
-from overload import CALM, FRONT_ENDS, QUOTA, RATE, ballast, behind, running
+from overload import CALM, FRONT_ENDS, PATIENCE, QUOTA, RATE, ballast, behind, running
 from probes import download, strict_rules
-from wire import Talk, interleave, spread
+from wire import Talk, filler, interleave, spread, write_pcap
 
+from spillway.lab import Lab
 from spillway.sensor import Setup
 
 each_front_end = pytest.mark.parametrize("front_end", FRONT_ENDS)
@@ -42,6 +45,34 @@ def test_bursts_and_a_reload_in_one(front_end, tmp_path):
         rig.sensor.throttle(None)
         rig.until(lambda _: "rule reload complete" in rig.sensor.console)
         assert_unharmed(rig)
+
+
+@each_front_end
+def test_a_backlog_drains_while_its_link_is_down(front_end, tmp_path):
+    with running(behind(front_end), tmp_path) as rig:
+        rig.overload(spread(ballast(2), fetches()))
+        rig.sensor.send_signal(signal.SIGSTOP)
+        rig.lab.sensor.run(f"ip link set {Lab.interface} down")
+        rig.sensor.send_signal(signal.SIGCONT)
+        down = time.time()
+        assert rig.status()["packets.backlog"] > 0
+        rig.recover()
+        rig.until(lambda status: status["watermark"] > down)
+        assert_unharmed(rig)
+
+
+def test_with_no_ring_size_each_worker_can_outlast_a_pause(tmp_path):
+    talk = Talk(udp=True, mss=1000).ask(filler(1_000_000))
+    setup = behind("af-packet", workers=8, ring_size=None, interface={"block-size": 32768})
+    with running(setup, tmp_path) as rig, rig.beside_stock() as stock:
+        for sensor in rig.sensor, stock:
+            sensor.send_signal(signal.SIGSTOP)
+        rig.frames += talk.frames
+        rig.lab.send(write_pcap(tmp_path / "burst.pcap", talk.frames), [(100_000, 1)])
+        for sensor in rig.sensor, stock:
+            sensor.send_signal(signal.SIGCONT)
+        assert stock.kernel_drops(len(talk.frames), PATIENCE) > 0
+        assert rig.sensor.kernel_drops(len(talk.frames), PATIENCE) == 0
 
 
 @each_front_end

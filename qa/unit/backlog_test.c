@@ -27,7 +27,7 @@ static void push(SwBacklog *backlog, Model *models, uint32_t index, SwBand band,
     const SwFrame frame = numbered_frame(index, model->pushed);
 
     model->pushed +=
-        sw_backlog_push(backlog, (SwPlacement){ &model->queue, band, memory_only },
+        sw_backlog_push(backlog, (SwPlacement){ &model->queue, band, .memory_only = memory_only },
                         &(SwRecord){ .length = frame.length, .slot = index }, &frame, 0);
 }
 

@@ -139,6 +139,21 @@ TEST(reused_ports_get_a_new_head)
     rig_destroy(rig);
 }
 
+TEST(a_late_mark_does_not_pass_to_the_next_connection_on_its_ports)
+{
+    Rig *rig = started(rig_create(SW_MODE_AUTO, false));
+    Connection connection = rig_connect(rig, 1, 80);
+
+    rig->credit = 0;
+    hang_up(rig, &connection);
+    rig_connect(rig, 1, 80);
+    rig_mark(rig, 1, SW_MARK_WORTHLESS);
+    rig_drain(rig);
+    assert_int_equal(rig_counts(rig).flows, 2);
+    assert_int_equal(sw_flow_marks(&rig->gate->table, rig->seen[1].slot), 0);
+    rig_destroy(rig);
+}
+
 TEST(a_syn_flood_neither_loses_heads_nor_frees_a_cut_flow)
 {
     Rig *rig = cutoff_rig((SwCutoff){ .bytes = 1000, SW_NO_LIMIT });
@@ -361,6 +376,7 @@ int main(void)
         cmocka_unit_test(a_deferred_tail_brings_no_cut),
         cmocka_unit_test(a_class_has_its_own_cutoff_with_either_tracker),
         cmocka_unit_test(reused_ports_get_a_new_head),
+        cmocka_unit_test(a_late_mark_does_not_pass_to_the_next_connection_on_its_ports),
         cmocka_unit_test(a_syn_flood_neither_loses_heads_nor_frees_a_cut_flow),
         cmocka_unit_test(a_dry_run_sheds_nothing),
         cmocka_unit_test(a_costly_flow_waits_for_all_others),

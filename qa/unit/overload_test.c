@@ -2,6 +2,8 @@
 /* The gate and its controllers together, in front of an engine that cannot keep up. */
 #include "rig.h"
 
+#include <math.h>
+
 TEST(packets_are_discarded_in_order_of_worth)
 {
     enum { WORTHLESS, DEEP, LOW, NEW, PRECIOUS, HIGH, KINDS };
@@ -209,6 +211,28 @@ TEST(a_backlog_drains_flow_by_flow_except_in_page)
     }
 }
 
+TEST(flows_of_one_service_go_together_but_overtake_only_so_far)
+{
+    static const uint16_t ports[] = { 0, 80, 443, 80, 443, 80, 80 };
+    static const uint16_t order[] = { 1, 3, 5, 2, 4, 6 };
+    Rig *rig = rig_create(SW_MODE_AUTO, false);
+
+    rig_start(rig);
+    rig->credit = 0;
+    for (uint16_t id = 1; id <= 6; id++) {
+        rig->now += id == 6 ? 300 * SW_MS : 0;
+        rig_connect(rig, id, ports[id]);
+    }
+    rig->credit = INFINITY;
+    for (size_t turn = 0; turn < SW_COUNT(order); turn++) {
+        for (int packet = 0; packet < 3; packet++)
+            assert_int_equal(sw_gate_serve(rig->gate, rig->now), SW_SERVED);
+        assert_int_equal(rig->seen[order[turn]].packets, 3);
+    }
+    rig_drain(rig);
+    rig_destroy(rig);
+}
+
 TEST(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine)
 {
     enum { DEEP, SHALLOW, FAVOURED };
@@ -280,6 +304,7 @@ int main(void)
         cmocka_unit_test(endless_overload_stays_bounded_and_steady),
         cmocka_unit_test(one_busy_gate_of_eight_can_use_all_the_memory),
         cmocka_unit_test(a_backlog_drains_flow_by_flow_except_in_page),
+        cmocka_unit_test(flows_of_one_service_go_together_but_overtake_only_so_far),
         cmocka_unit_test(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine),
         cmocka_unit_test(a_flow_that_expires_whole_is_refused_by_name),
         cmocka_unit_test(a_growing_quarantine_is_an_overload),

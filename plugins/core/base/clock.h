@@ -31,6 +31,11 @@ static inline SwTime sw_clock_wall(void)
     return sw_clock_ns(CLOCK_REALTIME) / 1000;
 }
 
+static inline SwTime sw_clock_coarse_wall(void)
+{
+    return sw_clock_ns(CLOCK_REALTIME_COARSE) / 1000;
+}
+
 static inline void sw_clock_sleep(SwTime time)
 {
     struct timespec span = { .tv_sec = time / SW_SECOND, .tv_nsec = time % SW_SECOND * 1000 };

@@ -41,8 +41,7 @@ void sw_notify(SwGate *gate, SwFlow *flow, SwNotice notice)
 
 void sw_count_discards(SwGate *gate, SwAmount amount, SwReason reason)
 {
-    sw_amount_add(gate->config->dry_run ? &gate->counts.would_discard : &gate->counts.discarded,
-                  amount.packets, amount.bytes);
+    sw_amount_add(&gate->counts.discarded, amount.packets, amount.bytes);
     gate->counts.discarded_for[reason] += amount.packets;
 }
 

@@ -2,7 +2,7 @@
 /* An arriving packet's way: find its flow, ask the policy, and act on the verdict. */
 #include "core/flow/tcp.h"
 #include "core/gate/drop.h"
-#include "core/gate/dry_run.h"
+#include "core/gate/executor.h"
 #include "core/policy/head.h"
 #include "core/policy/policy.h"
 
@@ -205,8 +205,6 @@ static void prepare_to_keep(SwGate *gate, SwArrival *arrival, const SwVerdict *v
         gate->counts.flows_resumed += !flow->cut;
     }
     flow->flushed &= verdict->spared;
-    flow->has_tail =
-        verdict->tail || (flow->has_tail && (flow->waiting > 0 || gate->config->dry_run));
     arrival->record.cut = flow->cut;
 }
 
@@ -272,9 +270,7 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
         join_related(gate, &arrival, label->related);
     if (arrival.flow && label->control != 0)
         arrival.flow->ftp = true;
-    if (gate->config->dry_run) {
-        sw_dry_run_deliver(gate, &arrival, &verdict);
-    } else if (!verdict.discard && !sw_enqueue(gate, &arrival, verdict.band)) {
+    if (!gate->executor->dispatch(gate, &arrival, &verdict)) {
         verdict = (SwVerdict){ .discard = true,
                                .sides = (uint8_t)(1U << arrival.record.side),
                                .reason = SW_REASON_SPOOL_FULL };

@@ -20,6 +20,11 @@ static SwRun *oldest_turn(const SwBacklog *backlog)
     return oldest;
 }
 
+static SwRun *turn_in(const SwBacklog *backlog, SwBand band)
+{
+    return backlog->bands[band].ahead ? backlog->bands[band].ahead : sw_band_turn(backlog, band);
+}
+
 static SwRun *next_turn(const SwGate *gate)
 {
     const SwBacklog *backlog = &gate->backlog;
@@ -31,7 +36,7 @@ static SwRun *next_turn(const SwGate *gate)
     if (!run && gate->load.engine_short)
         run = oldest_turn(backlog);
     for (SwBand band = SW_BAND_URGENT; !run && band <= last; band++)
-        run = sw_band_turn(backlog, band);
+        run = turn_in(backlog, band);
     return run;
 }
 
@@ -94,11 +99,22 @@ static void dequeue(SwGate *gate, SwRun *run)
         sw_queue_move(backlog, flow->queue, SW_BAND_QUARANTINE, sw_flow_time(gate->now));
         return;
     } else if (!sw_backlog_push(backlog,
-                                (SwPlacement){ &flow->queue, SW_BAND_QUARANTINE, run->memory_only },
+                                (SwPlacement){ &flow->queue, SW_BAND_QUARANTINE, run->memory_only,
+                                               run->service },
                                 record, record->notice ? NULL : &frame, sw_flow_time(gate->now))) {
         sw_drop_stored(gate, record, SW_REASON_SPOOL_FULL, true);
     }
     sw_run_pop(backlog, run, record);
+}
+
+/* The engine is faster still if the next flow needs the same parser and the same rules. */
+static void stay_with_service(SwGate *gate, const SwRun *run)
+{
+    SwBacklog *backlog = &gate->backlog;
+    SwRun *next = sw_run_next_alike(backlog, run);
+
+    if (next && sw_queue_first(backlog, *next->queue) == (next->queue == run->queue ? run : next))
+        backlog->bands[run->band].ahead = next;
 }
 
 SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
@@ -125,6 +141,9 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
         if (state == SW_RUN_READY) {
             if (!host->has_room(host->context))
                 return SW_SERVE_WAIT;
+            if (run == turn && run->records == 1 && run->simple && gate->by_flow &&
+                !backlog->stalled)
+                stay_with_service(gate, run);
             dequeue(gate, run);
             return SW_SERVED;
         }
@@ -132,6 +151,10 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
         if (!run->block && !sw_run_is_sealed(backlog, run) &&
             (gate->input_ended || sw_gate_is_crowded(gate)))
             sw_backlog_seal(backlog);
+        if (turn == backlog->bands[turn->band].ahead) {
+            backlog->bands[turn->band].ahead = NULL;
+            continue;
+        }
         if (!backlog->stalled)
             return SW_SERVE_WAIT;
         backlog->bands[turn->band].skipped = turn;

@@ -1,55 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/drop.h"
 
+#include "core/gate/executor.h"
 #include "core/gate/kernel_drop.h"
 
 #include <string.h>
-
-void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *verdict)
-{
-    SwFlow *flow = sw_is_current(arrival->flow, &arrival->record) ? arrival->flow : NULL;
-    const SwHeaders *headers = &arrival->label->headers;
-    SwRecord record = arrival->record;
-
-    if (flow && !flow->cut) {
-        flow->refused = sw_flow_is_new(flow);
-        flow->refusal = verdict->reason & 7;
-        ++*(flow->refused ? &gate->counts.flows_refused : &gate->counts.flows_cut);
-        if (flow->refused && !gate->config->dry_run)
-            sw_flow_events_refusal(&gate->events, flow, arrival->frame, headers, verdict->reason,
-                                   gate->now);
-    }
-    if (arrival->bystander) {
-        record.generation = arrival->bystander->generation;
-        record.depth = arrival->bystander->depth;
-    }
-    sw_account_drop(gate, arrival->flow ? arrival->flow : arrival->bystander, &record,
-                    arrival->frame, verdict->reason);
-    if (!flow)
-        return;
-
-    const unsigned before = flow->cut;
-    flow->cut = flow->refused ? SW_BOTH_SIDES : (before | verdict->sides) & SW_BOTH_SIDES;
-    if (flow->refused)
-        sw_flow_events_packet(&gate->events, flow, arrival->frame);
-    else if (flow->tcp && (!flow->flushed || flow->cut != before))
-        sw_enqueue_cut(gate, flow, record.origin.timestamp, !arrival->hurry);
-    sw_offer_offload(gate, flow, arrival->frame, headers, flow->cut != before, verdict->reason);
-}
-
-SwFlow *sw_leave_flow(SwGate *gate, const SwRecord *record)
-{
-    SwFlow *flow = sw_flow_of_record(gate, record);
-
-    if (!flow) {
-        gate->untracked_waiting[record->serial]--;
-        return NULL;
-    }
-    flow->waiting--;
-    if (!record->notice && !(record->flags & SW_RECORD_FOLLOWS))
-        flow->lead_dropped = false;
-    return flow;
-}
 
 static void refuse(SwGate *gate, SwFlow *flow, SwReason reason)
 {
@@ -67,12 +22,68 @@ static void cut(SwGate *gate, SwFlow *flow, unsigned sides)
     flow->cut |= sides & SW_BOTH_SIDES;
 }
 
+static void announce_cut(SwGate *gate, SwFlow *flow, SwTime timestamp, bool at_once)
+{
+    flow->flushed = true;
+    flow->unacked = flow->unread = 0;
+    gate->executor->announce_cut(gate, flow, timestamp, at_once);
+}
+
+void sw_announce_new_cut(SwGate *gate, SwFlow *flow, unsigned before, SwTime timestamp,
+                         bool at_once)
+{
+    if (flow->tcp && flow->cut && (!flow->flushed || flow->cut != before))
+        announce_cut(gate, flow, timestamp, at_once);
+}
+
+void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *verdict)
+{
+    SwFlow *flow = sw_is_current(arrival->flow, &arrival->record) ? arrival->flow : NULL;
+    const SwHeaders *headers = &arrival->label->headers;
+    const unsigned before = flow ? flow->cut : 0;
+    SwRecord record = arrival->record;
+
+    if (flow && !flow->cut && sw_flow_is_new(flow)) {
+        refuse(gate, flow, verdict->reason);
+        sw_flow_events_refusal(&gate->events, flow, arrival->frame, headers, verdict->reason,
+                               gate->now);
+    }
+    if (arrival->bystander) {
+        record.generation = arrival->bystander->generation;
+        record.depth = arrival->bystander->depth;
+    }
+    sw_account_drop(gate, arrival->flow ? arrival->flow : arrival->bystander, &record,
+                    arrival->frame, verdict->reason);
+    if (!flow)
+        return;
+    cut(gate, flow, verdict->sides);
+    if (flow->refused)
+        sw_flow_events_packet(&gate->events, flow, arrival->frame);
+    else
+        sw_announce_new_cut(gate, flow, before, record.origin.timestamp, !arrival->hurry);
+    sw_offer_offload(gate, flow, arrival->frame, headers, flow->cut != before, verdict->reason);
+}
+
+SwFlow *sw_leave_flow(SwGate *gate, const SwRecord *record)
+{
+    SwFlow *flow = sw_flow_of_record(gate, record);
+
+    if (!flow) {
+        gate->untracked_waiting[record->home]--;
+        return NULL;
+    }
+    flow->waiting--;
+    if (!record->notice && !(record->flags & SW_RECORD_FOLLOWS))
+        flow->lead_dropped = false;
+    return flow;
+}
+
 static void end_wait(SwGate *gate, SwFlow *flow, SwTime timestamp, bool in_notice)
 {
     if (!flow || flow->waiting > 0)
         return;
     if (flow->tcp && flow->known && !in_notice)
-        sw_enqueue_cut(gate, flow, timestamp, false);
+        announce_cut(gate, flow, timestamp, false);
     else
         sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_RELEASE });
 }

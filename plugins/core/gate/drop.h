@@ -10,6 +10,10 @@
 
 void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *verdict);
 
+/* Tells the engine, unless it has heard of the cut of the sides `before`, and there is no more. */
+void sw_announce_new_cut(SwGate *gate, SwFlow *flow, unsigned before, SwTime timestamp,
+                         bool at_once);
+
 /* For a record that is leaving its run. With `whole`, a flow that is new to the engine is refused.
  */
 void sw_drop_stored(SwGate *gate, const SwRecord *record, SwReason reason, bool whole);

@@ -82,6 +82,15 @@ static bool stays_in_memory(const SwGate *gate, const SwFlow *flow)
     return sw_classes_any_memory_only(&gate->config->classes);
 }
 
+/* The lesser port stands for the server's. Above the well-known ones, few have rules of their own.
+ */
+static uint8_t service_of(const SwTuple *tuple)
+{
+    const unsigned port = SW_MIN(tuple->port[0], tuple->port[1]);
+
+    return (uint8_t)(tuple->protocol * 41U + (port < IPPORT_RESERVED ? port : 0));
+}
+
 static bool overtakes_nothing(const SwGate *gate, const SwFlow *flow, SwPlacement to)
 {
     return !(flow && flow->waiting > 0) && (*to.queue == 0 || !gate->by_flow);
@@ -139,11 +148,12 @@ bool sw_enqueue(SwGate *gate, const SwArrival *arrival, SwBand band)
         record.flags |= SW_RECORD_EXPENDABLE;
     if (gate->setup.shared->disk && label->parsed)
         record.key = sw_flow_key(&label->headers.tuple);
+    to.service = service_of(&label->headers.tuple);
     if (!flow)
-        record.serial = label->parsed ? queue_by_hash(label->hash) : 0;
+        record.home = label->parsed ? queue_by_hash(label->hash) : 0;
     if (push(gate, flow, to, record, arrival->frame)) {
         if (!flow)
-            gate->untracked_waiting[record.serial]++;
+            gate->untracked_waiting[record.home]++;
         sw_amount_add(&gate->counts.deferred, 1, record.length);
         if (sw_queue_last(&gate->backlog, *to.queue)->band == SW_BAND_URGENT)
             sw_amount_add(&gate->interval.admitted, 1, record.length);
@@ -169,14 +179,12 @@ void sw_enqueue_cut(SwGate *gate, SwFlow *flow, SwTime timestamp, bool at_once)
         .notice = true,
     };
 
-    flow->flushed = true;
-    flow->unacked = flow->unread = 0;
     /* The other connection of an FTP session may have packets waiting. */
     if (flow->waiting == 0 && !flow->ftp)
         flow->shared_queue = 0;
 
     SwPlacement to = place_in_flow(gate, flow, SW_BAND_URGENT);
-    at_once = at_once && (gate->config->dry_run || may_go_now(gate, flow, to, false));
+    at_once = at_once && may_go_now(gate, flow, to, false);
     if (*to.queue == 0)
         to.band = SW_BAND_OVERDUE;
     if ((at_once || !push(gate, flow, to, notice, NULL)) && flow->waiting == 0)

@@ -169,10 +169,10 @@ static void evict_tail(Pass *pass, SwFlow *flow)
         sw_run_filter(backlog, run, drop_unless_needed, pass);
         measure(pass);
     }
-    if (latest != 0)
-        advance_remnant(pass->gate, flow);
-    if (latest != 0 && flow->tcp && flow->cut && (!flow->flushed || flow->cut != before))
-        sw_enqueue_cut(pass->gate, flow, latest, false);
+    if (latest == 0)
+        return;
+    advance_remnant(pass->gate, flow);
+    sw_announce_new_cut(pass->gate, flow, before, latest, false);
 }
 
 typedef struct {
@@ -198,13 +198,21 @@ static bool drop_if_expendable(void *context, const SwRecord *record, bool may_s
     return true;
 }
 
+/* The flow whose own queue the run is in, or NULL. */
+static SwFlow *owner_of(SwGate *gate, const SwRun *run)
+{
+    SwFlow *flow = run->slot != SW_NO_SLOT ? sw_flow_at(&gate->table, run->slot) : NULL;
+
+    return flow && run->queue == &flow->queue ? flow : NULL;
+}
+
 static void evict_from(Pass *pass, SwRun *run)
 {
     SwGate *gate = pass->gate;
-    SwFlow *flow = run->slot != SW_NO_SLOT ? sw_flow_at(&gate->table, run->slot) : NULL;
+    SwFlow *flow = owner_of(gate, run);
 
     pass->budget--;
-    if (!flow || run->queue != &flow->queue) {
+    if (!flow) {
         pass->whole = true;
         if (run->expendable || sw_queue_is_stalled(gate, *run->queue))
             sw_run_filter(&gate->backlog, run, drop_if_expendable, &(Sharing){ pass, run });
@@ -231,8 +239,8 @@ static bool keep_all(void *context, const SwRecord *record, bool may_stay)
 static bool evict_stored(Pass *pass, SwRun *run)
 {
     SwGate *gate = pass->gate;
-    SwFlow *flow = run->slot != SW_NO_SLOT ? sw_flow_at(&gate->table, run->slot) : NULL;
-    const bool goes = flow && run->queue == &flow->queue && is_worth_less(pass, flow, run, false);
+    SwFlow *flow = owner_of(gate, run);
+    const bool goes = flow && is_worth_less(pass, flow, run, false);
 
     pass->whole = run->band == SW_BAND_SURPLUS;
     if (goes && needs_no_reading(gate, run))

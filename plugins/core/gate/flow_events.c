@@ -37,7 +37,7 @@ void sw_flow_events_refusal(SwFlowEvents *events, const SwFlow *flow, const SwFr
         .reason = reason,
     };
 
-    if (!allow(&events->refusals, REFUSAL_BURST, &event, now))
+    if (events->no_refusals || !allow(&events->refusals, REFUSAL_BURST, &event, now))
         return;
     report(events, watched);
     *watched = (SwWatchedFlow){ flow->name, now + WATCH_TIME, event };

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     const SwHost *host;
+    bool no_refusals; /* are reported */
     SwRateLimit refusals;
     SwRateLimit quarantines;
     SwWatchedFlow watched[SW_WATCHED_FLOWS];

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A gate's life: set-up, the periodic look at its load, and shutdown. */
-#include "core/gate/dry_run.h"
-#include "core/gate/evict.h"
+#include "core/gate/drop.h"
+#include "core/gate/executor.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define INTERVAL (20 * SW_MS)
-/* With `debug.defer`, how long a block stays open before it is sent through the disk. */
-#define FORCED_SEAL_INTERVAL (200 * SW_MS)
 /* Few flows have losses to report at one time, so accounts take only this part of the memory. */
 #define ACCOUNT_PARTS 16
 
@@ -18,16 +15,9 @@
 /* A run takes records for no longer, or expiry would take its newest too early. */
 #define MAX_RUN_TIME (2 * SW_SECOND)
 #define RUNS_A_DELAY 16
-/* A sweep that found nothing is repeated once pressure has risen by so much. */
-#define SWEEP_STEP 2
 /* A few megabytes keep the disk busy, and are soon drained at the end of a file. */
 #define CROWDED_SIZE (16 * SW_MB)
 #define CROWDED_FILL 0.4
-
-static bool is_live(const SwGate *gate)
-{
-    return !gate->setup.offline && !gate->setup.simulated;
-}
 
 static bool init_tracking(SwGate *gate)
 {
@@ -42,7 +32,8 @@ static bool init_tracking(SwGate *gate)
     }
     const uint64_t for_accounts = memory / ACCOUNT_PARTS;
     return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.shared->key) &&
-           sw_flow_table_init(&gate->table, memory - for_accounts, config->idle, is_live(gate)) &&
+           sw_flow_table_init(&gate->table, memory - for_accounts, config->idle,
+                              sw_gate_is_live(gate)) &&
            sw_accounts_init(&gate->accounts,
                             (uint32_t)SW_MIN(for_accounts / sizeof(SwAccount), SW_MAX_ACCOUNTS));
 }
@@ -50,7 +41,7 @@ static bool init_tracking(SwGate *gate)
 /* The buffers for the disk take an eighth of a gate's share of memory. */
 static SwBlocksConfig blocks_for(const SwShared *shared)
 {
-    const uint64_t share = shared->config->spool_memory / shared->gates;
+    const uint64_t share = shared->memory_share;
     const uint64_t size =
         SW_CLAMP(share / 128, SW_MIN_BLOCK_SIZE, SW_MB) / SW_BLOCK_ALIGNMENT * SW_BLOCK_ALIGNMENT;
 
@@ -61,20 +52,14 @@ static SwBlocksConfig blocks_for(const SwShared *shared)
     };
 }
 
-bool sw_shared_allocate(SwShared *shared, unsigned gates, bool live, SwError *error)
+bool sw_shared_allocate(SwShared *shared, unsigned gates, bool prefault, SwError *error)
 {
-    const SwConfig *config = shared->config;
-
-    if (config->spool_memory / gates < SW_MIN_SPOOL_MEMORY)
-        return sw_fail(error,
-                       "spool.memory is too small: %u capture threads need at least %" PRIu64 "kb",
-                       gates, gates * SW_MIN_SPOOL_MEMORY / SW_KB);
     shared->gates = gates;
+    shared->memory_share = SW_MAX(shared->config->spool_memory / gates, SW_MIN_SPOOL_MEMORY);
 
     const SwBlocksConfig blocks = blocks_for(shared);
-    const uint64_t buffers = (uint64_t)gates * blocks.buffers * blocks.block_size;
-    return sw_arena_init(&shared->arena, config->spool_memory - buffers, gates,
-                         live && !config->dry_run) ||
+    const uint64_t for_cells = shared->memory_share - (uint64_t)blocks.buffers * blocks.block_size;
+    return sw_arena_init(&shared->arena, gates * for_cells, gates, prefault) ||
            sw_fail(error, "cannot allocate spool.memory: out of memory");
 }
 
@@ -92,12 +77,9 @@ static bool init_backlog(SwGate *gate)
     };
 
     backlog.blocks.interface = gate->setup.interface;
-    backlog.blocks.prefault = is_live(gate);
+    backlog.blocks.prefault = sw_gate_is_live(gate);
     backlog.blocks.synchronous = gate->setup.simulated;
     backlog.blocks.through_disk = config->forced_defer != SW_DEFER_NONE;
-    gate->model.memory = (double)config->spool_memory / shared->gates;
-    if (config->disk.directory && sw_config_has(config, SW_PAGES))
-        gate->model.disk = (double)config->disk.max_size / shared->gates;
     return sw_backlog_init(&gate->backlog, &backlog);
 }
 
@@ -105,7 +87,7 @@ static bool is_idle(const SwGate *gate)
 {
     const SwConfig *config = gate->config;
 
-    return gate->control.untimed && !sw_config_has(config, SW_FIXED_LIMIT) && !config->dry_run &&
+    return gate->control.untimed && !sw_config_has(config, SW_FIXED_LIMIT) &&
            config->forced_defer == SW_DEFER_NONE &&
            !sw_offenders_any(&gate->setup.shared->offenders, gate->now);
 }
@@ -121,9 +103,10 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         gate->by_flow = sw_config_has(gate->config, SW_BY_FLOW);
         gate->now = gate->interval_start = gate->top_flows.since = now;
         gate->events.host = &gate->setup.host;
-        if (gate->config->dry_run)
-            gate->setup.host.offload = NULL;
+        gate->executor = gate->config->dry_run ? &sw_executor_dry : &sw_executor_real;
         sw_control_init(&gate->control, gate->config);
+        if (gate->executor->start)
+            gate->executor->start(gate);
         gate->idle = is_idle(gate);
         if (init_tracking(gate) && init_backlog(gate))
             return gate;
@@ -143,65 +126,12 @@ void sw_gate_destroy(SwGate *gate)
     free(gate);
 }
 
-/* Seconds of one engine's time. */
-static double take_busy_time(SwGate *gate, SwFate fate)
-{
-    const int64_t busy_ns = atomic_exchange_explicit(&gate->busy_ns[fate], 0, memory_order_relaxed);
-
-    gate->counts.engine_ns += (uint64_t)busy_ns;
-    return (double)busy_ns / 1e9 / gate->setup.engines;
-}
-
-static SwTime age_of_turn(const SwGate *gate, SwBand band)
-{
-    return sw_run_age(gate, sw_band_turn(&gate->backlog, band));
-}
-
-static SwTime oldest_wait(const SwGate *gate)
-{
-    SwTime oldest = 0;
-
-    for (SwBand band = 0; band < SW_BANDS; band++)
-        oldest = SW_MAX(oldest, sw_run_age(gate, sw_band_front(&gate->backlog, band)));
-    return oldest;
-}
-
-static void measure_load(SwGate *gate, SwTime span, double busy)
-{
-    const SwBacklog *backlog = &gate->backlog;
-    SwInterval *interval = &gate->interval;
-    SwLoad *load = &gate->load;
-
-    interval->span = span;
-    interval->busy = (SwTime)(busy * SW_SECOND);
-    interval->urgent = backlog->bands[SW_BAND_URGENT].amount;
-    interval->urgent_age = gate->engine_absent ? 0 : age_of_turn(gate, SW_BAND_URGENT);
-    interval->saturated &= !gate->engine_absent;
-    sw_load_measure(&gate->speed, interval, gate->config->spool_memory / gate->setup.shared->gates,
-                    load);
-    load->drop_share = gate->drop_share;
-    load->memory_fill = sw_backlog_fill(backlog);
-    load->head_wait =
-        sw_seconds(SW_MAX(interval->urgent_age, age_of_turn(gate, SW_BAND_POSTPONED)));
-    load->oldest = gate->engine_absent ? 0 : sw_seconds(oldest_wait(gate));
-    load->backlog = (backlog->occupied & ~(1U << SW_BAND_URGENT | 1U << SW_BAND_OVERDUE)) != 0;
-    *interval = (SwInterval){ .saturated = interval->urgent.packets > 0 };
-    gate->drop_share = 0;
-}
-
 static void follow_load(SwGate *gate, SwTime span)
 {
     const SwShared *shared = gate->setup.shared;
-    double busy[SW_FATES];
 
-    if (gate->config->dry_run && !sw_dry_run_is_due(gate))
+    if (!gate->executor->measure(gate, span))
         return;
-    for (SwFate fate = 0; fate < SW_FATES; fate++)
-        busy[fate] = take_busy_time(gate, fate);
-    if (gate->config->dry_run)
-        sw_dry_run_measure(gate, busy);
-    else
-        measure_load(gate, span, busy[SW_FATE_URGENT]);
     gate->load.engine_short = shared->engine_fill && shared->engine_fill() > ENGINE_SHORT;
     gate->load.arrivals = gate->counts.seen.packets - gate->seen_before;
     gate->seen_before = gate->counts.seen.packets;
@@ -211,46 +141,6 @@ static void follow_load(SwGate *gate, SwTime span)
     sw_control_update(&gate->control, &gate->load, gate->now);
 }
 
-static void follow_commands(SwGate *gate)
-{
-    const SwCommands *commands = &gate->setup.shared->commands;
-
-    gate->control.passing = commands->pass;
-    if (commands->drop_until != gate->drop_until)
-        sw_backlog_seal(&gate->backlog);
-    gate->drop_until = commands->drop_until;
-}
-
-static void tend_backlog(SwGate *gate)
-{
-    SwBacklog *backlog = &gate->backlog;
-    SwDisk *disk = gate->setup.shared->disk;
-
-    if (disk && is_live(gate))
-        sw_writeback_note_stall(backlog, sw_disk_is_stalled(disk));
-    if (backlog->blocks.config.through_disk && gate->now >= gate->next_seal) {
-        sw_backlog_seal(backlog);
-        gate->next_seal = gate->now + FORCED_SEAL_INTERVAL;
-    }
-    sw_expire(gate);
-    gate->swept_pressure = 0;
-}
-
-/* A burst can fill the last of the memory within an interval, so this follows it all the time. */
-static void follow_pressure(SwGate *gate)
-{
-    unsigned pressure = sw_pressure_of(sw_backlog_fill(&gate->backlog));
-
-    if (pressure <= SW_VALUE_SURPLUS || pressure < gate->swept_pressure + SWEEP_STEP)
-        return;
-
-    const bool dropped = sw_evict(gate);
-    pressure = sw_pressure_of(sw_backlog_fill(&gate->backlog));
-    gate->swept_pressure = dropped ? 0 : pressure;
-    if (pressure > gate->control.now.pressure)
-        sw_control_surge(&gate->control, pressure, gate->now);
-}
-
 bool sw_gate_tick(SwGate *gate, SwTime now)
 {
     const SwTime span = now - gate->interval_start;
@@ -258,13 +148,9 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
 
     gate->now = now;
     sw_writeback_pump(&gate->backlog, now);
-    if (span >= INTERVAL && loaded && !gate->config->dry_run) {
-        follow_commands(gate);
-        tend_backlog(gate);
-    }
     /* First, or new flows would be refused for want of room that tails are about to give up. */
-    if (gate->backlog.occupied && loaded)
-        follow_pressure(gate);
+    if (loaded && gate->executor->tend)
+        gate->executor->tend(gate, span >= INTERVAL);
     if (span < INTERVAL)
         return false;
     gate->interval_start = now;
@@ -315,7 +201,7 @@ void sw_gate_unplug(SwGate *gate)
     gate->input_ended = true;
     sw_backlog_seal(&gate->backlog);
     /* The process may be killed long before the drain ends, as a container is after 10 s. */
-    gate->backlog.eager = is_live(gate);
+    gate->backlog.eager = sw_gate_is_live(gate);
     if (gate->setup.shared->disk)
         sw_disk_hurry(gate->setup.shared->disk);
 }
@@ -344,9 +230,8 @@ SwStats sw_gate_stats(const SwGate *gate)
             .step = gate->control.step,
             .limit = sw_config_has(config, SW_FIXED_LIMIT) ? config->classes.list[0].cutoff.bytes
                                                     : gate->control.now.limit,
-            .delay = config->dry_run ? (SwTime)(gate->load.delay * SW_SECOND)
-                                     : age_of_turn(gate, SW_BAND_URGENT),
-.oldest = oldest_wait(gate),
+            .delay = sw_age_of_turn(gate, SW_BAND_URGENT),
+            .oldest = sw_oldest_wait(gate),
             .watermark = SW_MIN(gate->latest_timestamp, sw_backlog_earliest(&gate->backlog)),
         },
     };
@@ -355,6 +240,8 @@ SwStats sw_gate_stats(const SwGate *gate)
         stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
     stats.counts.backlog = sw_backlog_amount(&gate->backlog);
     stats.counts.memory_used = sw_backlog_memory(&gate->backlog);
+    if (gate->executor->amend)
+        gate->executor->amend(gate, &stats);
     return stats;
 }
 

@@ -36,10 +36,11 @@ typedef struct {
     SwCommands commands;
     SwArena arena;
     unsigned gates;
+    uint64_t memory_share; /* of `spool.memory` for each, or the least that a gate needs */
 } SwShared;
 
 /* Sets up the arena for so many gates. `config` and `disk` must be set. */
-bool sw_shared_allocate(SwShared *shared, unsigned gates, bool live, SwError *error);
+bool sw_shared_allocate(SwShared *shared, unsigned gates, bool prefault, SwError *error);
 
 typedef struct {
     SwShared *shared;

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/quarantine.h"
 
+/* After one costly flow there may be others, which a sample of packets would miss. */
+#define VIGILANCE (3 * SW_SECOND)
+
 bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame)
 {
     SwHeaders headers;
@@ -31,7 +34,7 @@ bool sw_check_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *record, con
     flow->quarantined = true;
     gate->idle = false;
     gate->counts.flows_quarantined++;
-    sw_control_note_quarantine(&gate->control, gate->now);
+    sw_control_time_until(&gate->control, gate->now + VIGILANCE);
     sw_flow_events_quarantined(&gate->events, &event, gate->now);
     return true;
 }

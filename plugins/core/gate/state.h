@@ -23,6 +23,7 @@ struct SwGate {
 
     SwGateSetup setup;
     const SwConfig *config;
+    const struct SwExecutor *executor;
     SwTime now;
     SwLabeller labeller;
     SwFlowTable table;
@@ -64,7 +65,7 @@ struct SwGate {
     SwQueue junk_queue;
     SwQueue loose_queue; /* for frames in no flow in which the engine may yet see one */
     SwQueue shared_queues[SW_SHARED_QUEUES];
-    uint32_t untracked_waiting[SW_SHARED_QUEUES]; /* by the `serial` of records with no entry */
+    uint32_t untracked_waiting[SW_SHARED_QUEUES]; /* by the `home` of records with no entry */
     SwBacklog backlog;
 };
 
@@ -79,6 +80,11 @@ typedef struct {
     bool hurry;
 } SwArrival;
 
+static inline bool sw_gate_is_live(const SwGate *gate)
+{
+    return !gate->setup.offline && !gate->setup.simulated;
+}
+
 static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 {
     return (sw_flow_time(gate->now) - queued_ms) * SW_MS;
@@ -88,6 +94,20 @@ static inline SwTime sw_gate_waited(const SwGate *gate, uint32_t queued_ms)
 static inline SwTime sw_run_age(const SwGate *gate, const SwRun *run)
 {
     return run ? sw_gate_waited(gate, run->queued_ms) : 0;
+}
+
+static inline SwTime sw_age_of_turn(const SwGate *gate, SwBand band)
+{
+    return sw_run_age(gate, sw_band_turn(&gate->backlog, band));
+}
+
+static inline SwTime sw_oldest_wait(const SwGate *gate)
+{
+    SwTime oldest = 0;
+
+    for (SwBand band = 0; band < SW_BANDS; band++)
+        oldest = SW_MAX(oldest, sw_run_age(gate, sw_band_front(&gate->backlog, band)));
+    return oldest;
 }
 
 static inline SwQueue *sw_queue_of(SwGate *gate, SwFlow *flow)

@@ -3,9 +3,12 @@
 
 #include <pcap/pcap.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Enough for any header that an expression about the link layer can name. */
 #define LINK_HEADERS_SIZE 256
+/* In characters. libpcap's time grows with the square, to a second or two at this length. */
+#define LONGEST 32768
 
 struct SwFilter {
     struct bpf_program program;
@@ -31,6 +34,11 @@ SwClass *sw_classes_add(SwClasses *classes, const char *expression, SwError *err
 {
     if (classes->count == SW_MAX_CLASSES) {
         sw_fail(error, "there can be at most %d classes", SW_MAX_CLASSES);
+        return NULL;
+    }
+    if (strlen(expression) > LONGEST) {
+        sw_fail(error, "a filter can have at most %d characters; name networks, not hosts",
+                LONGEST);
         return NULL;
     }
     SwFilter *filter = calloc(1, sizeof(*filter));

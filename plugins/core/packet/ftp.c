@@ -67,10 +67,18 @@ static uint64_t key_of_listener(const SwTupleKey *key, SwTuple tuple, unsigned s
     return sw_tuple_hash(key, &tuple);
 }
 
+static unsigned bit_of(uint64_t key)
+{
+    return 1U << key % 16;
+}
+
 static uint64_t find(SwFtp *ftp, uint64_t key, SwTime now)
 {
-    SwFtpTie *set = ftp->sets[sw_hash_index(key, SW_FTP_SETS)];
+    const uint32_t index = sw_hash_index(key, SW_FTP_SETS);
+    SwFtpTie *set = ftp->sets[index];
 
+    if (!(ftp->summaries[index] & bit_of(key)))
+        return 0;
     for (SwFtpTie *tie = set; tie < set + SW_FTP_WAYS; tie++) {
         if (tie->key == key && now - tie->used < LIFETIME) {
             ftp->used = tie->used = now;
@@ -82,7 +90,8 @@ static uint64_t find(SwFtp *ftp, uint64_t key, SwTime now)
 
 static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
 {
-    SwFtpTie *set = ftp->sets[sw_hash_index(key, SW_FTP_SETS)];
+    const uint32_t index = sw_hash_index(key, SW_FTP_SETS);
+    SwFtpTie *set = ftp->sets[index];
     SwFtpTie *chosen = set;
 
     for (SwFtpTie *tie = set; tie < set + SW_FTP_WAYS && chosen->key != key; tie++) {
@@ -91,6 +100,9 @@ static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
     }
     *chosen = (SwFtpTie){ key, control, now };
     ftp->used = now;
+    ftp->summaries[index] = 0;
+    for (const SwFtpTie *tie = set; tie < set + SW_FTP_WAYS; tie++)
+        ftp->summaries[index] |= tie->control != 0 ? bit_of(tie->key) : 0;
 }
 
 SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,

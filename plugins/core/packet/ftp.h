@@ -24,6 +24,8 @@ typedef struct {
 
 typedef struct {
     SwTime used; /* 0 until FTP is seen */
+    /* A bit for each key of a set, which spares most segments three cache misses. */
+    uint16_t summaries[SW_FTP_SETS];
     SwFtpTie sets[SW_FTP_SETS][SW_FTP_WAYS];
 } SwFtp;
 

@@ -133,8 +133,8 @@ void sw_control_overflow(SwControl *control, SwTime now)
     remember(control, &(SwLimits){ SW_NO_LIMIT, .pressure = SW_VALUE_FULL }, now);
 }
 
-void sw_control_note_quarantine(SwControl *control, SwTime now)
+void sw_control_time_until(SwControl *control, SwTime until)
 {
-    control->timed_until = now + STEP_HOLD;
+    control->timed_until = SW_MAX(control->timed_until, until);
     control->untimed = false;
 }

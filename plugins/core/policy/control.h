@@ -53,8 +53,8 @@ void sw_control_surge(SwControl *control, unsigned pressure, SwTime now);
 /* A stored packet was dropped. */
 void sw_control_note_drop(SwControl *control, SwReason reason, SwTime now);
 
-/* A flow was found costly. Others may be, and a sample of packets would miss them. */
-void sw_control_note_quarantine(SwControl *control, SwTime now);
+/* Until then every inspection is timed, and not only a sample. */
+void sw_control_time_until(SwControl *control, SwTime until);
 
 /* A packet found no room at all. */
 void sw_control_overflow(SwControl *control, SwTime now);

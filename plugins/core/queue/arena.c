@@ -103,11 +103,19 @@ static uint32_t untouched_batch(SwArena *arena)
     return first;
 }
 
-static uint32_t last_of_batch(const SwArena *arena, uint32_t cell)
+/* Batches move whole, since to walk one would miss the cache at every cell. */
+static void stack_batch(SwCells *cells, uint32_t first)
 {
-    for (uint32_t i = 1; i < arena->batch; i++)
-        cell = arena->next[cell];
-    return cell;
+    atomic_store_explicit(&cells->arena->next_batch[first], cells->whole, memory_order_relaxed);
+    cells->whole = first;
+}
+
+static uint32_t unstack_batch(SwCells *cells)
+{
+    const uint32_t first = cells->whole;
+
+    cells->whole = atomic_load_explicit(&cells->arena->next_batch[first], memory_order_relaxed);
+    return first;
 }
 
 SW_RARE static bool take_batch(SwCells *cells)
@@ -118,8 +126,7 @@ SW_RARE static bool take_batch(SwCells *cells)
     if (first == 0 && (first = untouched_batch(arena)) == 0)
         return false;
     atomic_fetch_add_explicit(&arena->taken, 1, memory_order_relaxed);
-    arena->next[last_of_batch(arena, first)] = cells->spare;
-    cells->spare = first;
+    stack_batch(cells, first);
     cells->spare_count += arena->batch;
     return true;
 }
@@ -127,12 +134,10 @@ SW_RARE static bool take_batch(SwCells *cells)
 SW_RARE static void return_batch(SwCells *cells)
 {
     SwArena *arena = cells->arena;
-    const uint32_t first = cells->spare;
 
-    cells->spare = arena->next[last_of_batch(arena, first)];
     cells->spare_count -= arena->batch;
     atomic_fetch_sub_explicit(&arena->taken, 1, memory_order_relaxed);
-    push_batch(arena, first);
+    push_batch(arena, unstack_batch(cells));
 }
 
 bool sw_cells_reserve(SwCells *cells, size_t size)
@@ -152,9 +157,16 @@ static uint8_t *data_of(const SwCells *cells, uint32_t cell)
 static void extend(SwCells *cells, SwChain *chain)
 {
     uint32_t *next = cells->arena->next;
-    const uint32_t cell = cells->spare;
 
-    cells->spare = next[cell];
+    if (cells->loose_count == 0) {
+        cells->loose = unstack_batch(cells);
+        cells->loose_count = cells->arena->batch;
+    }
+
+    const uint32_t cell = cells->loose;
+    cells->loose = next[cell];
+    __builtin_prefetch(&next[cells->loose]);
+    cells->loose_count--;
     cells->spare_count--;
     cells->used++;
     next[cell] = 0;
@@ -196,9 +208,14 @@ static void release_head(SwCells *cells, SwChain *chain)
     uint32_t *next = cells->arena->next;
     const uint32_t cell = chain->head;
 
+    if (cells->loose_count == cells->arena->batch) {
+        stack_batch(cells, cells->loose);
+        cells->loose_count = 0;
+    }
     chain->head = next[cell];
-    next[cell] = cells->spare;
-    cells->spare = cell;
+    next[cell] = cells->loose;
+    cells->loose = cell;
+    cells->loose_count++;
     cells->spare_count++;
     cells->used--;
 }

@@ -19,7 +19,7 @@
 typedef struct {
     uint8_t *data;
     uint32_t *next;               /* in its chain or batch; it belongs to the cell's holder */
-    _Atomic uint32_t *next_batch; /* for the first cell of each batch on the stack */
+    _Atomic uint32_t *next_batch; /* for the first cell of each batch on a stack */
     uint32_t batch;               /* cells in each */
     uint32_t batches;
     _Atomic uint64_t top;     /* a cell, below a count of changes that defeats ABA */
@@ -30,8 +30,11 @@ typedef struct {
 /* One gate's cells. */
 typedef struct {
     SwArena *arena;
-    uint32_t spare; /* the first of those that it holds but does not use */
-    uint32_t spare_count;
+    /* Those that it holds but does not use: a stack of whole batches, and up to one more. */
+    uint32_t whole;
+    uint32_t loose;
+    uint32_t loose_count;
+    uint32_t spare_count; /* of both kinds */
     uint32_t used;
 } SwCells;
 

@@ -10,6 +10,9 @@
 #define MAX_RUNS       (SW_GB / sizeof(SwRun))
 /* Arrivals leave so much, because filtering a run needs a cell before it frees one. */
 #define RESERVE (4 * (size_t)SW_CELL_SIZE)
+/* How far runs of one service may overtake others, in time and in runs at each step. */
+#define ALIKE_MS   200
+#define ALIKE_RUNS 32
 
 #define NOT_SIMPLE (SW_RECORD_TUNNELLED | SW_RECORD_FRAGMENT | SW_RECORD_RELATED)
 
@@ -175,6 +178,8 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
 
     if (band->skipped == run)
         band->skipped = TAILQ_PREV(run, SwRuns, in_band);
+    if (band->ahead == run)
+        band->ahead = NULL;
     if (band->sweep == run)
         band->sweep = TAILQ_PREV(run, SwRuns, in_band);
     if (band->not_due == run)
@@ -188,6 +193,21 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
     TAILQ_REMOVE(&band->runs, run, in_band);
     if (TAILQ_EMPTY(&band->runs))
         backlog->occupied &= ~(1U << run->band);
+}
+
+SwRun *sw_run_next_alike(const SwBacklog *backlog, const SwRun *run)
+{
+    const uint32_t front_ms = sw_band_front(backlog, run->band)->queued_ms;
+    SwRun *next = TAILQ_NEXT(run, in_band);
+
+    /* A frame in no flow may yet be part of any to the engine, so nothing overtakes it. */
+    for (unsigned left = ALIKE_RUNS;
+         left > 0 && next && next->slot != SW_NO_SLOT && next->queued_ms - front_ms < ALIKE_MS;
+         left--, next = TAILQ_NEXT(next, in_band)) {
+        if (next->service == run->service && next->simple && !next->block)
+            return next;
+    }
+    return NULL;
 }
 
 void sw_run_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
@@ -269,6 +289,7 @@ static SwRun *open_run(SwBacklog *backlog, SwPlacement to, const SwRecord *recor
         .key = record->key,
         .slot = record->slot,
         .generation = record->generation,
+        .service = to.service,
         .simple = record->slot != SW_NO_SLOT,
         .memory_only = to.memory_only,
         .pinned = to.memory_only,

@@ -23,6 +23,7 @@ typedef struct {
     struct SwRuns in_memory[2]; /* by whether they are pinned */
     SwAmount amount;
     SwRun *skipped; /* the last of those at the front that wait for a stalled disk, or NULL */
+    SwRun *ahead;   /* the one that is served ahead of its turn, or NULL */
     SwRun *not_due; /* the first that is not, or NULL */
     SwRun *sweep;   /* for evicting from the disk: the next to look at, from the back; or NULL */
     uint64_t due_size;
@@ -67,6 +68,7 @@ typedef struct {
     SwQueue *queue;
     SwBand band;
     bool memory_only;
+    uint8_t service; /* alike for flows that the same parser and rules will inspect */
 } SwPlacement;
 
 /* The backlog points into itself, so it must not move afterwards. */
@@ -102,6 +104,9 @@ SwTime sw_backlog_earliest(const SwBacklog *backlog);
 SwRun *sw_queue_first(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_queue_last(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_run_before(const SwBacklog *backlog, const SwRun *run);
+
+/* A run of the same service, a little further back in its band, that may go next; or NULL. */
+SwRun *sw_run_next_alike(const SwBacklog *backlog, const SwRun *run);
 
 /* Promotes or demotes a whole queue, wherever its records are, to the back of a band. */
 void sw_queue_move(SwBacklog *backlog, SwQueue queue, SwBand band, uint32_t now_ms);

@@ -45,6 +45,7 @@ typedef struct SwRun {
     uint8_t generation;
 
     uint8_t band;
+    uint8_t service;     /* see SwPlacement */
     bool simple : 1;     /* all are whole, plain packets of the one flow in `slot` */
     bool closes : 1;     /* there is a notice, or a packet that closes a connection */
     bool expendable : 1; /* these two: there is a record with that flag */

@@ -44,6 +44,19 @@ bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error)
     return true;
 }
 
+/* The number of gates is not known when a configuration is tested, so it must not fail a start. */
+static bool allocate(SwRuntime *runtime, unsigned gates, bool live, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+
+    if (!sw_shared_allocate(shared, gates, live && !shared->config->dry_run, error))
+        return false;
+    if (gates * shared->memory_share > shared->config->spool_memory)
+        sw_log(runtime->log, true, "spool.memory: using %" PRIu64 "kb, the least for %u threads",
+               gates * shared->memory_share / SW_KB, gates);
+    return true;
+}
+
 SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,
                             SwError *error)
 {
@@ -52,8 +65,7 @@ SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setu
     pthread_mutex_lock(&runtime->lock);
     const bool ready =
         (sw_board_reserve(&runtime->board, gates) || sw_fail(error, "out of memory")) &&
-        (shared->arena.data ||
-         sw_shared_allocate(shared, gates, !setup.offline && !setup.simulated, error));
+        (shared->arena.data || allocate(runtime, gates, !setup.offline && !setup.simulated, error));
     pthread_mutex_unlock(&runtime->lock);
     return ready ? sw_gate_create(&setup, now, error) : NULL;
 }

@@ -68,7 +68,10 @@ typedef struct {
     uint32_t queued_ms;
     uint32_t slot;
     uint32_t payload;
-    uint16_t serial;
+    union {
+        uint16_t serial;
+        uint16_t home; /* with no slot: the queue that its flow must share if it gets one */
+    };
     uint8_t generation;
     bool notice; /* no frame; `payload` holds SW_NOTICE_* flags. Readers do need this one */
 } SwRecord;

@@ -149,8 +149,8 @@ void sw_interface_load(SwInterface *interface, const char *name)
     SCConfNode *section = SCConfGetNode("af-packet");
     const Entry entry = {
         .name = name,
-        .own = section ? SCConfNodeLookupKeyValue(section, "interface", name) : NULL,
-        .fallback = section ? SCConfNodeLookupKeyValue(section, "interface", "default") : NULL,
+        .own = section ? ConfFindDeviceConfig(section, name) : NULL,
+        .fallback = section ? ConfFindDeviceConfig(section, "default") : NULL,
     };
     SwPort *port = &interface->port;
     SwError error;

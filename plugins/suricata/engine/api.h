@@ -90,6 +90,16 @@ static inline SCTime_t sw_time_to_sc(SwTime time)
     return SCTIME_FROM_TIMEVAL(&split);
 }
 
+/* Of one of the thread's own counters; 0 if it has none of that name. */
+static inline uint16_t sw_counter_id(const ThreadVars *tv, const char *name)
+{
+    const StatsCounter *counter = tv->perf_public_ctx.head;
+
+    while (counter && strcmp(counter->name, name) != 0)
+        counter = counter->next;
+    return counter ? counter->id : 0;
+}
+
 /* Suricata pairs loggers with their thread data by position, so each must have some. */
 static inline TmEcode sw_no_thread_data(ThreadVars *tv, const void *arguments, void **data)
 {

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t held_evicted;
     uint64_t reloaded;
     uint64_t alerts_removed;
+    uint64_t memcap_drops;
     double engine_fill;
 } Reading;
 
@@ -52,6 +53,7 @@ typedef struct {
     X(alerts_removed,    "alerts_removed",            alerts_removed) \
     X(engine_time,       "engine_time_us",            counts.engine_ns / 1000) \
     X(engine_memory,     "engine_memory_percent",     engine_fill * 100) \
+    X(memcap_drops,      "engine_memcap_drops",       memcap_drops) \
     X(step,              "step",                      gauges.step) \
     X(limit,             "limit",                     gauges.limit) \
     X(delay,             "delay_us",                  gauges.delay) \
@@ -71,6 +73,7 @@ static Reading take_reading(void)
 
     reading.reloaded = sw_plugin.flows_reloaded;
     reading.alerts_removed = sw_plugin.alerts_removed;
+    reading.memcap_drops = sw_memcaps_drops();
     reading.engine_fill = sw_memcaps_fill();
     if (sw_plugin.runtime.shared.disk)
         reading.disk = sw_disk_stats(sw_plugin.runtime.shared.disk);

@@ -15,9 +15,9 @@
     X(AppLayerParserGetStateProgress) X(AppLayerParserGetStateProgressCompletionStatus) \
     X(AppLayerParserGetTransactionActive) X(AppLayerParserGetTx) X(AppLayerParserGetTxCnt) \
     X(AppLayerParserGetTxData) X(AppLayerParserGetTxFiles) X(ChecksumAutoModeCheck) \
-    X(ConfUnixSocketIsEnable) X(CreateEveThreadCtx) X(CreateIsoTimeString) \
-    X(DatalinkSetGlobalType) X(DecodeCHDLC) X(DecodeEthernet) X(DecodeGeneveConfig) \
-    X(DecodeGeneveEnabledForPort) X(DecodeNull) X(DecodePPP) X(DecodeRaw) \
+    X(ConfFindDeviceConfig) X(ConfUnixSocketIsEnable) X(CreateEveThreadCtx) \
+    X(CreateIsoTimeString) X(DatalinkSetGlobalType) X(DecodeCHDLC) X(DecodeEthernet) \
+    X(DecodeGeneveConfig) X(DecodeGeneveEnabledForPort) X(DecodeNull) X(DecodePPP) X(DecodeRaw) \
     X(DecodeRegisterPerfCounters) X(DecodeSll) X(DecodeSll2) X(DecodeTeredoConfig) \
     X(DecodeTeredoEnabledForPort) X(DecodeThreadVarsAlloc) X(DecodeThreadVarsFree) \
     X(DecodeUpdatePacketCounters) X(DecodeVXLANConfig) X(DecodeVXLANEnabledForPort) \

@@ -1,7 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "suricata/engine/api.h"
-
 #include "suricata/engine/memcaps.h"
+
+static const char *const drop_counters[] = { "flow.memcap", "tcp.ssn_memcap_drop",
+                                             "tcp.segment_memcap_drop",
+                                             "tcp.insert_data_normal_fail",
+                                             "tcp.insert_data_overlap_fail" };
+
+typedef struct Worker {
+    struct Worker *next;
+    const ThreadVars *tv;
+    uint16_t ids[SW_COUNT(drop_counters)];
+} Worker;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Worker *workers;
+static uint64_t drops_of_ended_workers;
 
 /* A cap of 0 is none. */
 static double fill(uint64_t used, uint64_t cap)
@@ -17,4 +30,56 @@ double sw_memcaps_fill(void)
         fill(StreamTcpReassembleMemuseGlobalCounter(), StreamTcpReassembleGetMemcap());
 
     return SW_MAX(flows, SW_MAX(sessions, buffers));
+}
+
+void sw_memcaps_add_worker(const ThreadVars *tv)
+{
+    Worker *worker = malloc(sizeof(*worker));
+
+    if (!worker)
+        FatalError("out of memory");
+    worker->tv = tv;
+    for (size_t i = 0; i < SW_COUNT(drop_counters); i++)
+        worker->ids[i] = sw_counter_id(tv, drop_counters[i]);
+    pthread_mutex_lock(&lock);
+    worker->next = workers;
+    workers = worker;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Reading the thread's own counters costs it nothing. Their public copies lag by seconds. */
+static uint64_t drops_of(const Worker *worker)
+{
+    const StatsLocalCounter *counters =
+        __atomic_load_n(&worker->tv->perf_private_ctx.head, __ATOMIC_RELAXED);
+    uint64_t drops = 0;
+
+    for (size_t i = 0; counters && i < SW_COUNT(drop_counters); i++)
+        drops += (uint64_t)__atomic_load_n(&counters[worker->ids[i]].value, __ATOMIC_RELAXED);
+    return drops;
+}
+
+void sw_memcaps_remove_worker(const ThreadVars *tv)
+{
+    Worker **link = &workers;
+
+    pthread_mutex_lock(&lock);
+    while ((*link)->tv != tv)
+        link = &(*link)->next;
+
+    Worker *worker = *link;
+    *link = worker->next;
+    drops_of_ended_workers += drops_of(worker);
+    pthread_mutex_unlock(&lock);
+    free(worker);
+}
+
+uint64_t sw_memcaps_drops(void)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t drops = drops_of_ended_workers;
+    for (const Worker *worker = workers; worker; worker = worker->next)
+        drops += drops_of(worker);
+    pthread_mutex_unlock(&lock);
+    return drops;
 }

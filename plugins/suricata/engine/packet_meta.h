@@ -17,6 +17,7 @@ typedef struct {
     bool remote;       /* they are other threads than the gate's */
     SwEngineId *flows; /* for each slot; only the thread that decodes the gate's packets has it */
     bool worker_decodes;
+    SwTime timed_until; /* when the latest timed inspection ended, unless remote */
     /* The workers keep these, if remote. */
     _Atomic uint32_t finished; /* packets and notices */
     _Atomic uint32_t cost_ns;  /* of a recent one, on average */

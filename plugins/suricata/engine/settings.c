@@ -4,6 +4,8 @@
 #include "core/runtime/options.h"
 
 #define KEY_SIZE 256
+/* Suricata cuts a long message short, and the cause must not be what goes. */
+#define LONGEST_ECHO 200
 
 typedef struct {
     const SwOption *settings; /* ends in a NULL key */
@@ -59,8 +61,8 @@ static void read_setting(const Section *section, const char *key, const SCConfNo
         FatalError("%s.%s: must be a single value", section->path, key);
     else if (node->val && !sw_value_read(&setting->type, node->val,
                                          (char *)section->target + setting->offset, &error))
-        FatalError("%s.%s: \"%s\" is not allowed: it %s", section->path, key, node->val,
-                   error.text);
+        FatalError("%s.%s: \"%.*s\" is not allowed: it %s", section->path, key, LONGEST_ECHO,
+                   node->val, error.text);
 }
 
 static void read_section(const Section *section, const SCConfNode *root)
@@ -112,7 +114,7 @@ static void read_class(SwClasses *classes, const SCConfNode *node)
 
     SwClass *added = sw_classes_add(classes, read.filter, &error);
     if (!added)
-        FatalError("%s.filter: \"%s\": %s", path, read.filter, error.text);
+        FatalError("%s.filter: \"%.*s\": %s", path, LONGEST_ECHO, read.filter, error.text);
     added->cutoff = read.cutoff;
     added->priority = read.priority;
     added->memory_only = !read.disk;
@@ -151,7 +153,8 @@ void sw_settings_load(SwConfig *config)
     if (!root)
         return;
     if (root->val && root->val[0] != '\0')
-        FatalError("must be a section with keys such as `mode`, not \"%s\"", root->val);
+        FatalError("must be a section with keys such as `mode`, not \"%.*s\"", LONGEST_ECHO,
+                   root->val);
     read_section(&section, root);
     if (!sw_options_settle(config, is_given, &section, &error))
         FatalError("spillway.%s", error.text);

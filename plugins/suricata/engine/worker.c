@@ -8,6 +8,7 @@
 #include "suricata/engine/flush.h"
 #include "suricata/engine/hold.h"
 #include "suricata/engine/marks.h"
+#include "suricata/engine/memcaps.h"
 #include "suricata/engine/packet_log.h"
 #include "suricata/engine/plugin.h"
 #include "suricata/engine/ruleset.h"
@@ -220,6 +221,8 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
         sw_gate_charge(outlet->gate, inspection->meta.advice.fate, weight * (end - start));
     if (outlet->remote)
         average_cost(outlet, end - start);
+    else
+        outlet->timed_until = end / 1000;
     if (costly->enabled)
         check_cost(inspection, start, end);
     return result;
@@ -394,11 +397,15 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
     if (!stopwatch)
         return TM_ECODE_FAILED;
     stopwatch->seed = sw_hash(&sw_plugin.runtime.shared.key, &tv->id, sizeof(tv->id));
-    return engine_thread_init(tv, arguments, engine);
+
+    const TmEcode result = engine_thread_init(tv, arguments, engine);
+    sw_memcaps_add_worker(tv);
+    return result;
 }
 
 static TmEcode thread_deinit(ThreadVars *tv, void *engine)
 {
+    sw_memcaps_remove_worker(tv);
     free(stopwatch);
     return engine_thread_deinit(tv, engine);
 }

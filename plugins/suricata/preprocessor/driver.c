@@ -16,15 +16,6 @@
 #define UNCLOCKED_PACKETS 7
 #define UNCLOCKED_SPAN    SW_MS
 
-static uint16_t find_counter(const ThreadVars *tv, const char *name)
-{
-    const StatsCounter *counter = tv->perf_public_ctx.head;
-
-    while (counter && strcmp(counter->name, name) != 0)
-        counter = counter->next;
-    return counter ? counter->id : 0;
-}
-
 void sw_driver_start(SwDriver *driver, unsigned index)
 {
     SwPipeline *pipeline = &driver->pipeline;
@@ -42,8 +33,8 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     SwError error = { "out of memory" };
 
     driver->index = index;
-    driver->kernel_packets = find_counter(pipeline->tv, "capture.kernel_packets");
-    driver->kernel_drops = find_counter(pipeline->tv, "capture.kernel_drops");
+    driver->kernel_packets = sw_counter_id(pipeline->tv, "capture.kernel_packets");
+    driver->kernel_drops = sw_counter_id(pipeline->tv, "capture.kernel_drops");
     driver->now = sw_plugin.offline ? 0 : sw_clock_steady();
     driver->wall_offset = sw_clock_wall() - driver->now;
     driver->gate = sw_runtime_add_gate(&sw_plugin.runtime, gates, setup, driver->now, &error);
@@ -99,13 +90,16 @@ static void tick(SwDriver *driver)
 /* Returns false once the backlog is empty. */
 static bool serve_one(SwDriver *driver)
 {
-    const SwServeResult result = sw_gate_serve(driver->gate, driver->now);
+    SwTime *timed_until = &driver->pipeline.outlet.timed_until;
 
+    *timed_until = 0;
+    const SwServeResult result = sw_gate_serve(driver->gate, driver->now);
     if (result == SW_SERVE_EMPTY)
         return false;
     if (result == SW_SERVE_WAIT)
         sw_clock_sleep(NAP);
-    driver->now = sw_clock_steady();
+    /* A reading costs a hundredth of an inspection, so one that has just been made will do. */
+    driver->now = *timed_until != 0 ? *timed_until : sw_clock_steady();
     tick(driver);
     return true;
 }
@@ -162,14 +156,19 @@ static bool is_stopping(const SwDriver *driver)
            TmThreadsCheckFlag(driver->pipeline.tv, THV_KILL | THV_REQ_FLOW_LOOP);
 }
 
-void sw_driver_silence(SwDriver *driver)
+static void note_silence(SwDriver *driver)
 {
-    if (sw_plugin.offline)
-        return;
     driver->unclocked = 0;
     driver->now = sw_clock_steady();
     sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
     tick(driver);
+}
+
+void sw_driver_silence(SwDriver *driver)
+{
+    if (sw_plugin.offline)
+        return;
+    note_silence(driver);
     if (!serve_one(driver))
         return;
     if (!sw_ring_watch_begin(&driver->watch, driver->now)) {
@@ -179,6 +178,16 @@ void sw_driver_silence(SwDriver *driver)
     while (!sw_ring_watch_has_traffic(&driver->watch, driver->now) && !is_stopping(driver) &&
            serve_until(driver, driver->now + LOOK_INTERVAL))
         continue;
+}
+
+void sw_driver_outage(SwDriver *driver, SwTime span)
+{
+    const SwTime end = sw_clock_steady() + span;
+
+    for (note_silence(driver); driver->now < end && !is_stopping(driver); note_silence(driver)) {
+        if (!serve_until(driver, driver->now + BLIND_TURN))
+            sw_clock_sleep(BLIND_TURN);
+    }
 }
 
 void sw_driver_finish(SwDriver *driver)

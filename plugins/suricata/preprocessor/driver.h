@@ -40,6 +40,9 @@ void sw_driver_packet(SwDriver *driver, Packet *packet);
 /* Capture has found nothing to read. */
 void sw_driver_silence(SwDriver *driver);
 
+/* The interface is down, and capture will try again after `span`. Returns then. */
+void sw_driver_outage(SwDriver *driver, SwTime span);
+
 /* Capture has ended: inspects the backlog while there is time, and saves the rest. */
 void sw_driver_finish(SwDriver *driver);
 

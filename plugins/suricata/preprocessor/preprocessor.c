@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/preprocessor/driver.h"
 
+#include "suricata/engine/plugin.h"
 #include "suricata/preprocessor/preprocessor.h"
+#include "suricata/preprocessor/reconnect.h"
 
 typedef TmEcode CaptureLoop(ThreadVars *tv, void *data, void *slot);
 
@@ -11,6 +13,7 @@ typedef struct {
     TmSlot capture_slot;
     TmSlot stand_in;
     const Packet *captured;
+    bool capturing;
 } Thread;
 
 static CaptureLoop *capture_loops[TMM_SIZE];
@@ -68,18 +71,32 @@ static TmEcode capture_loop(ThreadVars *tv, void *data, void *slot)
 
     start_thread(tv, capture);
     sw_waker_add(&self->driver.sleeper, tv);
+    self->capturing = true;
     do
         result = capture_loops[capture->tm_id](tv, data, &self->capture_slot);
     while (result == TM_ECODE_OK && !suricata_ctl_flags &&
            !TmThreadsCheckFlag(tv, THV_REQ_FLOW_LOOP));
+    self->capturing = false;
     sw_waker_remove(&self->driver.sleeper);
     sw_driver_finish(&self->driver);
     tv->tmqh_out = self->driver.pipeline.output;
     return result;
 }
 
+static bool work_while_link_is_down(SwTime span)
+{
+    if (!self || !self->capturing || self->driver.pipeline.delivering)
+        return false;
+    sw_driver_outage(&self->driver, span);
+    return true;
+}
+
 void sw_preprocessor_hook(void)
 {
+    if (!sw_plugin.offline && !sw_reconnect_hook(work_while_link_is_down))
+        SCLogNotice("with this build of Suricata, a backlog waits while its interface is down");
+    if (!sw_plugin.config.dry_run)
+        sw_ring_enlarge_default();
     sw_waker_start();
     for (int id = 0; id < TMM_SIZE; id++) {
         TmModule *module = &tmm_modules[id];

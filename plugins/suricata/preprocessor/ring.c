@@ -5,6 +5,7 @@
 
 #define FRAME_SLOT     1600
 #define DEFAULT_BUFFER (2 * SW_MB) /* libpcap's */
+#define DEFAULT_FRAMES "4096"
 #define MAX_DESCRIPTOR 4096
 /* An interface that comes back up gets a new socket. */
 #define RESCAN_INTERVAL (10 * SW_SECOND)
@@ -18,8 +19,8 @@ static const char *capture_setting(const char *section, const char *interface, c
 
     if (!list)
         return NULL;
-    const SCConfNode *own = SCConfNodeLookupKeyValue(list, "interface", interface);
-    const SCConfNode *fallback = SCConfNodeLookupKeyValue(list, "interface", "default");
+    const SCConfNode *own = ConfFindDeviceConfig(list, interface);
+    const SCConfNode *fallback = ConfFindDeviceConfig(list, "default");
     if (own)
         value = SCConfNodeLookupChildValue(own, key);
     return !value && fallback ? SCConfNodeLookupChildValue(fallback, key) : value;
@@ -51,6 +52,23 @@ SwRingSize sw_ring_size(const char *interface, bool autofp)
         ParseSizeStringU64(buffer, &size.bytes) != 0)
         size.bytes = DEFAULT_BUFFER;
     return size;
+}
+
+void sw_ring_enlarge_default(void)
+{
+    SCConfNode *list = SCConfGetNode("af-packet");
+    const SCConfNode *entry = list ? ConfFindDeviceConfig(list, "default") : NULL;
+    const char *name = entry ? entry->name : "spillway";
+    char key[128];
+
+    /* Whoever has raised max-pending-packets has a larger ring by that, and would lose it. */
+    if (SCRunmodeGet() != RUNMODE_AFP_DEV || SCConfGetNode("max-pending-packets") ||
+        (entry && SCConfNodeLookupChild(entry, "ring-size")))
+        return;
+    (void)snprintf(key, sizeof(key), "af-packet.%s.interface", name);
+    SCConfSet(key, "default");
+    (void)snprintf(key, sizeof(key), "af-packet.%s.ring-size", name);
+    SCConfSet(key, DEFAULT_FRAMES);
 }
 
 static void scan(SwRingWatch *watch)

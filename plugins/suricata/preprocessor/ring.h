@@ -15,6 +15,12 @@ typedef struct {
 /* From the capture method's settings; a cautious guess for those that have none we know. */
 SwRingSize sw_ring_size(const char *interface, bool autofp);
 
+/*
+ * Unless told otherwise, af-packet divides 2,048 frames among its threads. With a backlog a thread
+ * is never idle, and such a ring overflows whenever it waits for a core.
+ */
+void sw_ring_enlarge_default(void);
+
 #define SW_MAX_WATCHED 256
 
 /*

@@ -36,7 +36,10 @@ def judge(before: Status, after: Status, seconds: float, warn_delay: float) -> H
     shed = sum(rate("reason", cause) for cause in ("overload", "spool_full", "max_delay"))
     shedding = shed > 0 and not after["is_dry_run"]
     oldest = after["oldest_us"] / 1e6
+    # A plugin of the first release does not count these.
+    at_memcaps = after.get("engine_memcap_drops", 0) > before.get("engine_memcap_drops", 0)
     critical = {
+        "Suricata is dropping data at its flow, stream or reassembly memcap; raise it": at_memcaps,
         "packets are being lost to a fault": rate("packets", "lost") > 0,
         f"discarding {shed:,.0f} packets a second": shedding and after["mode"] in ("auto", "page"),
     }
