@@ -1,31 +1,25 @@
 #!/usr/bin/env python3
-"""Lasting loads around the engine's capacity, with the quota never lifted.
+"""Lasting loads, with the quota never lifted and all sensors side by side.
 
-All sensors listen to one link at once, each with the same quota and memory, so a slow minute of the
-machine's hits them alike. Two of them are stock, which shows how far equal sensors differ.
+Two of them are stock, which shows how far equal sensors differ.
 """
 
 import argparse
-import time
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import Column, Run, add_common_options, say, stock_from
-from loads import Step, judge, prepare
-from spillway.arguments import positive, size
-from spillway.cleanup import scratch_folder
+from abreast import Abreast, add_options
+from harness import Column, say, stock_from
+from spillway.arguments import positive
 from spillway.cli import graceful_exit
 from spillway.compare.contenders import Field
-from spillway.lab import Lab, Sent
-from spillway.measure import Testbed
-from spillway.sensor import Sensor, Setup
-from spillway.table import format_table
-from spillway.traffic import Workload
+from spillway.sensor import Setup
 
 TABLES = [
     Column("All alerts", "all", ".1%"),
+    Column("Head alerts", "head", ".1%"),
     Column("Head alerts within 1 s", "prompt", ".1%"),
     Column("Invented", "invented", ".0f"),
     Column("Kernel drops", "drops", ".1%"),
@@ -36,100 +30,58 @@ TABLES = [
 ]
 
 
-def contenders(stock: Setup, memory: int, disk: Path) -> dict[str, Setup]:
-    def auto(name: str, **settings: object) -> Setup:
-        (folder := disk / name).mkdir()
-        return (
-            Field(stock, memory, folder, name != "none", "")
-            .setup("auto")
-            .with_plugin(None, **settings)
-        )
-
-    unmodified = Field(stock, memory, disk, False, "").setup("stock")
-    setups = {
-        "stock": unmodified,
-        "stock again": unmodified,
-        "auto, no disk": auto("none"),
-        "auto, small disk": auto("small", **{"spool.max-size": memory}),
-        "auto, large disk": auto("large"),
-    }
-    return {
-        name: replace(setup, interface={**setup.interface, "cluster-id": number})
-        for number, (name, setup) in enumerate(setups.items(), 1)
-    }
+def no_disk(field: Field) -> Setup:
+    return replace(field, disk=False).setup("auto")
 
 
-def counts(sensor: Sensor, packets: int) -> Run:
-    discarded = sensor.status()["packets.discarded"] if sensor.setup.plugin else 0
-    return {"drops": sensor.kernel_drops(packets), "discarded": discarded}
+CONTENDERS: dict[str, Callable[[Field], Setup]] = {
+    "stock": lambda field: field.setup("stock"),
+    "stock-again": lambda field: field.setup("stock"),
+    "no-disk": no_disk,
+    "small-disk": lambda field: field.setup("auto").with_plugin(**{"spool.max-size": field.memory}),
+    "large-disk": lambda field: field.setup("auto"),
+    # A veth has one queue, so one worker gets every packet.
+    "one-of-eight": lambda field: replace(
+        no_disk(field), workers=8, interface={"cluster-type": "cluster_qm"}
+    ),
+}
 
 
-def endure(
-    lab: Lab, sensors: dict[str, Sensor], step: Step, before: int
-) -> tuple[Sent, dict[str, Run]]:
-    """`before` is how many packets the sensors have been sent already."""
-    runs: dict[str, Run] = {name: {} for name in sensors}
-    earlier = {name: counts(sensor, before) for name, sensor in sensors.items()}
-    halfway = time.monotonic() + step.phase.seconds / 2
-
-    def note_backlog(figure: str) -> None:
-        for name, sensor in sensors.items():
-            if sensor.setup.plugin and figure not in runs[name]:
-                runs[name][figure] = sensor.status()["bytes.backlog"] / 1e6
-
-    def poll() -> None:
-        if time.monotonic() > halfway:
-            note_backlog("halfway")
-
-    [sent] = lab.send(step.trace.path, [step.phase], poll=poll)
-    note_backlog("backlog")
-    for name, sensor in sensors.items():
-        sensor.catch_up(600)
-        for figure, count in counts(sensor, before + sent.packets).items():
-            runs[name][figure] = (count - earlier[name][figure]) / sent.packets
-    return sent, runs
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add_options(parser)
+    add("--loads", type=positive, nargs="+", default=[0.8, 1, 1.2, 1.4, 1.6, 1.8, 2])
+    add(
+        "--contenders",
+        nargs="+",
+        choices=list(CONTENDERS)[1:],
+        default=["stock-again", "no-disk", "small-disk", "large-disk"],
+        help="beside stock",
+    )
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_common_options(parser)
-    parser.add_argument(
-        "--loads", type=positive, nargs="+", default=[0.8, 1, 1.2, 1.4, 1.6, 1.8, 2]
-    )
-    parser.add_argument(
-        "--memory", type=size, default=32 << 20, help="the spool's, or stock's ring's"
-    )
-    parser.set_defaults(seconds=60, quota=0.15)
-    options = parser.parse_args()
+    options = parse_options()
     stock = stock_from(options, Setup())
-    workload = Workload(seed=options.seed, captures=options.traces)
 
-    with graceful_exit(), ExitStack() as stack:
-        testbed = stack.enter_context(Testbed(stock, workload, options.quota))
-        capacity = options.capacity or testbed.capacity(report=say)
-        scratch = stack.enter_context(scratch_folder())
-        steps = prepare(options, stock, workload, capacity, scratch)
-        disk = Path(stack.enter_context(TemporaryDirectory(dir=options.disk)))
-        sensors = {
-            name: stack.enter_context(Sensor(setup, testbed.lab, scratch / name))
-            for name, setup in contenders(stock, options.memory, disk).items()
-        }
-        for sensor in sensors.values():
-            sensor.throttle(options.quota)
-        done: list[tuple[Sent, dict[str, Run]]] = []
-        for step in steps:
-            done.append(endure(testbed.lab, sensors, step, sum(sent.packets for sent, _ in done)))
-            say(f"{step.load:g}x: {done[-1][1]}")
-        runs = {}
-        for name, sensor in sensors.items():
-            sensor.throttle(None)
-            own = [(sent, each[name]) for sent, each in done]
-            runs[name] = judge(sensor.setup, sensor.stop(), steps, own, options.quota)
-
-    print(f"Capacity: {capacity:,.0f} packets a second with {options.quota:.0%} of a core")
-    for table in TABLES:
-        rows = [[name, *(table.cell([run]) for run in each)] for name, each in runs.items()]
-        print(f"\n{format_table([table.title, *(f'{x:g}x' for x in options.loads)], rows)}")
+    with graceful_exit(), TemporaryDirectory(dir=options.disk) as disk:
+        setups = {}
+        for name in "stock", *options.contenders:
+            (folder := Path(disk, name)).mkdir()
+            setups[name] = CONTENDERS[name](Field(stock, options.memory, folder, True, ""))
+        with Abreast(options, setups) as sensors:
+            steps = sensors.prepare([(load, options.seconds) for load in options.loads])
+            counted = []
+            for load, step in zip(options.loads, steps, strict=True):
+                counted.append(sensors.endure(step))
+                say(f"{load:g}x: {counted[-1]}")
+            runs = {
+                name: [run | counts[name] for run, counts in zip(each, counted, strict=True)]
+                for name, each in sensors.judge().items()
+            }
+    sensors.print(TABLES, [f"{load:g}x" for load in options.loads], runs)
 
 
 if __name__ == "__main__":
