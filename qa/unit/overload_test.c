@@ -233,6 +233,34 @@ TEST(flows_of_one_service_go_together_but_overtake_only_so_far)
     rig_destroy(rig);
 }
 
+TEST(under_a_standing_backlog_only_the_excess_goes_to_disk)
+{
+    Rig *rig = rig_create(SW_MODE_AUTO, true);
+    uint64_t written = 0;
+
+    rig->config.spool_memory = 8 * SW_MB;
+    rig_start(rig);
+    /* The engine takes one flow a round, and at first two arrive. */
+    for (uint16_t id = 1; id <= 1500; id++) {
+        rig->credit = 0;
+        Connection connection = rig_connect(rig, id, 80);
+        rig->gate->control.now.limit = 1;
+        rig_send_data(rig, &connection, 50);
+        rig_await_disk(rig);
+        rig->credit = id < 300 && id % 2 ? 0 : INFINITY;
+        for (int packet = 0; packet < 53; packet++) {
+            if (sw_gate_serve(rig->gate, rig->now) == SW_SERVE_WAIT)
+                rig_await_disk(rig);
+        }
+        written = id == 300 ? sw_disk_stats(rig->disk).written : written;
+    }
+    assert_in_range(written, 2 * SW_MB, 10 * SW_MB);
+    assert_in_range(sw_disk_stats(rig->disk).written - written, 0, 10 * SW_MB); /* of 60 */
+    rig_drain(rig);
+    assert_int_equal(rig_counts(rig).discarded.packets, 0);
+    rig_destroy(rig);
+}
+
 TEST(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine)
 {
     enum { DEEP, SHALLOW, FAVOURED };
@@ -305,6 +333,7 @@ int main(void)
         cmocka_unit_test(one_busy_gate_of_eight_can_use_all_the_memory),
         cmocka_unit_test(a_backlog_drains_flow_by_flow_except_in_page),
         cmocka_unit_test(flows_of_one_service_go_together_but_overtake_only_so_far),
+        cmocka_unit_test(under_a_standing_backlog_only_the_excess_goes_to_disk),
         cmocka_unit_test(eviction_takes_the_end_of_the_deepest_flow_and_calls_no_engine),
         cmocka_unit_test(a_flow_that_expires_whole_is_refused_by_name),
         cmocka_unit_test(a_growing_quarantine_is_an_overload),

@@ -5,6 +5,8 @@
 
 /* Runs that one call may skip for a stalled disk. */
 #define MAX_SKIPS 64
+/* From here, memory is served before the disk. Paging out begins at twice this. */
+#define RESIDENT_FILL 0.25
 
 /* Each flow that waits ties up the engine's memory, so when that runs short the oldest must end. */
 static SwRun *oldest_turn(const SwBacklog *backlog)
@@ -107,13 +109,28 @@ static void dequeue(SwGate *gate, SwRun *run)
     sw_run_pop(backlog, run, record);
 }
 
-/* The engine is faster still if the next flow needs the same parser and the same rules. */
-static void stay_with_service(SwGate *gate, const SwRun *run)
+/*
+ * In strict order, every packet of a lasting backlog would be written and read, at a cost of a
+ * tenth of the engine's time. Serving what is about to be paged out sends only the excess.
+ */
+static bool spares_the_disk(const SwGate *gate, SwBand band)
+{
+    const SwRun *front = sw_band_front(&gate->backlog, band);
+
+    return (band == SW_BAND_POSTPONED || band == SW_BAND_TAILS) && front->block &&
+           !gate->backlog.eager && sw_arena_fill(gate->backlog.cells.arena) > RESIDENT_FILL &&
+           sw_run_age(gate, front) < gate->config->max_delay / 2;
+}
+
+/* As a run ends. The engine is faster if the next needs the same parser and the same rules. */
+static void choose_successor(SwGate *gate, const SwRun *run)
 {
     SwBacklog *backlog = &gate->backlog;
-    SwRun *next = sw_run_next_alike(backlog, run);
+    SwRun *next = spares_the_disk(gate, run->band) ? sw_run_next_resident(backlog, run)
+                  : run->simple                    ? sw_run_next_alike(backlog, run)
+                                                   : NULL;
 
-    if (next && sw_queue_first(backlog, *next->queue) == (next->queue == run->queue ? run : next))
+    if (next)
         backlog->bands[run->band].ahead = next;
 }
 
@@ -141,9 +158,8 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
         if (state == SW_RUN_READY) {
             if (!host->has_room(host->context))
                 return SW_SERVE_WAIT;
-            if (run == turn && run->records == 1 && run->simple && gate->by_flow &&
-                !backlog->stalled)
-                stay_with_service(gate, run);
+            if (run == turn && run->records == 1 && gate->by_flow && !backlog->stalled)
+                choose_successor(gate, run);
             dequeue(gate, run);
             return SW_SERVED;
         }

@@ -43,7 +43,7 @@ static SwBlocksConfig blocks_for(const SwShared *shared)
 {
     const uint64_t share = shared->memory_share;
     const uint64_t size =
-        SW_CLAMP(share / 128, SW_MIN_BLOCK_SIZE, SW_MB) / SW_BLOCK_ALIGNMENT * SW_BLOCK_ALIGNMENT;
+        SW_CLAMP(share / 64, SW_MIN_BLOCK_SIZE, SW_MB) / SW_BLOCK_ALIGNMENT * SW_BLOCK_ALIGNMENT;
 
     return (SwBlocksConfig){
         .disk = shared->disk,

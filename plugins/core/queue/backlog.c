@@ -10,9 +10,10 @@
 #define MAX_RUNS       (SW_GB / sizeof(SwRun))
 /* Arrivals leave so much, because filtering a run needs a cell before it frees one. */
 #define RESERVE (4 * (size_t)SW_CELL_SIZE)
-/* How far runs of one service may overtake others, in time and in runs at each step. */
-#define ALIKE_MS   200
-#define ALIKE_RUNS 32
+/* How far runs of one service may overtake others. */
+#define ALIKE_MS 200
+/* Runs that a search for the next to serve may look at. */
+#define MAX_STEPS 32
 
 #define NOT_SIMPLE (SW_RECORD_TUNNELLED | SW_RECORD_FRAGMENT | SW_RECORD_RELATED)
 
@@ -108,6 +109,8 @@ static void leave_memory(SwBacklog *backlog, SwRun *run)
 {
     if (backlog->sweep == run)
         backlog->sweep = TAILQ_NEXT(run, in_store);
+    if (backlog->bands[run->band].resident == run)
+        backlog->bands[run->band].resident = TAILQ_NEXT(run, in_store);
     TAILQ_REMOVE(&backlog->bands[run->band].in_memory[run->pinned], run, in_store);
 }
 
@@ -195,17 +198,38 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
         backlog->occupied &= ~(1U << run->band);
 }
 
+static bool may_follow(const SwBacklog *backlog, const SwRun *next, const SwRun *run)
+{
+    const SwRun *before = sw_run_before(backlog, next);
+
+    return next != run && !next->block && (!before || before == run);
+}
+
 SwRun *sw_run_next_alike(const SwBacklog *backlog, const SwRun *run)
 {
     const uint32_t front_ms = sw_band_front(backlog, run->band)->queued_ms;
     SwRun *next = TAILQ_NEXT(run, in_band);
 
     /* A frame in no flow may yet be part of any to the engine, so nothing overtakes it. */
-    for (unsigned left = ALIKE_RUNS;
+    for (unsigned left = MAX_STEPS;
          left > 0 && next && next->slot != SW_NO_SLOT && next->queued_ms - front_ms < ALIKE_MS;
          left--, next = TAILQ_NEXT(next, in_band)) {
-        if (next->service == run->service && next->simple && !next->block)
+        if (next->service == run->service && next->simple && may_follow(backlog, next, run))
             return next;
+    }
+    return NULL;
+}
+
+SwRun *sw_run_next_resident(SwBacklog *backlog, const SwRun *run)
+{
+    SwBandList *band = &backlog->bands[run->band];
+
+    if (!band->resident)
+        band->resident = TAILQ_FIRST(&band->in_memory[false]);
+    for (unsigned left = MAX_STEPS; left > 0 && band->resident; left--) {
+        if (may_follow(backlog, band->resident, run))
+            return band->resident;
+        band->resident = TAILQ_NEXT(band->resident, in_store);
     }
     return NULL;
 }

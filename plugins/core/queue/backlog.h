@@ -22,10 +22,11 @@ typedef struct {
     struct SwRuns runs;
     struct SwRuns in_memory[2]; /* by whether they are pinned */
     SwAmount amount;
-    SwRun *skipped; /* the last of those at the front that wait for a stalled disk, or NULL */
-    SwRun *ahead;   /* the one that is served ahead of its turn, or NULL */
-    SwRun *not_due; /* the first that is not, or NULL */
-    SwRun *sweep;   /* for evicting from the disk: the next to look at, from the back; or NULL */
+    SwRun *skipped;  /* the last of those at the front that wait for a stalled disk, or NULL */
+    SwRun *ahead;    /* the one that is served ahead of its turn, or NULL */
+    SwRun *resident; /* where sw_run_next_resident() goes on, or NULL */
+    SwRun *not_due;  /* the first that is not, or NULL */
+    SwRun *sweep;    /* for evicting from the disk: the next to look at, from the back; or NULL */
     uint64_t due_size;
     /* Runs that are older than their place says. One count fills while the other empties. */
     struct {
@@ -105,8 +106,12 @@ SwRun *sw_queue_first(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_queue_last(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_run_before(const SwBacklog *backlog, const SwRun *run);
 
-/* A run of the same service, a little further back in its band, that may go next; or NULL. */
+/*
+ * These two find a run of its band that may be served after `run`, ahead of its turn; or NULL. The
+ * first is of the same service and a little further back. The second is in line to be paged out.
+ */
 SwRun *sw_run_next_alike(const SwBacklog *backlog, const SwRun *run);
+SwRun *sw_run_next_resident(SwBacklog *backlog, const SwRun *run);
 
 /* Promotes or demotes a whole queue, wherever its records are, to the back of a band. */
 void sw_queue_move(SwBacklog *backlog, SwQueue queue, SwBand band, uint32_t now_ms);
