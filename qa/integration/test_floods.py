@@ -128,12 +128,14 @@ def test_at_the_flow_memcap_held_flows_make_way_and_are_counted(read):
 def test_what_the_engine_drops_at_a_memcap_is_counted(read):
     talks = [Talk().ask(filler(20_000), acked=False) for _ in range(200)]
     frames = [frame for talk in talks for frame in talk.frames]
+    frames += [f for n, f in enumerate(Talk().ask(filler(80_000), acked=False).frames) if n != 3]
+    small_regions = {"stream.reassembly.max-region-size": "32kb"}
     roomy, cramped = (
         read(Setup(rules=[PROBES], settings=settings).with_plugin(), frames).stats
-        for settings in ({}, {"stream.reassembly.memcap": "1mb"})
+        for settings in (small_regions, {"stream.reassembly.memcap": "1mb"})
     )
     causes = "tcp.segment_memcap_drop", "tcp.insert_data_normal_fail"
-    assert roomy["spillway.engine_memcap_drops"] == 0
+    assert roomy["tcp.insert_data_normal_fail"] > roomy["spillway.engine_memcap_drops"] == 0
     assert cramped["spillway.engine_memcap_drops"] == sum(cramped.get(c, 0) for c in causes) > 0
 
 

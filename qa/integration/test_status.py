@@ -103,7 +103,9 @@ def test_drop_backlog(tmp_path, capture, runmode):
     later = Talk(udp=True).ask(b"probe-datagram")
     with running(replace(capturing(ours=ours), capture=capture, runmode=runmode), tmp_path) as rig:
         rig.overload(ballast(3))
-        assert json.loads(status(rig, "--json"))["seconds_to_drain"] > 1
+        # A throttled sensor may get nothing done between two readings.
+        estimates = (json.loads(status(rig, "--json"))["seconds_to_drain"] for _ in range(20))
+        assert next(filter(None, estimates)) > 1
         assert "waited" in status(rig, "--warn-delay", "0.5s", expect=1)
         assert "discarding a backlog" in spillway("drop-backlog", "-s", socket_of(rig)).stdout
         rig.until(lambda now: now["packets.backlog"] == now["spool.disk_used"] == 0)

@@ -1,5 +1,6 @@
 """Bursts, a link that goes down, a step of the clock and a reload leave nothing stuck."""
 
+import re
 import signal
 import time
 from pathlib import Path
@@ -49,7 +50,8 @@ def test_bursts_and_a_reload_in_one(front_end, tmp_path):
 
 @each_front_end
 def test_a_backlog_drains_while_its_link_is_down(front_end, tmp_path):
-    with running(behind(front_end), tmp_path) as rig:
+    """With TPACKET_V3, Suricata itself would not resume."""
+    with running(behind(front_end, interface={"tpacket-v3": False}), tmp_path) as rig:
         rig.overload(spread(ballast(2), fetches()))
         rig.sensor.send_signal(signal.SIGSTOP)
         rig.lab.sensor.run(f"ip link set {Lab.interface} down")
@@ -58,6 +60,9 @@ def test_a_backlog_drains_while_its_link_is_down(front_end, tmp_path):
         assert rig.status()["packets.backlog"] > 0
         rig.recover()
         rig.until(lambda status: status["watermark"] > down)
+        rig.lab.sensor.run(f"ip link set {Lab.interface} up")
+        rig.until(lambda _: re.search("is back up|is up; capturing", rig.sensor.console))
+        rig.send(fetches())
         assert_unharmed(rig)
 
 

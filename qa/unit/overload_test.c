@@ -254,6 +254,10 @@ TEST(under_a_standing_backlog_only_the_excess_goes_to_disk)
         }
         written = id == 300 ? sw_disk_stats(rig->disk).written : written;
     }
+    /* A block that is not due must not keep a buffer from those that are. */
+    for (const SwBlock *block = TAILQ_FIRST(&rig->gate->backlog.blocks.buffered); block;
+         block = TAILQ_NEXT(block, in_buffered))
+        assert_true(TAILQ_FIRST(&block->runs)->due);
     assert_in_range(written, 2 * SW_MB, 10 * SW_MB);
     assert_in_range(sw_disk_stats(rig->disk).written - written, 0, 10 * SW_MB); /* of 60 */
     rig_drain(rig);

@@ -110,8 +110,8 @@ static void dequeue(SwGate *gate, SwRun *run)
 }
 
 /*
- * In strict order, every packet of a lasting backlog would be written and read, at a cost of a
- * tenth of the engine's time. Serving what is about to be paged out sends only the excess.
+ * In strict order, every packet of a lasting backlog would be written and read.
+ * Serving what is about to be paged out sends only the excess.
  */
 static bool spares_the_disk(const SwGate *gate, SwBand band)
 {

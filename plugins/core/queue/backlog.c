@@ -127,6 +127,8 @@ void sw_run_store(SwBacklog *backlog, SwRun *run, SwBlock *block, uint32_t offse
     sw_chain_consume(&backlog->cells, &run->chain, run->size);
     leave_memory(backlog, run);
     TAILQ_INSERT_TAIL(&block->runs, run, in_store);
+    if (backlog->bands[run->band].ahead == run)
+        backlog->bands[run->band].ahead = NULL;
     run->block = block;
     run->offset = offset;
     run->closed = true;

@@ -1,10 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/engine/memcaps.h"
 
-static const char *const drop_counters[] = { "flow.memcap", "tcp.ssn_memcap_drop",
-                                             "tcp.segment_memcap_drop",
-                                             "tcp.insert_data_normal_fail",
-                                             "tcp.insert_data_overlap_fail" };
+/* A segment is counted among the failures both for want of memory, and at other limits. */
+static const struct {
+    const char *name;
+    int sign;
+} drop_counters[] = {
+    { "flow.memcap", 1 },
+    { "tcp.ssn_memcap_drop", 1 },
+    { "tcp.segment_memcap_drop", 1 },
+    { "tcp.insert_data_normal_fail", 1 },
+    { "tcp.insert_data_overlap_fail", 1 },
+    { "tcp.reassembly_region_cap", -1 },
+};
 
 typedef struct Worker {
     struct Worker *next;
@@ -40,7 +48,7 @@ void sw_memcaps_add_worker(const ThreadVars *tv)
         FatalError("out of memory");
     worker->tv = tv;
     for (size_t i = 0; i < SW_COUNT(drop_counters); i++)
-        worker->ids[i] = sw_counter_id(tv, drop_counters[i]);
+        worker->ids[i] = sw_counter_id(tv, drop_counters[i].name);
     pthread_mutex_lock(&lock);
     worker->next = workers;
     workers = worker;
@@ -52,11 +60,12 @@ static uint64_t drops_of(const Worker *worker)
 {
     const StatsLocalCounter *counters =
         __atomic_load_n(&worker->tv->perf_private_ctx.head, __ATOMIC_RELAXED);
-    uint64_t drops = 0;
+    int64_t drops = 0;
 
     for (size_t i = 0; counters && i < SW_COUNT(drop_counters); i++)
-        drops += (uint64_t)__atomic_load_n(&counters[worker->ids[i]].value, __ATOMIC_RELAXED);
-    return drops;
+        drops += drop_counters[i].sign *
+                 __atomic_load_n(&counters[worker->ids[i]].value, __ATOMIC_RELAXED);
+    return (uint64_t)SW_MAX(drops, 0);
 }
 
 void sw_memcaps_remove_worker(const ThreadVars *tv)

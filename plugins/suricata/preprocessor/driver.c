@@ -98,7 +98,7 @@ static bool serve_one(SwDriver *driver)
         return false;
     if (result == SW_SERVE_WAIT)
         sw_clock_sleep(NAP);
-    /* A reading costs a hundredth of an inspection, so one that has just been made will do. */
+    /* The inspection has just read the clock, unless it was not timed. */
     driver->now = *timed_until != 0 ? *timed_until : sw_clock_steady();
     tick(driver);
     return true;

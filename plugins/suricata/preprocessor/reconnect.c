@@ -75,9 +75,9 @@ bool sw_reconnect_hook(SwSpareTime *use)
 {
     const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     uint8_t *slot = find_import(_r_debug.r_map, "usleep");
-    uint8_t *page = slot - (uintptr_t)slot % page_size;
+    uint8_t *page = slot ? slot - (uintptr_t)slot % page_size : NULL;
 
-    if (!slot || mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)
+    if (!page || mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)
         return false;
     use_spare_time = use;
     *(int (*volatile *)(useconds_t))(void *)slot = sleep_or_work;

@@ -54,21 +54,22 @@ SwRingSize sw_ring_size(const char *interface, bool autofp)
     return size;
 }
 
+/* It adds no entry: an interface that has none gets other defaults, which that would change. */
 void sw_ring_enlarge_default(void)
 {
     SCConfNode *list = SCConfGetNode("af-packet");
-    const SCConfNode *entry = list ? ConfFindDeviceConfig(list, "default") : NULL;
-    const char *name = entry ? entry->name : "spillway";
     char key[128];
 
     /* Whoever has raised max-pending-packets has a larger ring by that, and would lose it. */
-    if (SCRunmodeGet() != RUNMODE_AFP_DEV || SCConfGetNode("max-pending-packets") ||
-        (entry && SCConfNodeLookupChild(entry, "ring-size")))
+    if (SCRunmodeGet() != RUNMODE_AFP_DEV || !list || SCConfGetNode("max-pending-packets") ||
+        capture_setting("af-packet", "default", "ring-size"))
         return;
-    (void)snprintf(key, sizeof(key), "af-packet.%s.interface", name);
-    SCConfSet(key, "default");
-    (void)snprintf(key, sizeof(key), "af-packet.%s.ring-size", name);
-    SCConfSet(key, DEFAULT_FRAMES);
+    for (const SCConfNode *entry = TAILQ_FIRST(&list->head); entry;
+         entry = TAILQ_NEXT(entry, next)) {
+        (void)snprintf(key, sizeof(key), "af-packet.%s.ring-size", entry->name);
+        if (!SCConfGetNode(key))
+            SCConfSet(key, DEFAULT_FRAMES);
+    }
 }
 
 static void scan(SwRingWatch *watch)

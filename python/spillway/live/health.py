@@ -9,6 +9,8 @@ from spillway.text import span
 
 Status = Mapping[str, Any]
 
+_NEAR_MEMCAP = 90  # percent
+
 
 class Level(IntEnum):
     """The exit statuses of a Nagios check."""
@@ -38,6 +40,7 @@ def judge(before: Status, after: Status, seconds: float, warn_delay: float) -> H
     oldest = after["oldest_us"] / 1e6
     # A plugin of the first release does not count these.
     at_memcaps = after.get("engine_memcap_drops", 0) > before.get("engine_memcap_drops", 0)
+    near_memcap = after["engine_memory_percent"] >= _NEAR_MEMCAP
     critical = {
         "Suricata is dropping data at its flow, stream or reassembly memcap; raise it": at_memcaps,
         "packets are being lost to a fault": rate("packets", "lost") > 0,
@@ -47,6 +50,7 @@ def judge(before: Status, after: Status, seconds: float, warn_delay: float) -> H
         f"shedding {shed:,.0f} packets a second": shedding
         and after["mode"] not in ("auto", "page"),
         f"a packet has waited {span(oldest)}": oldest > warn_delay,
+        "Suricata is near a memcap, so some flows wait; raise it": near_memcap,
         "passing every packet until `spillway resume`": after["passing"],
         **dict.fromkeys(after["problems"], True),
     }
