@@ -6,6 +6,7 @@ common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Ws
 AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
 
 core_sources = \
+	plugins/core/base/array.c plugins/core/base/array.h \
 	plugins/core/base/band.h \
 	plugins/core/base/base.c plugins/core/base/base.h \
 	plugins/core/base/clock.h \
@@ -37,6 +38,20 @@ core_sources = \
 	plugins/core/queue/block.c plugins/core/queue/block.h \
 	plugins/core/queue/run.h \
 	plugins/core/queue/writeback.c plugins/core/queue/writeback.h \
+	plugins/core/triage/compiler.c plugins/core/triage/compiler.h \
+	plugins/core/triage/grams.c plugins/core/triage/grams.h \
+	plugins/core/triage/literals.c plugins/core/triage/literals.h \
+	plugins/core/triage/matcher.c plugins/core/triage/matcher.h \
+	plugins/core/triage/media.c plugins/core/triage/media.h \
+	plugins/core/triage/pattern.h \
+	plugins/core/triage/protocols.c plugins/core/triage/protocols.h \
+	plugins/core/triage/quic.c plugins/core/triage/quic.h \
+	plugins/core/triage/ranges.c plugins/core/triage/ranges.h \
+	plugins/core/triage/rules.c plugins/core/triage/rules.h \
+	plugins/core/triage/scan.c plugins/core/triage/scan.h \
+	plugins/core/triage/triage.c plugins/core/triage/triage.h \
+	plugins/core/triage/weights.c plugins/core/triage/weights.h \
+	plugins/core/triage/worth.c plugins/core/triage/worth.h \
 	plugins/core/policy/case.c plugins/core/policy/case.h \
 	plugins/core/policy/config.c plugins/core/policy/config.h \
 	plugins/core/policy/control.c plugins/core/policy/control.h \
@@ -59,8 +74,10 @@ core_sources = \
 	plugins/core/policy/signals/cost.c \
 	plugins/core/policy/signals/depth.c \
 	plugins/core/policy/signals/engine.c \
+	plugins/core/policy/signals/media.c \
 	plugins/core/policy/signals/share.c \
 	plugins/core/policy/signals/stall.c \
+	plugins/core/policy/signals/suspect.c \
 	plugins/core/policy/verdict.h \
 	plugins/core/policy/window.c plugins/core/policy/window.h \
 	plugins/core/gate/account.c plugins/core/gate/account.h \
@@ -82,6 +99,7 @@ core_sources = \
 	plugins/core/gate/real_run.c \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \
+	plugins/core/gate/suspects.c plugins/core/gate/suspects.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
@@ -118,6 +136,7 @@ plugin_sources = \
 	plugins/suricata/engine/dry_run.c plugins/suricata/engine/dry_run.h \
 	plugins/suricata/engine/events.c plugins/suricata/engine/events.h \
 	plugins/suricata/engine/expiry.c plugins/suricata/engine/expiry.h \
+	plugins/suricata/engine/feedback.c plugins/suricata/engine/feedback.h \
 	plugins/suricata/engine/flow_state.c plugins/suricata/engine/flow_state.h \
 	plugins/suricata/engine/flush.c plugins/suricata/engine/flush.h \
 	plugins/suricata/engine/hold.c plugins/suricata/engine/hold.h \
@@ -128,11 +147,14 @@ plugin_sources = \
 	plugins/suricata/engine/packet_meta.h \
 	plugins/suricata/engine/plugin.h \
 	plugins/suricata/engine/rule_kinds.c plugins/suricata/engine/rule_kinds.h \
+	plugins/suricata/engine/rule_reader.c plugins/suricata/engine/rule_reader.h \
 	plugins/suricata/engine/ruleset.c plugins/suricata/engine/ruleset.h \
 	plugins/suricata/engine/settings.c plugins/suricata/engine/settings.h \
+	plugins/suricata/engine/signature.c plugins/suricata/engine/signature.h \
 	plugins/suricata/engine/stream_gap.c plugins/suricata/engine/stream_gap.h \
 	plugins/suricata/engine/transactions.h \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
+	plugins/suricata/engine/wire_form.c plugins/suricata/engine/wire_form.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
 	plugins/suricata/plugin.c \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
@@ -179,12 +201,14 @@ install-data-hook:
 uninstall-local:
 	rm -f $(DESTDIR)$(plugindir)/spillway.so
 
-# For clang-tidy.
+# For clang-tidy and the tests.
 print-flags:
 	@echo -std=c11 -DHAVE_CONFIG_H -I$(abs_builddir) $(spillway_la_CPPFLAGS)
 print-bpf-flags:
 	@echo $(bpf_flags)
-.PHONY: print-flags print-bpf-flags
+print-libs:
+	@echo $(spillway_la_LIBADD)
+.PHONY: print-flags print-bpf-flags print-libs
 
 include qa/bench/Makefile.inc
 include qa/fuzz/Makefile.inc

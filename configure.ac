@@ -21,7 +21,13 @@ AC_ARG_ENABLE([strict],
   [AS_HELP_STRING([--enable-strict], [make warnings errors, and insist on sanitizers in the tests])])
 
 SPILLWAY_FIND_SURICATA([$with_suricata])
-PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8])
+PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8 nettle])
+AC_ARG_WITH([hyperscan], [AS_HELP_STRING([--without-hyperscan], [do not use it in triage])])
+AS_IF([test "$with_hyperscan" != no],
+  [PKG_CHECK_MODULES([HYPERSCAN], [libhs >= 5.2], [with_hyperscan=yes], [with_hyperscan=no])])
+AS_IF([test "$with_hyperscan" = yes],
+  [CORE_CFLAGS="$CORE_CFLAGS $HYPERSCAN_CFLAGS -DSW_HYPERSCAN" CORE_LIBS="$CORE_LIBS $HYPERSCAN_LIBS"],
+  [AC_MSG_WARN([building without Hyperscan: triage will use a slower search of its own])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([`make check' needs cmocka])])
 

@@ -11,6 +11,7 @@
 #include "suricata/engine/flow_state.h"
 #include "suricata/engine/hold.h"
 #include "suricata/engine/memcaps.h"
+#include "suricata/engine/rule_reader.h"
 #include "suricata/engine/settings.h"
 #include "suricata/engine/worker.h"
 #include "suricata/preprocessor/preprocessor.h"
@@ -61,6 +62,7 @@ static TmEcode stop(void)
         sw_capture_free();
     else
         sw_preprocessor_free();
+    sw_rule_reader_free();
     sw_runtime_free(&sw_plugin.runtime);
     sw_classes_free(&sw_plugin.config.classes);
     return TM_ECODE_OK;
@@ -91,6 +93,16 @@ static void follow_engine_rate(SCRunMode mode)
         SCLogWarning("spillway.debug.engine-rate is ignored, since it works only with -r");
 }
 
+/* A file that is read at the engine's own pace is never an overload. */
+static void start_triage(void)
+{
+    SwError error;
+
+    if ((!sw_plugin.offline || sw_plugin.simulated) &&
+        !sw_runtime_start_triage(&sw_plugin.runtime, sw_plugin.simulated, &error))
+        FatalError("%s", error.text);
+}
+
 /* Runs after Suricata has registered its modules, forked and dropped its privileges. */
 static void start(void *unused)
 {
@@ -115,6 +127,7 @@ static void start(void *unused)
                   mode == RUNMODE_DUMP_FEATURES);
     if (!config->dry_run)
         warn_of_outputs_behind_the_gate();
+    start_triage();
 
     sw_plugin.front_end = sw_capture_is_chosen() ? "capture" : "preprocessor";
     sw_counters_register();

@@ -4,6 +4,7 @@ A slow minute of the machine's thus hits them alike. They have Suricata's stock 
 """
 
 import argparse
+import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -27,6 +28,7 @@ STOCK_MEMCAPS = {
 }
 BURST = Phase(100_000, 0.4)  # which the stock sensor's ring holds
 BURSTS = 5
+COUNTERS = "packets.discarded", "triage.packets_scanned", "triage.scan_time_us"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -96,10 +98,8 @@ class Abreast:
     def _totals(self) -> dict[str, Run]:
         packets = sum(sent.packets for sent in self._sends)
         return {
-            name: {
-                "drops": sensor.kernel_drops(packets),
-                "discarded": sensor.status()["packets.discarded"] if sensor.setup.plugin else 0,
-            }
+            name: {"drops": sensor.kernel_drops(packets)}
+            | {key: sensor.status()[key] if sensor.setup.plugin else 0 for key in COUNTERS}
             for name, sensor in self.sensors.items()
         }
 
@@ -126,14 +126,19 @@ class Abreast:
             sensor.catch_up(600)
 
     def endure(self, step: Step) -> dict[str, Run]:
-        """Sends it, and waits for the drain. Also returns the shares dropped and discarded."""
+        """Sends it, and waits for the drain. Also returns what the counters say of it."""
         before, backlogs = self._totals(), self.send(step)
         self.catch_up()
-        return {
-            name: backlogs.get(name, {})
-            | {key: (count - before[name][key]) / step.phase.packets for key, count in run.items()}
-            for name, run in self._totals().items()
-        }
+        quota, runs = self._options.quota, {}
+        for name, after in self._totals().items():
+            drops, discarded, scanned, scan_us = (after[key] - before[name][key] for key in after)
+            runs[name] = backlogs.get(name, {}) | {
+                "drops": drops / step.phase.packets,
+                "discarded": discarded / step.phase.packets,
+                "scans": scan_us / 1e6 / quota / step.phase.seconds,
+                "scan cost": scan_us / 1e6 / (scanned or math.nan) / (quota / self.capacity),
+            }
+        return runs
 
     def judge(self) -> dict[str, list[Run]]:
         """Stops the sensors, and scores the alerts of each step."""

@@ -21,11 +21,15 @@ TABLES = [
     Column("All alerts", "all", ".1%"),
     Column("Head alerts", "head", ".1%"),
     Column("Head alerts within 1 s", "prompt", ".1%"),
+    Column("Alerts other than markers", "own", ".1%"),
+    Column("Their head alerts within 1 s", "own prompt", ".1%"),
     Column("Invented", "invented", ".0f"),
     Column("Kernel drops", "drops", ".1%"),
     Column("Discarded", "discarded", ".1%"),
     Column("Backlog halfway, MB", "halfway", ".0f"),
     Column("Backlog at the end, MB", "backlog", ".0f"),
+    Column("CPU in scans", "scans", ".1%"),
+    Column("Scan, over stock's time a packet", "scan cost", ".1%"),
     Column("CPU used", "busy", ".0%"),
 ]
 
@@ -38,8 +42,14 @@ CONTENDERS: dict[str, Callable[[Field], Setup]] = {
     "stock": lambda field: field.setup("stock"),
     "stock-again": lambda field: field.setup("stock"),
     "no-disk": no_disk,
-    "small-disk": lambda field: field.setup("auto").with_plugin(**{"spool.max-size": field.memory}),
+    "small-disk": lambda field: field.setup("auto").with_plugin(
+        None, **{"spool.max-size": field.memory}
+    ),
     "large-disk": lambda field: field.setup("auto"),
+    "no-triage": lambda field: field.setup("no-triage"),
+    "neither": lambda field: replace(field, disk=False).setup("no-triage"),
+    "capture": lambda field: field.setup("capture-auto"),
+    "capture-no-disk": lambda field: replace(field, disk=False).setup("capture-auto"),
     # A veth has one queue, so one worker gets every packet.
     "one-of-eight": lambda field: replace(
         no_disk(field), workers=8, interface={"cluster-type": "cluster_qm"}

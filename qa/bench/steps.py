@@ -15,9 +15,11 @@ from spillway.measure import Alert, alert_key, ground_truth, score
 from spillway.measure.alerts import Key
 from spillway.sensor import Result, Setup
 from spillway.traffic import Workload, generate
+from spillway.traffic.markers import DNS_QUERY
 
 PROMPT = 1.0  # seconds
 SOON = 5.0
+FIRST_MARKER = DNS_QUERY.sid
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,17 @@ def judge(
     runs = []
     for step, sent, alerts in zip(steps, sends, raised, strict=True):
         marks = score(step.truth, alerts, cross_flow)
+        own = score(
+            (alert for alert in step.truth if alert.key.sid < FIRST_MARKER), alerts, cross_flow
+        )
         runs.append(
             {
                 "all": marks.all.share(),
                 "soon": marks.all.share(within=SOON),
                 "head": marks.head.share(),
                 "prompt": marks.head.share(within=PROMPT),
+                "own": own.all.share(),
+                "own prompt": own.head.share(within=PROMPT),
                 "invented": len(marks.invented),
                 "missed": len(marks.all.missed),
                 "most missed": Counter(alert.key.sid for alert in marks.all.missed).most_common(2),

@@ -5,6 +5,8 @@
  * memory errors, it checks the parser's bounds and the gate's books.
  */
 #include "core/gate/gate.h"
+#include "core/triage/protocols.h"
+#include "core/triage/quic.h"
 #include "fuzz.h"
 
 static const uint16_t link_types[] = { SW_LINK_ETHERNET, SW_LINK_RAW, SW_LINK_SLL, SW_LINK_SLL2,
@@ -46,6 +48,16 @@ static void check_headers(const SwFrame *frame, const SwParseOptions *options)
     SwHeaders headers;
     const bool found = sw_parse(frame, options, &headers);
 
+    /* These would otherwise get a frame only in an overload. */
+    if (found) {
+        uint8_t decoded[SW_MAX_QUIC_HELLO];
+        static SwAnnouncements announcements;
+
+        REQUIRE(sw_quic_hello(sw_payload_of(&headers), headers.payload, decoded) <=
+                SW_MAX_QUIC_HELLO);
+        REQUIRE(sw_dns_name(sw_payload_of(&headers), headers.payload, decoded) <= SW_MAX_DNS_NAME);
+        sw_media_note_sdp(&announcements, sw_payload_of(&headers), headers.payload, 0);
+    }
     REQUIRE(!found || (headers.ip && headers.payload <= headers.ip_length - 20));
     REQUIRE(!headers.ip || (headers.ip >= frame->data &&
                             headers.ip + headers.ip_length <= frame->data + frame->length));
@@ -76,6 +88,36 @@ static void admit(SwGate *gate, const SwConfig *config, unsigned choices, const 
     free(copy);
 }
 
+static void ignore(bool trouble, const char *message)
+{
+    (void)trouble;
+    (void)message;
+}
+
+/* A rule for each field, and one for a port. They are compiled once. */
+static SwTriageShared *fresh_triage(void)
+{
+    static SwTriageShared triage;
+    SwRules rules = { 0 };
+
+    memset(&triage.weights, 0, sizeof(triage.weights));
+    if (triage.compiler.log)
+        return &triage;
+    for (unsigned i = 0; i <= 2 * SW_FIELD_QUIC + 2; i++) {
+        SwRule rule = { .key = i, .max_payload = UINT16_MAX, .protocols = 7, .priority = 1 };
+
+        if (i / 2 <= SW_FIELD_QUIC)
+            sw_rules_add_literal(&rules, &rule, (SwLiteral){ .field = i / 2 & 7, .directions = 3 },
+                                 (const uint8_t *)"example.com", i % 2 ? 11 : 4);
+        else
+            sw_rules_add_range(&rules, &rule.ports[1], (SwRange){ { 0, 80 }, { 0, 80 } });
+        sw_rules_add(&rules, &rule);
+    }
+    sw_compiler_init(&triage.compiler, ignore);
+    sw_compiler_submit(&triage.compiler, &rules, true);
+    return &triage;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const SwMode modes[] = { SW_MODE_AUTO, SW_MODE_AUTO, SW_MODE_CUTOFF, SW_MODE_PAGE,
@@ -92,6 +134,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config.max_delay = 3 * SW_SECOND;
     config.flow_memory = 4 * SW_KB;
     config.spool_memory = SW_MB;
+    config.triage.worth = SW_WORTH_BY_SIZES;
+    shared.triage = sw_config_uses_triage(&config) ? fresh_triage() : NULL;
     config.parse.teredo.any = size % 2;
 
     const SwGateSetup setup = {

@@ -91,8 +91,8 @@ def test_one_packet_from_the_future_does_not_stop_the_clock(read, simulated):
 @pytest.mark.parametrize("how", [{"debug.defer": "all"}, {"debug.engine-rate": 10}], ids=str)
 def test_an_event_names_its_own_file(tmp_path, how):
     (folder := tmp_path / "captures").mkdir()
-    for number in range(3):
-        talk = download(Talk(80), 9000, path=b"/probe-uri").close()
+    talks = [download(Talk(80), 9000, path=b"/probe-uri").close() for _ in range(3)]
+    for number, talk in enumerate(talks):
         path = write_pcap(
             folder / f"{number}.pcap", talk.frames, gap=lambda i, n=number: n / 10 + i / 1000
         )
@@ -100,4 +100,5 @@ def test_an_event_names_its_own_file(tmp_path, how):
     eve = {"enabled": True, "filename": "eve.json", "pcap-file": True, "types": ["alert"]}
     setup = replace(Setup(rules=[PROBES]), sections={"outputs": [{"eve-log": eve}]})
     result = run_offline(setup.with_plugin(**how), folder, tmp_path / "run")
-    assert [Path(alert["pcap_filename"]).stem for alert in result.alerts] == ["0", "1", "2"]
+    named = [(alert["src_port"], Path(alert["pcap_filename"]).stem) for alert in result.alerts]
+    assert sorted(named) == sorted((talk.port, str(number)) for number, talk in enumerate(talks))

@@ -28,9 +28,13 @@ CHANGES = {
 }
 
 
+def from_make(target):
+    return subprocess.check_output(["make", "-s", "-C", BUILD, target], text=True).split()
+
+
 @pytest.fixture(scope="module")
 def flags():
-    return subprocess.check_output(["make", "-s", "-C", BUILD, "print-flags"], text=True).split()
+    return from_make("print-flags")
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +54,7 @@ def rebuild(flags, tmp_path_factory):
         command = ["cc", "-shared", "-fPIC", "-fsanitize=address,undefined", "-uSCPluginRegister"]
         command += ["-isystem", folder / "include", *flags, check, "-o", folder / "a.so"]
         archives = [BUILD / f"qa/unit/libasan_{name}.a" for name in ("plugin", "core")]
-        libraries = ["-lpcap", "-lsodium", "-lisal", "-lbpf", "-ljansson", "-lm"]
+        libraries = from_make("print-libs")
         subprocess.run([*command, *archives, *libraries], check=True)
         return folder / "a.so"
 

@@ -62,7 +62,8 @@ def test_flows_outlive_their_timeouts_while_they_wait(play, mode, runmode):
     assert summary["discarded"] == summary["lost"] == {"packets": 0, "bytes": 0}
 
 
-def test_a_head_alert_does_not_wait_for_the_tail(play):
+@pytest.mark.parametrize("triage", [False, True])
+def test_a_head_alert_does_not_wait_for_the_tail(play, triage):
     """The client's ACK, which raises it, comes only after a first flight of ten segments."""
     talks = [Talk(80).ask(request(b"/probe-uri"), acked=False) for _ in range(20)]
     for talk in talks:
@@ -71,13 +72,14 @@ def test_a_head_alert_does_not_wait_for_the_tail(play):
     load = bulk(3)
     one_by_one = [frame for talk in talks for frame in talk.frames]
     timeline = Timeline().send(load[:8000] + spread(load[8000:], one_by_one))
-    result = play(slow(STOCK, **{"debug.engine-rate": 400}), timeline)
+    result = play(slow(STOCK, **{"debug.engine-rate": 400, "triage.enabled": triage}), timeline)
 
     delays = {sid: [] for sid in (URI, DATAGRAM)}
     for alert in result.alerts:
         delays[alert["alert"]["signature_id"]].append(alert.get("spillway", {}).get("delay_ms", 0))
     assert len(delays[URI]) == len(talks)
-    assert max(delays[URI]) < 1000 < 20_000 < min(delays[DATAGRAM])
+    assert max(delays[URI]) < 1000
+    assert (min(delays[DATAGRAM]) > 20_000) != triage  # which promotes the ends of the bulk
 
 
 def test_stored_files_keep_their_hashes_and_vlans_their_tags(play):
@@ -109,7 +111,8 @@ def test_a_full_spool_discards_by_priority_and_says_so(play):
     frames = [frame for talk in crowd for frame in talk.frames]
     setup = replace(STOCK, sections={"spillway": {"classes": classes}})
     timeline = Timeline().send(frames[:5000] + spread(frames[5000:], high.frames, low.frames))
-    result = play(slow(setup, **{"spool.memory": "2mb"}), timeline)
+    # Triage would save the marker of any class.
+    result = play(slow(setup, **{"spool.memory": "2mb", "triage.enabled": False}), timeline)
 
     assert (sids(result, high), sids(result, low)) == ([DATAGRAM], [])
     refused = notices(result, "flow_discarded")

@@ -129,3 +129,13 @@ check_PROGRAMS += qa/unit/backlog_test
 qa_unit_backlog_test_CFLAGS = $(tsan_cflags)
 qa_unit_backlog_test_LDFLAGS = $(unit_wraps)
 qa_unit_backlog_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/search_test
+qa_unit_search_test_CFLAGS = $(tsan_cflags)
+qa_unit_search_test_LDFLAGS = $(unit_wraps)
+qa_unit_search_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/suspect_test
+qa_unit_suspect_test_CFLAGS = $(asan_cflags)
+qa_unit_suspect_test_LDFLAGS = $(unit_wraps)
+qa_unit_suspect_test_LDADD = $(asan_libs)

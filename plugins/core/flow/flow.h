@@ -14,6 +14,15 @@
 #define SW_MAX_DEPTH    ((UINT64_C(1) << 40) - 1)
 #define SW_BOTH_SIDES   3U
 
+/* What a flow carries, as far as triage has seen. */
+typedef enum {
+    SW_CONTENT_PLAIN,
+    SW_CONTENT_HANDSHAKE, /* of TLS, QUIC or SSH */
+    SW_CONTENT_ENCRYPTED,
+    SW_CONTENT_SIP,
+    SW_CONTENT_MEDIA,
+} SwContent;
+
 typedef struct {
     uint32_t name; /* a piece of the keyed hash, which stands in for the tuple */
     uint32_t seen_ms;
@@ -73,6 +82,9 @@ typedef struct {
     unsigned controls : 5; /* packets that opened or closed it, up to the most that this holds */
     unsigned refusal : 3;  /* the SwReason for which it was refused */
     bool lead_dropped : 1; /* the stored piece that led its latest datagram was discarded */
+    unsigned content : 3;  /* an SwContent */
+    bool suspect : 1;      /* until the engine has had what follows a hit */
+    bool promoted : 1;     /* it has been a suspect */
 } SwFlow;
 
 _Static_assert(sizeof(SwFlow) == 64, "an entry is one cache line");
@@ -106,6 +118,12 @@ static inline SwPosition sw_flow_position(const SwFlow *flow, unsigned side, boo
 {
     return (SwPosition){ flow->depth, flow->sent[side], flow->packets, .side = (uint8_t)side,
                          .advances = advances };
+}
+
+/* The engine ignores a connection whose start it missed, so no later packet is of any use. */
+static inline bool sw_flow_is_lost(const SwFlow *flow)
+{
+    return flow->refused && flow->tcp;
 }
 
 /* It has had just one packet. */

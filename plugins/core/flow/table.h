@@ -20,6 +20,8 @@ enum {
     SW_MARK_PRECIOUS = 1,  /* it raised an alert, or its file is being stored */
     SW_MARK_WORTHLESS = 2, /* the engine has stopped looking at its payload */
     SW_MARK_COSTLY = 4,
+    SW_MARK_KEPT = 8,       /* a rule has asked for that */
+    SW_MARK_CONFIRMED = 16, /* it raised an alert after it was promoted */
 };
 
 /* After this much silence, a packet on the same ports starts a new flow. */

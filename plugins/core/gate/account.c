@@ -14,6 +14,8 @@ static void close_account(SwGate *gate, SwFlow *flow)
 static bool send_notice(SwGate *gate, const SwFlow *flow, SwNotice *notice)
 {
     notice->slot = sw_flow_slot(&gate->table, flow);
+    if (flow->promoted && (notice->flags & SW_NOTICE_CUT))
+        notice->flags |= SW_NOTICE_PROMOTED;
     return gate->setup.host.notify(gate->setup.host.context, notice);
 }
 

@@ -3,6 +3,7 @@
 #include "core/flow/tcp.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
+#include "core/gate/suspects.h"
 #include "core/policy/head.h"
 #include "core/policy/policy.h"
 
@@ -86,6 +87,29 @@ static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position
     return packet;
 }
 
+static SwVerdict ask_policy(SwGate *gate, SwArrival *arrival, const SwPosition *position)
+{
+    const bool triage =
+        gate->control.now.triage && !gate->control.passing && !sw_flow_is_lost(arrival->flow);
+    SwSubject subject = { arrival->flow, &arrival->label->headers, position,
+                          .timestamp = arrival->frame->origin.timestamp };
+
+    if (triage)
+        sw_triage_follow(&gate->triage, &subject);
+    else
+        arrival->flow->suspect = false;
+
+    SwCase packet = enter(gate, arrival, position);
+    SwVerdict verdict = sw_policy_decide(&gate->control, &packet);
+    SwBand band;
+    if (!triage || !sw_check_suspect(gate, &subject, &verdict, &band))
+        return verdict;
+    packet.suspect = true;
+    verdict = sw_policy_decide(&gate->control, &packet);
+    verdict.band = verdict.band == SW_BAND_SUSPECT ? (uint8_t)band : verdict.band;
+    return verdict;
+}
+
 static SwVerdict judge_flow(SwGate *gate, SwArrival *arrival)
 {
     SwFlow *flow = arrival->flow;
@@ -99,8 +123,7 @@ static SwVerdict judge_flow(SwGate *gate, SwArrival *arrival)
     if (position.control && !(arrival->label->headers.tcp_flags & SW_TCP_SYN))
         arrival->record.flags |= SW_RECORD_CLOSER;
 
-    const SwCase packet = enter(gate, arrival, &position);
-    const SwVerdict verdict = sw_policy_decide(&gate->control, &packet);
+    const SwVerdict verdict = ask_policy(gate, arrival, &position);
     if (verdict.junk) {
         flow->serial--;
         arrival->bystander = flow;

@@ -73,6 +73,8 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
         flags |= SW_ADVICE_NEW_SLOT;
     if (!sw_is_current(flow, record))
         return flags;
+    if (flow->promoted)
+        flags |= SW_ADVICE_PROMOTED;
     /* The connection that had these ports before may have marked the entry since. */
     if (record->serial == 0 && record->depth == 0)
         atomic_store_explicit(sw_slot_marks(&gate->table, record->slot), 0, memory_order_relaxed);
@@ -121,7 +123,9 @@ void sw_deliver(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFram
 
     const bool delivered = host->deliver(host->context, frame, &advice);
     sw_amount_add(delivered ? &gate->counts.inspected : &gate->counts.lost, 1, record->length);
-    sw_amount_add(&gate->interval.served, delivered, delivered ? record->length : 0);
+    /* The controllers are to know only the speed that suspects leave to the others. */
+    if (delivered && !gate->suspects.serving)
+        sw_amount_add(&gate->interval.served, 1, record->length);
     for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
         if (tunnels[level])
             settle_tunnel(gate, tunnels[level], record, delivered);

@@ -2,6 +2,7 @@
 /* Chooses the run whose turn it is, and serves its first record. */
 #include "core/gate/drop.h"
 #include "core/gate/quarantine.h"
+#include "core/gate/suspects.h"
 
 /* Runs that one call may skip for a stalled disk. */
 #define MAX_SKIPS 64
@@ -11,10 +12,12 @@
 /* Each flow that waits ties up the engine's memory, so when that runs short the oldest must end. */
 static SwRun *oldest_turn(const SwBacklog *backlog)
 {
+    static const SwBand bands[] = { SW_BAND_URGENT, SW_BAND_POSTPONED, SW_BAND_TAILS,
+                                    SW_BAND_MEDIA,  SW_BAND_SUSPECT,   SW_BAND_LATE_SUSPECT };
     SwRun *oldest = NULL;
 
-    for (SwBand band = SW_BAND_URGENT; band <= SW_BAND_TAILS; band++) {
-        SwRun *run = sw_band_turn(backlog, band);
+    for (size_t i = 0; i < SW_COUNT(bands); i++) {
+        SwRun *run = sw_band_turn(backlog, bands[i]);
 
         if (run && (!oldest || (int32_t)(run->number - oldest->number) < 0))
             oldest = run;
@@ -27,19 +30,39 @@ static SwRun *turn_in(const SwBacklog *backlog, SwBand band)
     return backlog->bands[band].ahead ? backlog->bands[band].ahead : sw_band_turn(backlog, band);
 }
 
-static SwRun *next_turn(const SwGate *gate)
+static SwRun *ordinary_turn(const SwGate *gate)
 {
     const SwBacklog *backlog = &gate->backlog;
     /* A flood would take what memory the engine has left. */
     const SwBand last =
         gate->load.engine_short && !gate->input_ended ? SW_BAND_QUARANTINE : SW_BAND_SURPLUS;
-    SwRun *run = sw_band_turn(backlog, SW_BAND_OVERDUE);
+    SwRun *run = gate->load.engine_short ? oldest_turn(backlog) : NULL;
 
-    if (!run && gate->load.engine_short)
-        run = oldest_turn(backlog);
     for (SwBand band = SW_BAND_URGENT; !run && band <= last; band++)
         run = turn_in(backlog, band);
     return run;
+}
+
+static SwRun *suspect_turn(const SwGate *gate)
+{
+    const SwBacklog *backlog = &gate->backlog;
+    SwRun *run = turn_in(backlog, SW_BAND_SUSPECT);
+
+    run = run ? run : sw_band_turn(backlog, SW_BAND_LATE_SUSPECT);
+    /* To the engine, a frame in no flow may be an earlier part of the suspect. */
+    if (run && gate->loose_queue != 0 && !backlog->stalled)
+        return sw_queue_first(backlog, gate->loose_queue);
+    return run;
+}
+
+static SwRun *next_turn(const SwGate *gate)
+{
+    SwRun *run = sw_band_turn(&gate->backlog, SW_BAND_OVERDUE);
+
+    if (!run && sw_suspects_have_turn(gate))
+        run = suspect_turn(gate);
+    run = run ? run : ordinary_turn(gate);
+    return run ? run : suspect_turn(gate);
 }
 
 static void to_engine(SwGate *gate, const SwRun *run, const SwRecord *record)
@@ -84,7 +107,8 @@ static bool belongs_in_quarantine(SwGate *gate, SwFlow *flow, const SwRecord *re
                           : sw_check_quarantine(gate, flow, record, &frame);
 }
 
-static void dequeue(SwGate *gate, SwRun *run)
+/* `band` is that whose turn it is. */
+static void dequeue(SwGate *gate, SwRun *run, SwBand band)
 {
     SwBacklog *backlog = &gate->backlog;
     const SwRecord *record = sw_run_peek(backlog, run);
@@ -95,8 +119,12 @@ static void dequeue(SwGate *gate, SwRun *run)
     if (reason != SW_REASONS) {
         sw_drop_stored(gate, record, reason, true);
     } else if (!belongs_in_quarantine(gate, flow, record) ||
-               (run->queue == &flow->queue && run->band >= SW_BAND_QUARANTINE)) {
+               (run->queue == &flow->queue && run->band >= SW_BAND_QUARANTINE &&
+                !sw_band_is_suspect(run->band))) {
+        gate->suspects.serving = sw_band_is_suspect(band);
         to_engine(gate, run, record);
+        gate->suspects.serving = false;
+        sw_suspects_charge(gate, band, record->length);
     } else if (run->queue == &flow->queue) {
         sw_queue_move(backlog, flow->queue, SW_BAND_QUARANTINE, sw_flow_time(gate->now));
         return;
@@ -158,9 +186,10 @@ SwServeResult sw_gate_serve(SwGate *gate, SwTime now)
         if (state == SW_RUN_READY) {
             if (!host->has_room(host->context))
                 return SW_SERVE_WAIT;
-            if (run == turn && run->records == 1 && gate->by_flow && !backlog->stalled)
+            if (run == turn && run->records == 1 && run->band != SW_BAND_OVERDUE && gate->by_flow &&
+                !backlog->stalled)
                 choose_successor(gate, run);
-            dequeue(gate, run);
+            dequeue(gate, run, turn->band);
             return SW_SERVED;
         }
         /* With `debug.defer`, a run waits for a seal, which a full memory cannot. */

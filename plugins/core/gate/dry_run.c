@@ -32,6 +32,8 @@ static bool dispatch(SwGate *gate, const SwArrival *arrival, const SwVerdict *ve
         flow->has_tail |= verdict->tail && !verdict->discard;
     if (verdict->discard)
         advice.fate = SW_FATE_DISCARDED;
+    else if (sw_band_is_suspect(verdict->band))
+        advice.fate = SW_FATE_URGENT;
     else if (verdict->band != SW_BAND_URGENT || (flow && flow->has_tail && gate->load.backlog) ||
              sw_check_quarantine(gate, flow, record, arrival->frame))
         advice.fate = SW_FATE_DEFERRED;
@@ -39,7 +41,8 @@ static bool dispatch(SwGate *gate, const SwArrival *arrival, const SwVerdict *ve
     /* Any alert on a spared packet would come from the data that was cut before it. */
     if (verdict->discard || verdict->spared)
         advice.flags = SW_ADVICE_WOULD_MISS;
-    else if (advice.fate == SW_FATE_DEFERRED || gate->load.delay > LATE_SECONDS)
+    else if (advice.fate == SW_FATE_DEFERRED ||
+             (gate->load.delay > LATE_SECONDS && !sw_band_is_suspect(verdict->band)))
         advice.flags = SW_ADVICE_WOULD_BE_LATE;
     if (advice.flags == SW_ADVICE_WOULD_BE_LATE)
         sw_amount_add(&gate->counts.would_defer, 1, record->length);

@@ -21,6 +21,7 @@ enum {
     SW_ADVICE_NEW_SLOT = 1 << 10, /* what the host has kept for its slot is of another flow */
     SW_ADVICE_CALM = 1 << 11,     /* the engine keeps up, so a sample of its time will do */
     SW_ADVICE_TUNNEL = 1 << 12,   /* it is about the flow of a tunnel */
+    SW_ADVICE_PROMOTED = 1 << 13, /* its flow has been */
 };
 
 typedef struct {
@@ -42,6 +43,7 @@ enum {
     SW_NOTICE_HOLD = 1 << 1,
     SW_NOTICE_RELEASE = 1 << 2,
     SW_NOTICE_ALIVE = 1 << 3, /* it sent a packet at `timestamp`, which the engine will not get */
+    SW_NOTICE_PROMOTED = 1 << 4, /* with SW_NOTICE_CUT: it has been */
 };
 
 typedef struct {

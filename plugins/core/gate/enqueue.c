@@ -6,6 +6,9 @@
 /* A flow that is still one-sided after this many packets is classed by that side alone. */
 #define UNANSWERED_PACKETS 16
 
+#define AHEAD_OF_ARRIVALS                                                                          \
+    (1U << SW_BAND_URGENT | 1U << SW_BAND_SUSPECT | 1U << SW_BAND_LATE_SUSPECT)
+
 static uint8_t queue_by_hash(uint64_t hash)
 {
     return (uint8_t)(SW_ARRIVAL_QUEUES + sw_hash_index(hash, SW_SHARED_QUEUES - SW_ARRIVAL_QUEUES));
@@ -45,7 +48,7 @@ static uint8_t queue_to_share(SwGate *gate, const SwFlow *flow, const SwLabel *l
     const uint8_t untracked = queue_by_hash(label->hash);
     if (!flow->known && flow->waiting == 0 && gate->untracked_waiting[untracked] > 0)
         return untracked;
-    return band != SW_BAND_SURPLUS && sw_backlog_needs_long_runs(&gate->backlog)
+    return band != SW_BAND_SURPLUS && !flow->promoted && sw_backlog_needs_long_runs(&gate->backlog)
                ? arrival_queue(gate)
                : 0;
 }
@@ -100,7 +103,7 @@ static bool may_go_now(const SwGate *gate, const SwFlow *flow, SwPlacement to, b
 {
     const SwHost *host = &gate->setup.host;
 
-    if (!gate->control.passing && (hurry || (gate->backlog.occupied & 1U << SW_BAND_URGENT) ||
+    if (!gate->control.passing && (hurry || (gate->backlog.occupied & AHEAD_OF_ARRIVALS) ||
                                    gate->config->forced_defer == SW_DEFER_ALL))
         return false;
     return to.band == SW_BAND_URGENT && overtakes_nothing(gate, flow, to) &&
@@ -187,6 +190,8 @@ void sw_enqueue_cut(SwGate *gate, SwFlow *flow, SwTime timestamp, bool at_once)
     at_once = at_once && may_go_now(gate, flow, to, false);
     if (*to.queue == 0)
         to.band = SW_BAND_OVERDUE;
+    else if (sw_band_is_suspect(sw_queue_last(&gate->backlog, *to.queue)->band))
+        to.band = SW_BAND_SUSPECT; /* the flush may be what inspects the hit */
     if ((at_once || !push(gate, flow, to, notice, NULL)) && flow->waiting == 0)
         sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT | SW_NOTICE_RELEASE, .cut = flow->cut });
 }

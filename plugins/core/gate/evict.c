@@ -6,6 +6,7 @@
 /* Records that one call may look at. A run is finished once it is begun. */
 #define EXPIRY_BUDGET   2048
 #define EVICTION_BUDGET 128
+#define STALE_BUDGET    2048
 /* Expiry runs at intervals, and so must start a little early. */
 #define EXPIRY_MARGIN (100 * SW_MS)
 /* A run that the disk has not returned this long past its time is given up. */
@@ -101,6 +102,8 @@ static SwRank rank_of(Pass *pass, SwFlow *flow, const SwRecord *record, bool ope
                          : sw_case_of(gate->config, &stand_in, 0, &position);
 
     packet.stalled = sw_queue_is_stalled(gate, *run->queue);
+    packet.suspect = flow && flow->promoted && sw_band_is_suspect(run->band);
+    packet.silent_ms = flow ? sw_flow_time(gate->now) - flow->seen_ms : 0;
     packet.waited_ms = sw_flow_time(gate->now) - record->queued_ms;
     return sw_rank(&packet, &pass->limits);
 }
@@ -272,6 +275,29 @@ static void evict_from_disk(Pass *pass, SwBandList *band)
     }
 }
 
+/*
+ * The flows that triage has finished with are at the front, and the sweep might take long to come.
+ * Returns whether they have made all the room that new flows need.
+ */
+static bool evict_stale(Pass *pass)
+{
+    SwGate *gate = pass->gate;
+    SwBandList *band = &gate->backlog.bands[SW_BAND_POSTPONED];
+
+    pass->budget = STALE_BUDGET;
+    if (!band->stale || sw_run_age(gate, band->stale) < SW_GRACE_MS * SW_MS)
+        band->stale = TAILQ_FIRST(&band->runs);
+    for (SwRun *run; (run = band->stale) && sw_run_age(gate, run) >= SW_GRACE_MS * SW_MS &&
+                     pass->budget > 0 && pass->limits.pressure > SW_VALUE_NEW_FLOW;) {
+        band->stale = TAILQ_NEXT(run, in_band);
+        if (run->block)
+            pass->budget--;
+        else
+            evict_from(pass, run);
+    }
+    return pass->dropped && pass->limits.pressure <= SW_VALUE_NEW_FLOW;
+}
+
 static bool goes_on(const Pass *pass)
 {
     return pass->budget > 0 && pass->limits.pressure > SW_VALUE_SURPLUS;
@@ -293,6 +319,10 @@ bool sw_evict(SwGate *gate)
              goes_on(&pass) && (run = TAILQ_FIRST(surplus)) && run != tried; tried = run)
             evict_from(&pass, run);
     }
+    /* While that is enough, a sweep in each interval will do. */
+    if (pass.limits.triage && evict_stale(&pass) && gate->swept_pressure != 0)
+        return false;
+    pass.budget = EVICTION_BUDGET;
     while (goes_on(&pass) && (run = sw_backlog_sweep(backlog)))
         evict_from(&pass, run);
     if (pass.dropped || !backlog->blocks.full || pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)

@@ -2,6 +2,7 @@
 /* A gate's life: set-up, the periodic look at its load, and shutdown. */
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
+#include "core/gate/suspects.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 
 /* From this part of a memcap, the rest is for flows that are open already. Stock sits near 0.85. */
 #define ENGINE_SHORT 0.9
+#define ENGINE_FULL  0.93
 /* A run takes records for no longer, or expiry would take its newest too early. */
 #define MAX_RUN_TIME (2 * SW_SECOND)
 #define RUNS_A_DELAY 16
@@ -108,7 +110,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         if (gate->executor->start)
             gate->executor->start(gate);
         gate->idle = is_idle(gate);
-        if (init_tracking(gate) && init_backlog(gate))
+        if (init_tracking(gate) && init_backlog(gate) && sw_suspects_init(gate))
             return gate;
         sw_gate_destroy(gate);
     }
@@ -118,6 +120,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 
 void sw_gate_destroy(SwGate *gate)
 {
+    sw_suspects_free(gate);
     sw_backlog_free(&gate->backlog);
     sw_accounts_free(&gate->accounts);
     sw_bloom_free(&gate->bloom);
@@ -132,7 +135,11 @@ static void follow_load(SwGate *gate, SwTime span)
 
     if (!gate->executor->measure(gate, span))
         return;
-    gate->load.engine_short = shared->engine_fill && shared->engine_fill() > ENGINE_SHORT;
+
+    const double fill = shared->engine_fill ? shared->engine_fill() : 0;
+    gate->load.engine_short = fill > ENGINE_SHORT;
+    gate->load.engine_full = fill > ENGINE_FULL;
+    sw_suspects_tick(gate, span);
     gate->load.arrivals = gate->counts.seen.packets - gate->seen_before;
     gate->seen_before = gate->counts.seen.packets;
     /* The histogram misses the packets that take the short cut, so it starts with a backlog. */
@@ -238,6 +245,7 @@ SwStats sw_gate_stats(const SwGate *gate)
 
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
+    stats.counts.triage = gate->triage.counts;
     stats.counts.backlog = sw_backlog_amount(&gate->backlog);
     stats.counts.memory_used = sw_backlog_memory(&gate->backlog);
     if (gate->executor->amend)

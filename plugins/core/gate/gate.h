@@ -32,6 +32,8 @@ typedef struct {
     SwHashKey key;
     SwDisk *disk;              /* or NULL */
     SwEngineFill *engine_fill; /* or NULL */
+    SwTriageShared *triage;    /* or NULL */
+    int64_t (*clock_ns)(void); /* to time a sample of scans; or NULL */
     SwOffenders offenders;
     SwCommands commands;
     SwArena arena;

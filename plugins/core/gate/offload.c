@@ -36,6 +36,12 @@ static SwOffloadPath path_of(SwGate *gate, const SwFlow *flow, const SwFrame *fr
     };
 }
 
+/* What the host discards, triage cannot scan. */
+static bool is_of_interest(const SwGate *gate, const SwFlow *flow)
+{
+    return flow->promoted || (gate->control.now.triage && sw_triage_wants(&gate->triage, flow));
+}
+
 void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const SwHeaders *headers,
                       bool newly_cut, SwReason reason)
 {
@@ -44,7 +50,7 @@ void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const Sw
     const unsigned sides = headers->tunnelled ? 1U << headers->sender : known_sides(flow);
 
     if (!host->offload || !(sides & ~flow->offloaded || newly_cut) || sw_flow_closed(flow) ||
-        sw_flow_events_is_watching(&gate->events, flow))
+        is_of_interest(gate, flow) || sw_flow_events_is_watching(&gate->events, flow))
         return;
 
     SwOffload offload = {

@@ -14,6 +14,19 @@
 #define SW_SHARED_QUEUES  256
 #define SW_ARRIVAL_QUEUES 16 /* the first of them, but for 0 */
 
+/* For suspects.c. */
+typedef struct {
+    bool serving;
+    double credit;   /* work that they may have before others get a turn */
+    double share;    /* of the engine, while others wait */
+    double promoted; /* these two of late, in all gates */
+    double confirmed;
+    uint64_t promoted_before;
+    uint64_t confirmed_before;
+    SwAmount inspected_before;
+    uint32_t scans;
+} SwSuspects;
+
 struct SwGate {
     /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
     _Alignas(64) union {
@@ -60,6 +73,9 @@ struct SwGate {
     SwModel model;
     SwModelQueue modelled[SW_FATES];
     SwTime modelled_until; /* a packet timestamp */
+
+    SwSuspects suspects;
+    SwTriage triage;
 
     uint8_t arrival_queue;
     SwQueue junk_queue;

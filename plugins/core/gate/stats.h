@@ -28,6 +28,7 @@ typedef struct {
     uint64_t flows_quarantined;
     uint64_t memory_used;
     uint64_t engine_ns; /* spent on inspection */
+    SwTriageCounts triage;
 } SwCounts;
 
 /* Over several gates, the worst value stands. */

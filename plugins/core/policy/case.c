@@ -47,6 +47,7 @@ SwCase sw_case_of(const SwConfig *config, const SwFlow *flow, unsigned marks,
         .opens = position->packets == 0,
         .advances = position->advances || chatter > 0,
         .chatter = chatter > 0,
+        .suspect = flow->suspect,
         .side = side_to_judge(flow, position),
         .luck = sw_rehash(flow->name, flow->generation),
     };

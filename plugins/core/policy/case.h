@@ -10,6 +10,7 @@ enum {
     SW_VALUE_SURPLUS = 740, /* the lowest */
     SW_VALUE_IGNORED = 750,
     SW_VALUE_SHALLOW_TAIL = 880,
+    SW_VALUE_NEW_FLOW = 900, /* the least that one has */
     SW_VALUE_FULL = 1000,
 };
 
@@ -26,6 +27,8 @@ typedef struct {
     unsigned pressure; /* the spool's, for room or time */
     unsigned surplus;  /* a bit for each group that is beyond its share */
     bool postpone;     /* heads alone are too much */
+    bool room_for_sip; /* in the band that it shares with late suspects */
+    bool triage;       /* it is at work, so what it says of flows is current */
 } SwLimits;
 
 typedef struct {
@@ -35,17 +38,22 @@ typedef struct {
     const SwPosition *position;
     unsigned marks;
     SwGroup group;
-    bool opens;     /* to drop it is to refuse its whole flow */
-    bool advances;  /* a limit may apply from here */
-    bool chatter;   /* its flow has far more packets than its payload explains */
-    bool stalled;   /* its flow waits for a disk that does not answer */
+    bool opens;    /* to drop it is to refuse its whole flow */
+    bool advances; /* a limit may apply from here */
+    bool chatter;  /* its flow has far more packets than its payload explains */
+    bool stalled;  /* its flow waits for a disk that does not answer */
+    bool suspect;
     unsigned side;  /* whose depth it is judged by */
     uint32_t sent;  /* that depth */
     uint64_t luck;  /* fixed for the flow, and unknown to its senders */
     uint64_t bytes; /* the depth as adaptive limits count it */
     uint64_t depth; /* the same in the mode's unit */
     uint32_t waited_ms;
+    uint32_t silent_ms; /* since its flow last sent anything */
 } SwCase;
+
+/* A new flow keeps its place for so long, in which its first request should come. */
+#define SW_GRACE_MS 500
 
 /* `marks` are the flow's SW_MARK_* bits. */
 SwCase sw_case_of(const SwConfig *config, const SwFlow *flow, unsigned marks,

@@ -8,6 +8,7 @@ const char *const sw_mode_names[] = { SW_MODES(NAME_OF) NULL };
 const char *const sw_tracker_names[] = { "exact", "bloom", NULL };
 const char *const sw_forced_defer_names[] = { "none", "all", "tails", NULL };
 const char *const sw_priority_names[] = { "low", "normal", "high", NULL };
+const char *const sw_worth_names[] = { "none", "port", "sizes", NULL };
 
 SwConfig sw_config_defaults(void)
 {
@@ -23,6 +24,7 @@ SwConfig sw_config_defaults(void)
         /* The gains are the paper's. They apply once the operator sets any one of them. */
         .sample = { .constant = 1100000, .kp = 3333335, .ki = 0.00093, .kd = 1500, .target = 0.25 },
         .costly = { .enabled = true, .low = SW_MS / 2, .high = 5 * SW_MS },
+        .triage = { .enabled = true, .media = true },
         .capture = { .threads = 1, .kernel_filter = true, .locality = 10 * SW_MS },
         .parse = sw_parse_defaults,
         .idle = { .tcp = 600 * SW_SECOND, .other = 30 * SW_SECOND },

@@ -9,6 +9,7 @@
 #include "core/policy/pid.h"
 #include "core/policy/window.h"
 #include "core/store/folder.h"
+#include "core/triage/triage.h"
 
 /* Each has a file in policy/modes. */
 /* clang-format off */
@@ -30,6 +31,7 @@ extern const char *const sw_mode_names[];
 extern const char *const sw_tracker_names[];
 extern const char *const sw_forced_defer_names[];
 extern const char *const sw_priority_names[];
+extern const char *const sw_worth_names[];
 
 typedef struct {
     bool enabled;
@@ -59,6 +61,7 @@ typedef struct {
     SwDiscardParams discard;
     SwSampleParams sample;
     SwCostlyParams costly;
+    SwTriageParams triage;
     SwCaptureParams capture;
     uint64_t capture_buffer; /* of the preprocessor's capture method; 0 to work it out */
 
@@ -81,9 +84,16 @@ enum {
     SW_FIXED_LIMIT = 1 << 2,    /* it cuts at any load, and for good */
     SW_COUNTS_PACKETS = 1 << 3, /* its limit does */
     SW_ALWAYS_TIMED = 1 << 4,   /* it needs the engine's exact time even while calm */
+    SW_PROMOTES = 1 << 5,       /* it takes the advice of triage */
 };
 
 bool sw_config_has(const SwConfig *config, unsigned trait);
+
+static inline bool sw_config_uses_triage(const SwConfig *config)
+{
+    return config->triage.enabled && sw_config_has(config, SW_PROMOTES) &&
+           config->forced_defer == SW_DEFER_NONE;
+}
 
 static inline bool sw_config_uses_disk(const SwConfig *config)
 {

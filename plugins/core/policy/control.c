@@ -9,6 +9,8 @@
 #define STEP_HOLD (3 * SW_SECOND)
 /* A wait of so many seconds, in any band, is an overload. */
 #define LONG_WAIT 1.0
+/* Times the target delay, around which the controller lets the delay swing. */
+#define LATE_HEADS 1.5
 /* A new flow costs the engine about this many packets. Left out, each cut would fall short. */
 #define START_PACKETS 15
 
@@ -56,6 +58,7 @@ static void tighten(SwLimits *limits, const SwLimits *by)
 {
     limits->limit = SW_MIN(limits->limit, by->limit);
     limits->pressure = SW_MAX(limits->pressure, by->pressure);
+    limits->triage |= by->triage;
 }
 
 static void remember(SwControl *control, const SwLimits *limits, SwTime now)
@@ -69,6 +72,7 @@ static void remember(SwControl *control, const SwLimits *limits, SwTime now)
     tighten(&control->periods[0], limits);
     control->strictest = control->periods[0];
     tighten(&control->strictest, &control->periods[1]);
+    control->strictest.room_for_sip = control->now.room_for_sip;
 }
 
 static SwStep step_called_for(const SwControl *control, const SwLoad *load, double target)
@@ -105,8 +109,12 @@ void sw_control_update(SwControl *control, const SwLoad *load, SwTime now)
         control->mode->update(&control->controllers, config, &whole, target, &control->now);
     control->pressure_reason =
         lateness > load->memory_fill ? SW_REASON_MAX_DELAY : SW_REASON_SPOOL_FULL;
-    remember(control, &control->now, now);
     follow_step(control, step_called_for(control, load, target), now);
+    control->now.triage = load->has_rules && control->step > SW_STEP_CALM;
+    control->now.room_for_sip = load->room_for_sip;
+    control->heads_are_late = control->step >= SW_STEP_POSTPONING || load->engine_short ||
+                              load->delay > LATE_HEADS * target;
+    remember(control, &control->now, now);
     if (control->step > SW_STEP_CALM || load->engine_short)
         control->now.surplus = surplus;
     sw_histogram_age(&control->controllers.histogram, (SwTime)(load->span * SW_SECOND));

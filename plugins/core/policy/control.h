@@ -27,6 +27,7 @@ typedef struct {
     SwLimits periods[2];
     SwTime period_end;
     bool passing; /* by the operator's command, nothing is shed or deferred */
+    bool heads_are_late;
     bool untimed; /* nothing depends on the exact time that the engine takes */
     SwTime timed_until;
     SwReason pressure_reason;

@@ -19,7 +19,10 @@ typedef struct {
     double oldest;      /* age of the oldest waiting packet */
     uint64_t arrivals;
     bool engine_short; /* of memory: it is near one of its caps */
-    bool backlog;      /* anything at all is waiting */
+    bool engine_full;  /* it is so near that even suspects must wait */
+    bool room_for_sip;
+    bool has_rules; /* triage has, and is enabled */
+    bool backlog;   /* anything at all is waiting */
 } SwLoad;
 
 /* What the gate saw in one interval. */

@@ -20,10 +20,14 @@ static SwVerdict judge(const SwControl *control, const SwCase *packet, const SwL
                                     [SW_AS_TAIL] = SW_BAND_TAILS };
     SwTreatment treatment = control->mode->treat(packet, limits);
 
-    if (treatment == SW_AS_CUTOFF || treatment == SW_AS_OVERLOAD)
-        return discard(treatment == SW_AS_CUTOFF ? SW_REASON_CUTOFF : SW_REASON_OVERLOAD);
+    if (treatment == SW_AS_CUTOFF)
+        return discard(SW_REASON_CUTOFF);
 
     const SwRank rank = sw_rank(packet, limits);
+    if (rank.prompt || (rank.kept && treatment == SW_AS_OVERLOAD))
+        treatment = SW_AS_HEAD;
+    if (treatment == SW_AS_OVERLOAD)
+        return discard(SW_REASON_OVERLOAD);
     if (droppable && sw_should_drop(rank, limits))
         return discard(control->pressure_reason);
     if (control->config->forced_defer == SW_DEFER_TAILS && !packet->opens &&
@@ -38,8 +42,10 @@ static SwVerdict judge_cut_side(const SwControl *control, const SwCase *packet)
     const SwLimits *strictest = &control->strictest;
     const SwFlow *flow = packet->flow;
     const bool calm = strictest->limit == SW_NO_LIMIT && strictest->pressure <= SW_VALUE_SURPLUS;
-    SwCase deeper = *packet;
+    if (flow->refused && !calm && !packet->suspect)
+        return discard(flow->refusal);
 
+    SwCase deeper = *packet;
     deeper.advances = true;
     deeper.opens = false;
     deeper.bytes *= RESUME_MARGIN;
@@ -48,8 +54,7 @@ static SwVerdict judge_cut_side(const SwControl *control, const SwCase *packet)
     const SwVerdict verdict = judge(control, &deeper, strictest, true);
     if (verdict.discard && !flow->refused)
         return verdict;
-    if (verdict.discard || packet->position->stray || sw_flow_closed(flow) ||
-        (flow->refused && !calm))
+    if (verdict.discard || packet->position->stray || sw_flow_closed(flow))
         return discard(flow->refused                        ? flow->refusal
                        : (control->mode->traits & SW_PAGES) ? control->pressure_reason
                                                             : SW_REASON_OVERLOAD);

@@ -5,7 +5,7 @@
 
 SwRank sw_rank(const SwCase *packet, const SwLimits *limits)
 {
-    SwRank rank = { SW_BAND_URGENT, SW_VALUE_FULL };
+    SwRank rank = { .band = SW_BAND_URGENT, .value = SW_VALUE_FULL };
 
 #define APPLY(name) sw_signal_##name(packet, limits, &rank);
     SW_SIGNALS(APPLY)

@@ -14,17 +14,21 @@
 typedef struct {
     SwBand band; /* the earliest that it may have; the mode may choose a later one */
     unsigned value;
+    bool kept;   /* no adaptive limit discards it, */
+    bool prompt; /* or defers it */
 } SwRank;
 
 /* Each has a file in policy/signals. They apply in this order, so a later one has the last word. */
 /* clang-format off */
 #define SW_SIGNALS(SIGNAL) \
     SIGNAL(depth) \
+    SIGNAL(media) \
     SIGNAL(cost) \
     SIGNAL(engine) \
     SIGNAL(share) \
     SIGNAL(stall) \
-    SIGNAL(class)
+    SIGNAL(class) \
+    SIGNAL(suspect)
 /* clang-format on */
 
 #define SW_DECLARE_SIGNAL(name)                                                                    \

@@ -187,6 +187,8 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
         band->ahead = NULL;
     if (band->sweep == run)
         band->sweep = TAILQ_PREV(run, SwRuns, in_band);
+    if (band->stale == run)
+        band->stale = TAILQ_NEXT(run, in_band);
     if (band->not_due == run)
         band->not_due = TAILQ_NEXT(run, in_band);
     if (run->late)
@@ -333,13 +335,15 @@ static SwBand band_in_order(SwBacklog *backlog, SwPlacement to, uint32_t now_ms)
     SwRun *run = sw_queue_last(backlog, *to.queue);
     SwRun *surplus = NULL;
 
+    if (run && to.band == SW_BAND_SUSPECT && run->band == SW_BAND_LATE_SUSPECT)
+        return SW_BAND_LATE_SUSPECT;
     if (to.band >= SW_BAND_SURPLUS)
         return to.band;
     for (; run && run->band == SW_BAND_SURPLUS; run = sw_run_before(backlog, run))
         surplus = run;
 
     const SwBand band =
-        run && run->band != SW_BAND_OVERDUE ? SW_MAX(to.band, (SwBand)run->band) : to.band;
+        run && run->band < SW_BAND_OVERDUE ? SW_MAX(to.band, (SwBand)run->band) : to.band;
     if (surplus)
         sw_runs_move(backlog, surplus, band, now_ms);
     return band;

@@ -27,6 +27,7 @@ typedef struct {
     SwRun *resident; /* where sw_run_next_resident() goes on, or NULL */
     SwRun *not_due;  /* the first that is not, or NULL */
     SwRun *sweep;    /* for evicting from the disk: the next to look at, from the back; or NULL */
+    SwRun *stale;    /* for evicting the oldest: the next to look at, from the front; or NULL */
     uint64_t due_size;
     /* Runs that are older than their place says. One count fills while the other empties. */
     struct {

@@ -95,6 +95,12 @@ static void page_out(SwBacklog *backlog, struct SwRuns *runs)
     }
 }
 
+/* In the order of service. */
+static SwBand band_at(unsigned turn)
+{
+    return (SW_BAND_OVERDUE + turn) % SW_BANDS;
+}
+
 static void pump(SwBacklog *backlog, SwTime now)
 {
     SwBlocks *blocks = &backlog->blocks;
@@ -105,10 +111,10 @@ static void pump(SwBacklog *backlog, SwTime now)
     if (blocks->blocks.used == 0 && !backlog->eager && !blocks->config.through_disk &&
         !is_short_of_memory(backlog))
         return;
-    for (SwBand band = 0; band < SW_BANDS; band++)
-        read_ahead(backlog, &backlog->bands[band]);
-    for (SwBand band = SW_BANDS; band-- > 0;)
-        page_out(backlog, &backlog->bands[band].in_memory[false]);
+    for (unsigned turn = 0; turn < SW_BANDS; turn++)
+        read_ahead(backlog, &backlog->bands[band_at(turn)]);
+    for (unsigned turn = SW_BANDS; turn-- > 0;)
+        page_out(backlog, &backlog->bands[band_at(turn)].in_memory[false]);
 }
 
 void sw_writeback_pump(SwBacklog *backlog, SwTime now)

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sodium/core.h>
 #include <sodium/randombytes.h>
+#include <stdlib.h>
 
 bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwError *error)
 {
@@ -42,6 +43,26 @@ bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error)
                config->directory, stats.leftover_files, stats.leftover_size,
                config->retention / SW_SECOND);
     return true;
+}
+
+static int64_t steady_ns(void)
+{
+    return sw_clock_ns(CLOCK_MONOTONIC);
+}
+
+bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+
+    if (!sw_config_uses_triage(shared->config))
+        return true;
+    shared->triage = calloc(1, sizeof(*shared->triage));
+    if (!shared->triage)
+        return sw_fail(error, "out of memory");
+    shared->clock_ns = simulated ? NULL : steady_ns;
+    sw_compiler_init(&shared->triage->compiler, runtime->log);
+    return simulated ||
+           sw_compiler_start(&shared->triage->compiler, shared->config->disk.confinement, error);
 }
 
 /* The number of gates is not known when a configuration is tested, so it must not fail a start. */
@@ -89,11 +110,17 @@ void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadli
 
 bool sw_runtime_stop(SwRuntime *runtime)
 {
+    if (runtime->shared.triage)
+        sw_compiler_stop(&runtime->shared.triage->compiler);
     return !runtime->shared.disk || sw_disk_close(runtime->shared.disk);
 }
 
 void sw_runtime_free(SwRuntime *runtime)
 {
+    if (runtime->shared.triage)
+        sw_compiler_free(&runtime->shared.triage->compiler);
+    free(runtime->shared.triage);
+    runtime->shared.triage = NULL;
     sw_arena_free(&runtime->shared.arena);
     sw_board_free(&runtime->board);
 }

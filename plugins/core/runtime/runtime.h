@@ -25,6 +25,12 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
 /* If the settings call for a disk. Without this step, packets wait in memory only. */
 bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error);
 
+/*
+ * If the settings call for triage, and the host can submit rules to its compiler. In a simulation
+ * there is no thread and no clock.
+ */
+bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error);
+
 /* Makes one of `gates`. Any thread may call it. */
 SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,
                             SwError *error);

@@ -64,6 +64,11 @@ static void annotate_flow(SCJsonBuilder *json, const Flow *flow, SwFlowState *st
     SCJbClose(json);
 }
 
+static bool is_promoted(const SwPacketAdvice *advice)
+{
+    return advice && (advice->flags & SW_ADVICE_PROMOTED);
+}
+
 static void annotate_dry_run(SCJsonBuilder *json, const Packet *packet,
                              const SwPacketAdvice *advice)
 {
@@ -76,6 +81,8 @@ static void annotate_dry_run(SCJsonBuilder *json, const Packet *packet,
     SCJbOpenObject(json, "spillway");
     SCJbSetBool(json, "would_miss", missed);
     SCJbSetBool(json, "would_be_late", advice && (advice->flags & SW_ADVICE_WOULD_BE_LATE));
+    if (is_promoted(advice))
+        SCJbSetBool(json, "promoted", true);
     SCJbClose(json);
 }
 
@@ -98,11 +105,13 @@ static void annotate_packet(SCJsonBuilder *json, const Packet *packet, const SwP
     const bool waited = advice && (advice->flags & SW_ADVICE_WAITED);
     const bool counts = loss && value_of(json, "\"pkts_toserver\":");
 
-    if (!waited && !counts)
+    if (!waited && !counts && !is_promoted(advice))
         return;
     SCJbOpenObject(json, "spillway");
     if (waited)
         describe_delay(json, advice, packet);
+    if (is_promoted(advice))
+        SCJbSetBool(json, "promoted", true);
     if (counts)
         describe_loss(json, loss, sw_loss_amount(loss));
     SCJbClose(json);

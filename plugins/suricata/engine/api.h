@@ -20,11 +20,14 @@
 #include <detect-engine-prefilter.h>
 #include <detect-engine-state.h>
 #include <detect-engine-threshold.h>
+#include <detect-engine-uint.h>
 #include <detect-content.h>
+#include <detect-flowbits.h>
 #include <detect-isdataat.h>
 #include <detect-pcre.h>
 #include <feature.h>
 #include <flow.h>
+#include <flow-bit.h>
 #include <flow-callbacks.h>
 #include <flow-hash.h>
 #include <flow-private.h>
@@ -65,6 +68,7 @@
 #include <util-proto-name.h>
 #include <util-runmodes.h>
 #include <util-time.h>
+#include <util-var-name.h>
 /* clang-format on */
 
 #include "core/base/base.h"

@@ -13,6 +13,13 @@ typedef struct {
     uint64_t alerts_removed;
     uint64_t memcap_drops;
     double engine_fill;
+    struct {
+        uint64_t rules;
+        uint64_t blind;
+        uint64_t muted;
+        uint64_t promoted;
+        uint64_t confirmed;
+    } triage;
 } Reading;
 
 /* clang-format off */
@@ -59,12 +66,33 @@ typedef struct {
     X(delay,             "delay_us",                  gauges.delay) \
     X(oldest,            "oldest_us",                 gauges.oldest) \
     X(watermark,         "watermark",                 gauges.watermark) \
+    X(rules,             "triage.rules",              triage.rules) \
+    X(rules_unseen,      "triage.rules_unseen",       triage.blind) \
+    X(rules_muted,       "triage.rules_muted",        triage.muted) \
+    X(scanned_packets,   "triage.packets_scanned",    counts.triage.scanned.packets) \
+    X(scanned_bytes,     "triage.bytes_scanned",      counts.triage.scanned.bytes) \
+    X(unscanned,         "triage.packets_over_budget", counts.triage.unscanned) \
+    X(scan_time,         "triage.scan_time_us",       counts.triage.scan_ns / 1000) \
+    X(flags,             "triage.flags",              counts.triage.flags) \
+    X(flags_by_worth,    "triage.flags_by_worth",     counts.triage.flags_by_worth) \
+    X(promoted,          "triage.flows_promoted",     triage.promoted) \
+    X(confirmed,         "triage.flows_confirmed",    triage.confirmed) \
+    X(media,             "triage.flows_media",        counts.triage.media_flows) \
     X(memory_used,       "spool.memory_used",         counts.memory_used) \
     X(disk_used,         "spool.disk_used",           disk.used) \
     X(disk_written,      "spool.bytes_written",       disk.written) \
     X(disk_errors,       "spool.disk_errors",         disk.errors) \
     X(disk_leftover,     "spool.leftover_bytes",      disk.leftover_size)
 /* clang-format on */
+
+static void read_triage(Reading *reading, const SwTriageShared *triage)
+{
+    reading->triage.rules = triage->compiler.rules;
+    reading->triage.blind = triage->compiler.blind;
+    reading->triage.muted = sw_weights_count_muted(&triage->weights);
+    reading->triage.confirmed = triage->weights.confirmed;
+    reading->triage.promoted = triage->weights.promoted;
+}
 
 static Reading take_reading(void)
 {
@@ -77,6 +105,8 @@ static Reading take_reading(void)
     reading.engine_fill = sw_memcaps_fill();
     if (sw_plugin.runtime.shared.disk)
         reading.disk = sw_disk_stats(sw_plugin.runtime.shared.disk);
+    if (sw_plugin.runtime.shared.triage)
+        read_triage(&reading, sw_plugin.runtime.shared.triage);
     if (reading.gauges.limit == SW_NO_LIMIT)
         reading.gauges.limit = 0;
     reading.gauges.watermark =

@@ -21,17 +21,17 @@
     X(DecodeRegisterPerfCounters) X(DecodeSll) X(DecodeSll2) X(DecodeTeredoConfig) \
     X(DecodeTeredoEnabledForPort) X(DecodeThreadVarsAlloc) X(DecodeThreadVarsFree) \
     X(DecodeUpdatePacketCounters) X(DecodeVXLANConfig) X(DecodeVXLANEnabledForPort) \
-    X(DefragTimeoutHash) X(DetectBufferTypeGetByName) X(DetectEngineEnabled) \
-    X(DetectEngineStateResetTxs) X(DisableIfaceOffloading) X(EngineModeIsFirewall) \
-    X(EngineModeIsIPS) X(FlowAlloc) X(FlowFree) X(FlowGetMemcap) X(FlowGetMemuse) \
-    X(FlowGetStorageById) X(FlowPseudoPacketGet) X(FlowSetStorageById) X(FlowSpareGetPoolSize) \
-    X(FlowSparePoolUpdate) X(FlowStorageRegister) X(FlowStorageSize) \
-    X(FlowWorkerGetDetectCtxPtr) X(FreeEveThreadCtx) X(GetIfaceOffloading) \
-    X(GetIfaceRSSQueuesNum) X(GetProgramVersion) X(HashTableLookup) X(HostTimeoutHash) \
-    X(HttpRangeContainersTimeoutHash) X(IPPairTimeoutHash) X(IsRunModeOffline) \
-    X(LiveBuildDeviceList) X(LiveDeviceDropAdd) X(LiveDeviceInvalidChecksumsGet) \
-    X(LiveDevicePktsAdd) X(LiveGetDevice) X(LiveGetDeviceCount) X(LiveGetDeviceName) \
-    X(LiveGetOffload) X(LiveRegisterDeviceName) X(OutputJsonBuilderBuffer) \
+    X(DefragTimeoutHash) X(DetectBufferTypeGetByName) X(DetectEngineBufferTypeGetById) \
+    X(DetectEngineEnabled) X(DetectEngineStateResetTxs) X(DetectProtoContainsProto) \
+    X(DisableIfaceOffloading) X(EngineModeIsFirewall) X(EngineModeIsIPS) X(FlowAlloc) \
+    X(FlowBitIsset) X(FlowFree) X(FlowGetMemcap) X(FlowGetMemuse) X(FlowGetStorageById) \
+    X(FlowPseudoPacketGet) X(FlowSetStorageById) X(FlowSpareGetPoolSize) X(FlowSparePoolUpdate) \
+    X(FlowStorageRegister) X(FlowStorageSize) X(FlowWorkerGetDetectCtxPtr) X(FreeEveThreadCtx) \
+    X(GetIfaceOffloading) X(GetIfaceRSSQueuesNum) X(GetProgramVersion) X(HashTableLookup) \
+    X(HostTimeoutHash) X(HttpRangeContainersTimeoutHash) X(IPPairTimeoutHash) \
+    X(IsRunModeOffline) X(LiveBuildDeviceList) X(LiveDeviceDropAdd) \
+    X(LiveDeviceInvalidChecksumsGet) X(LiveDevicePktsAdd) X(LiveGetDevice) X(LiveGetDeviceCount) \
+    X(LiveGetDeviceName) X(LiveGetOffload) X(LiveRegisterDeviceName) X(OutputJsonBuilderBuffer) \
     X(OutputJsonLogInitSub) X(OutputRegisterPacketSubModule) X(PacketAlertRecycle) \
     X(PacketCopyData) X(PacketDecodeFinalize) X(PacketDequeue) X(PacketDequeueNoLock) \
     X(PacketFree) X(PacketGetFromAlloc) X(PacketGetFromQueueOrAlloc) X(PacketPoolWait) \
@@ -53,11 +53,12 @@
     X(TmThreadsCheckFlag) X(TmThreadsGetWorkerThreadMax) X(TmThreadsSetFlag) \
     X(TmThreadsSlotVarRun) X(TmThreadsUnsetFlag) X(TmqhOutputPacketpool) \
     X(TmqhReleasePacketsToPacketPool) X(UnixManagerRegisterBackgroundTask) \
-    X(UnixManagerRegisterCommand) X(UtilCpuGetNumProcessorsOnline) X(default_packet_size) \
-    X(flow_config) X(flow_hash) X(flow_timeouts_normal) X(g_livedev_mask) X(g_recurlvl_mask) \
-    X(g_vlan_mask) X(htp_tx_request_protocol_number) X(htp_tx_response_protocol_number) \
-    X(known_proto) X(max_pending_packets) X(pcap_filename) X(stream_config) X(strlcpy) \
-    X(suricata_ctl_flags) X(thread_name_workers) X(tmm_modules)
+    X(UnixManagerRegisterCommand) X(UtilCpuGetNumProcessorsOnline) X(VarNameStoreLookupByName) \
+    X(default_packet_size) X(flow_config) X(flow_hash) X(flow_timeouts_normal) X(g_livedev_mask) \
+    X(g_recurlvl_mask) X(g_vlan_mask) X(htp_tx_request_protocol_number) \
+    X(htp_tx_response_protocol_number) X(known_proto) X(max_pending_packets) X(pcap_filename) \
+    X(sigmatch_table) X(stream_config) X(strlcpy) X(suricata_ctl_flags) X(thread_name_workers) \
+    X(tmm_modules)
 /* clang-format on */
 
 #define SW_PRAGMA(text) _Pragma(#text)

@@ -4,11 +4,24 @@
 #include "core/flow/table.h"
 #include "suricata/engine/transactions.h"
 
+#define KEEP_BIT "spillway.keep"
+
 static bool files_are_stored;
+static _Atomic uint32_t keep_bit;
 
 void sw_marks_init(void)
 {
     files_are_stored = RequiresFeature(FEATURE_OUTPUT_FILESTORE);
+}
+
+void sw_marks_follow_rules(void)
+{
+    keep_bit = VarNameStoreLookupByName(KEEP_BIT, VAR_TYPE_FLOW_BIT);
+}
+
+uint32_t sw_marks_keep_bit(void)
+{
+    return atomic_load_explicit(&keep_bit, memory_order_relaxed);
 }
 
 static bool is_storing(Flow *flow, void *transaction, uint8_t direction)
@@ -28,6 +41,8 @@ static bool stores_a_file(Flow *flow, void *transaction, void *unused)
 
 unsigned sw_marks_of(Flow *flow)
 {
+    if (sw_marks_keep_bit() != 0 && FlowBitIsset(flow, sw_marks_keep_bit()))
+        return SW_MARK_KEPT | SW_MARK_PRECIOUS;
     if ((flow->flags & FLOW_HAS_ALERTS) ||
         (files_are_stored && sw_visit_transactions(flow, stores_a_file, NULL)))
         return SW_MARK_PRECIOUS;

@@ -8,6 +8,12 @@
 /* Call once the outputs are set up. */
 void sw_marks_init(void);
 
+/* Call whenever rules have been loaded. */
+void sw_marks_follow_rules(void);
+
+/* The number of the flowbit by which a rule asks that its flow be kept; 0 if none does. */
+uint32_t sw_marks_keep_bit(void);
+
 /* SW_MARK_* bits for a locked flow. */
 unsigned sw_marks_of(Flow *flow);
 

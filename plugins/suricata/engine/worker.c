@@ -5,12 +5,14 @@
 #include "suricata/engine/alert_filter.h"
 #include "suricata/engine/commands.h"
 #include "suricata/engine/dry_run.h"
+#include "suricata/engine/feedback.h"
 #include "suricata/engine/flush.h"
 #include "suricata/engine/hold.h"
 #include "suricata/engine/marks.h"
 #include "suricata/engine/memcaps.h"
 #include "suricata/engine/packet_log.h"
 #include "suricata/engine/plugin.h"
+#include "suricata/engine/rule_reader.h"
 #include "suricata/engine/ruleset.h"
 #include "suricata/engine/stream_gap.h"
 
@@ -19,7 +21,7 @@
 
 #define PLAIN_ADVICE                                                                               \
     (SW_ADVICE_CALM | SW_ADVICE_NEW_SLOT | SW_ADVICE_AFTER_PAUSE | SW_ADVICE_WAITED |              \
-     SW_ADVICE_TUNNEL)
+     SW_ADVICE_TUNNEL | SW_ADVICE_PROMOTED)
 
 /* While the engine keeps up, one packet in so many is timed. */
 #define SAMPLE_GAP 32
@@ -137,7 +139,9 @@ static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
 
     const unsigned marks = sw_marks_of(flow);
     if (marks && !(current->meta.advice.flags & SW_ADVICE_TUNNEL))
-        sw_gate_mark(current->meta.outlet->gate, current->meta.advice.slot, marks);
+        sw_give_feedback(
+            packet, &current->meta,
+            marks & ~sw_gate_mark(current->meta.outlet->gate, current->meta.advice.slot, marks));
     if (current->hold)
         sw_hold(flow);
     else
@@ -257,7 +261,8 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId
         .meta = { outlet,
                   { .slot = notice->slot,
                     .waited_ms = notice->waited_ms,
-                    .flags = notice->waited_ms > 0 ? SW_ADVICE_WAITED : 0 } },
+                    .flags = (notice->waited_ms > 0 ? SW_ADVICE_WAITED : 0) |
+                             (notice->flags & SW_NOTICE_PROMOTED ? SW_ADVICE_PROMOTED : 0) } },
         .flush = &flush,
     };
 
@@ -307,7 +312,9 @@ SW_RARE static void cut_here(ThreadVars *tv, const Inspection *inspection, SwEng
                              unsigned sides)
 {
     const SwPacketAdvice *advice = &inspection->meta.advice;
-    const SwNotice notice = { SW_NOTICE_CUT, .cut = (uint8_t)sides, .slot = advice->slot,
+    const SwNotice notice = { SW_NOTICE_CUT |
+                                  (advice->flags & SW_ADVICE_PROMOTED ? SW_NOTICE_PROMOTED : 0),
+                              .cut = (uint8_t)sides, .slot = advice->slot,
                               .waited_ms = advice->waited_ms };
 
     sw_worker_notify(tv, inspection->meta.outlet, &notice, flow, inspection->lag);
@@ -354,6 +361,7 @@ SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
     Inspection inspection = { 0 };
     TmEcode result = TM_ECODE_OK;
 
+    sw_rule_reader_poll(engine, false);
     if (delivery && !PKT_IS_PSEUDOPKT(packet))
         inspection.meta =
             (SwPacketMeta){ delivery->outlet,
@@ -400,6 +408,8 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
 
     const TmEcode result = engine_thread_init(tv, arguments, engine);
     sw_memcaps_add_worker(tv);
+    if (result == TM_ECODE_OK)
+        sw_rule_reader_poll(*engine, true);
     return result;
 }
 

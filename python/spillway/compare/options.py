@@ -17,11 +17,13 @@ from spillway.arguments import (
 TUNED = ("tuned", "tuned-4kb", "tuned-32kb")
 UNMODIFIED = ("stock", *TUNED)
 CAPTURE_MODES = tuple(f"capture-{mode}" for mode in MODES)
+NO_TRIAGE = "no-triage"  # `auto` without it
 SAMPLERS = ("systematic", "stratified", "random")
-CONTENDERS = (*UNMODIFIED, *MODES, *CAPTURE_MODES, *SAMPLERS)
+CONTENDERS = (*UNMODIFIED, *MODES, *CAPTURE_MODES, NO_TRIAGE, *SAMPLERS)
 _GROUPS = {
     "modes": ("stock", "tuned", *MODES, *CAPTURE_MODES),
     "tunings": TUNED,
+    "triage": ("auto", NO_TRIAGE),
     "sampling": SAMPLERS,
     "all": CONTENDERS,
 }

@@ -16,6 +16,7 @@ from spillway.text import size, span
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _COLOURS = {
+    "no-triage": "#332288",
     "stock": "#d55e00",
     **dict(zip(TUNED, ("#e69f00", "#8c6200", "#f0c566"), strict=True)),
     "auto": "#0072b2",

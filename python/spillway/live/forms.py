@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterator
 
 from spillway.control import flatten
-from spillway.live.health import Health
+from spillway.live.health import Health, Status
 from spillway.text import printable, size, span
 
 _STEPS = {1: "calm", 2: "deferring", 3: "deferring new flows too", 4: "discarding"}
 # Every other figure only grows.
 _GAUGES = (
     "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
-    "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent"
+    "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent "
+    "triage.rules triage.rules_unseen triage.rules_muted"
 )
 
 
@@ -59,6 +60,8 @@ def _details(health: Health) -> Iterator[tuple[str, str]]:
         f"{discarded:,} of {packets['seen']:,} packets{f' ({causes})' if causes else ''}; "
         f"{packets['lost']:,} lost",
     )
+    if status.get("triage", {}).get("rules"):  # a plugin of the first release has no triage
+        yield from _triage(status["triage"], status["engine_time_us"])
     for number, flow in enumerate(status["heaviest_flows"]):
         ends = " <> ".join(
             f"{flow[f'{end}_ip']} port {flow[f'{end}_port']}" for end in ("src", "dest")
@@ -66,6 +69,27 @@ def _details(health: Health) -> Iterator[tuple[str, str]]:
         yield (
             "" if number else "Heaviest",
             f"{flow['bytes_per_second'] * 8 / 1e6:.1f} Mbit/s {flow['proto']} {ends}",
+        )
+
+
+def _triage(triage: Status, engine_us: int) -> Iterator[tuple[str, str]]:
+    rules, promoted, confirmed = (triage[k] for k in ("rules", "flows_promoted", "flows_confirmed"))
+    yield (
+        "Triage",
+        f"cannot see {triage['rules_unseen'] / rules:.1%} of {rules:,} rules; "
+        f"{triage['rules_muted']:,} muted",
+    )
+    if triage["packets_scanned"]:
+        precision = f" ({confirmed / promoted:.0%})" if promoted else ""
+        yield (
+            "",
+            f"{triage['flags']:,} flags promoted {promoted:,} flows; "
+            f"{confirmed:,} of them alerted{precision}",
+        )
+        yield (
+            "",
+            f"scanned {size(triage['bytes_scanned'])} in {span(triage['scan_time_us'] / 1e6)}, "
+            f"beside {span(engine_us / 1e6)} of inspection",
         )
 
 

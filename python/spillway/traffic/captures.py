@@ -28,6 +28,7 @@ class Captures:
         if not any(rewrite(packet, bytes) for path in paths for packet in ip_packets(path)):
             raise SpillwayError(f"{source} holds no IP packet that the lab can replay")
         random.shuffle(paths)
+        self.count = len(paths)
         self._paths = cycle(paths)
         self._hosts = {HOME: cycle(CAPTURED_HOSTS), EXTERNAL: cycle(CAPTURED_HOSTS)}
 

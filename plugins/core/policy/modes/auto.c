@@ -23,4 +23,4 @@ static SwTreatment treat(const SwCase *packet, const SwLimits *limits)
     return sw_is_past_limit(packet, limits) ? SW_AS_TAIL : SW_AS_HEAD;
 }
 
-const SwModeOps sw_mode_auto = { SW_PAGES | SW_BY_FLOW, update, treat };
+const SwModeOps sw_mode_auto = { SW_PAGES | SW_BY_FLOW | SW_PROMOTES, update, treat };

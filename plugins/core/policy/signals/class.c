@@ -11,7 +11,7 @@ void sw_signal_class(const SwCase *packet, const SwLimits *limits, SwRank *rank)
         rank->value = SW_VALUE_FULL;
         rank->band = packet->flow->quarantined ? SW_BAND_QUARANTINE : SW_BAND_URGENT;
     } else if (packet->traffic_class->priority == SW_PRIORITY_LOW &&
-               !(packet->marks & SW_MARK_PRECIOUS)) {
+               !(packet->marks & (SW_MARK_PRECIOUS | SW_MARK_KEPT))) {
         rank->value = SW_MIN(rank->value, LOW_CLASS);
     }
 }

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/engine/feedback.h"
+
+#include "suricata/engine/marks.h"
+#include "suricata/engine/plugin.h"
+#include "suricata/engine/signature.h"
+
+void sw_give_feedback(const Packet *packet, const SwPacketMeta *meta, unsigned new_marks)
+{
+    const SwShared *shared = &sw_plugin.runtime.shared;
+    bool wanted = new_marks & SW_MARK_KEPT;
+
+    if (!shared->triage || (packet->alerts.cnt == 0 && !wanted))
+        return;
+
+    SwWeights *weights = &shared->triage->weights;
+    const uint64_t ends[] = { sw_sender_of(&shared->key, packet->src.addr_data8),
+                              sw_sender_of(&shared->key, packet->dst.addr_data8) };
+    if (wanted)
+        sw_weights_note_alert(weights, sw_key_of_flowbit(sw_marks_keep_bit()), ends);
+    for (const PacketAlert *alert = packet->alerts.alerts;
+         alert < packet->alerts.alerts + packet->alerts.cnt; alert++) {
+        if (!alert->s || !(alert->action & ACTION_ALERT))
+            continue;
+        sw_signature_repay(weights, alert->s, ends);
+        wanted = true;
+    }
+    if (wanted && (meta->advice.flags & SW_ADVICE_PROMOTED) &&
+        !(sw_gate_mark(meta->outlet->gate, meta->advice.slot, SW_MARK_CONFIRMED) &
+          SW_MARK_CONFIRMED))
+        weights->confirmed++;
+}
