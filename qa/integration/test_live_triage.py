@@ -24,9 +24,9 @@ def test_suspects_overtake_the_backlog_under_the_rules_of_the_moment(front_end, 
     setup = behind(front_end, rules=[rules, COSTLY])
     with running(setup, tmp_path / "run") as rig:
         loaded = rig.status()["triage.rules"]
-        rig.overload(ballast(1))
+        rig.overload(ballast(1, flows=2))
         rig.until(lambda status: status["step"] > 1)
-        rig.send(spread(ballast(0.2), first.frames))
+        rig.send(spread(ballast(0.2, flows=2), first.frames))
         status = rig.until(lambda status: status["triage.flows_confirmed"] == 1)
         assert status["packets.backlog"] > 1000
         socket = f"/proc/{rig.sensor.pid}/cwd/command.socket"
@@ -37,9 +37,9 @@ def test_suspects_overtake_the_backlog_under_the_rules_of_the_moment(front_end, 
         rig.sensor.command("ruleset-reload-rules")
         rig.send([frame for talk in talks for frame in talk.frames])
         rig.until(lambda status: status["triage.rules"] == loaded + 1)
-        rig.overload(ballast(1))
+        rig.overload(ballast(1, flows=2))
         rig.until(lambda status: status["step"] > 1)
-        rig.send(spread(ballast(0.2), second.frames))
+        rig.send(spread(ballast(0.2, flows=2), second.frames))
         rig.until(lambda status: status["triage.flows_confirmed"] == 2)
         result = rig.stop()
 

@@ -123,6 +123,7 @@ void sw_deliver(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFram
 
     const bool delivered = host->deliver(host->context, frame, &advice);
     sw_amount_add(delivered ? &gate->counts.inspected : &gate->counts.lost, 1, record->length);
+    gate->interval.done += sw_work_of_packet(record->length, advice.flags & SW_ADVICE_NEW_SLOT);
     /* The controllers are to know only the speed that suspects leave to the others. */
     if (delivered && !gate->suspects.serving)
         sw_amount_add(&gate->interval.served, 1, record->length);

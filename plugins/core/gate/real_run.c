@@ -12,6 +12,8 @@ static bool dispatch(SwGate *gate, const SwArrival *arrival, const SwVerdict *ve
 {
     SwFlow *flow = arrival->flow;
 
+    gate->interval.offered +=
+        sw_work_of_packet(arrival->record.length, flow && sw_flow_is_new(flow));
     if (verdict->discard)
         return true;
     if (flow)

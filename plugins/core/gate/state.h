@@ -21,6 +21,8 @@ typedef struct {
     double share;    /* of the engine, while others wait */
     double promoted; /* these two of late, in all gates */
     double confirmed;
+    double offered; /* these two of late, as in SwLoad */
+    double done;
     uint64_t promoted_before;
     uint64_t confirmed_before;
     SwAmount inspected_before;

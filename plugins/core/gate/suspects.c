@@ -8,6 +8,7 @@
 /* The share is at its most from this precision. */
 #define GOOD_PRECISION 0.3
 #define MEMORY_SECONDS 2.0
+#define LOAD_SECONDS   0.5
 #define MAX_CREDIT     (256.0 * SW_KB)
 
 #define MEMORY_PARTS 6  /* each band of suspects may take one */
@@ -66,11 +67,15 @@ void sw_suspects_tick(SwGate *gate, SwTime span)
     sw_amount_take(&inspected, suspects->inspected_before.packets,
                    suspects->inspected_before.bytes);
     suspects->inspected_before = gate->counts.inspected;
+    suspects->offered =
+        suspects->offered * exp(-sw_seconds(span) / LOAD_SECONDS) + gate->load.offered;
+    suspects->done = suspects->done * exp(-sw_seconds(span) / LOAD_SECONDS) + gate->load.done;
     /* A hit in bulk data is of little use while the engine cannot keep up with those that it has.
      */
     sw_triage_tick(&gate->triage, gate->now,
                    sw_age_of_turn(gate, SW_BAND_SUSPECT) < WAIT_FOR_UNTRIED ? sw_work(inspected)
-                                                                            : 0);
+                                                                            : 0,
+                   suspects->offered / fmax(suspects->done, 1e-9));
     gate->load.has_rules = sw_triage_is_ready(&gate->triage);
     gate->load.room_for_sip = fill_of(gate, SW_BAND_LATE_SUSPECT) < 0.5;
 

@@ -11,8 +11,6 @@
 #define LONG_WAIT 1.0
 /* Times the target delay, around which the controller lets the delay swing. */
 #define LATE_HEADS 1.5
-/* A new flow costs the engine about this many packets. Left out, each cut would fall short. */
-#define START_PACKETS 15
 
 static const SwLimits relaxed = { .limit = SW_NO_LIMIT };
 
@@ -43,8 +41,9 @@ void sw_control_init(SwControl *control, const SwConfig *config)
 
 void sw_control_observe(SwControl *control, const SwCase *packet, SwAmount amount, bool held_back)
 {
+    /* Left out, each cut would fall short. */
     if (packet->opens)
-        sw_amount_add(&amount, START_PACKETS, START_PACKETS * SW_KB);
+        sw_amount_add(&amount, SW_START_PACKETS, SW_START_PACKETS * SW_KB);
 
     const float weight =
         control->mode->traits & SW_COUNTS_PACKETS ? (float)amount.packets : (float)sw_work(amount);

@@ -22,6 +22,8 @@ void sw_load_measure(SwSpeed *speed, const SwInterval *interval, uint64_t memory
     const double age = sw_seconds(interval->urgent_age);
 
     load->span = sw_seconds(interval->span);
+    load->offered = interval->offered;
+    load->done = interval->done;
     load->utilisation = interval->saturated ? 1 : fmin(sw_seconds(interval->busy) / load->span, 1);
     if (interval->saturated) {
         learn(&speed->recent, interval, RECENT_SECONDS);

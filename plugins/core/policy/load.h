@@ -5,6 +5,15 @@
 
 #include "core/base/base.h"
 
+/* A new flow costs the engine about this many packets. */
+#define SW_START_PACKETS 15
+
+static inline double sw_work_of_packet(uint32_t length, bool opens)
+{
+    return sw_work(
+        (SwAmount){ 1 + opens * SW_START_PACKETS, length + opens * SW_START_PACKETS * SW_KB });
+}
+
 /* One interval of load, measured or, in a dry run, modelled. Times are in seconds. */
 typedef struct {
     double span;
@@ -17,6 +26,8 @@ typedef struct {
     double head_wait;   /* age of the oldest waiting head */
     double memory_time; /* engine time that a full memory would hold */
     double oldest;      /* age of the oldest waiting packet */
+    double offered;     /* these two in any one unit: all that came, */
+    double done;        /* and what the engine did */
     uint64_t arrivals;
     bool engine_short; /* of memory: it is near one of its caps */
     bool engine_full;  /* it is so near that even suspects must wait */
@@ -33,7 +44,9 @@ typedef struct {
     SwAmount admitted; /* as urgent */
     SwAmount served;   /* from any band, or at once */
     SwAmount urgent;   /* waiting now */
-    bool saturated;    /* urgent packets waited throughout */
+    double offered;    /* work, with that for the starts of flows */
+    double done;
+    bool saturated; /* urgent packets waited throughout */
 } SwInterval;
 
 /*

@@ -26,6 +26,9 @@ void sw_model_update(SwModel *model, const SwModelQueue *arrived, double span, S
     *load = (SwLoad){
         .span = span,
         .demand = arrived[SW_FATE_URGENT].seconds * scale,
+        .offered = scale * (arrived[SW_FATE_URGENT].seconds + arrived[SW_FATE_DEFERRED].seconds +
+                            arrived[SW_FATE_DISCARDED].seconds),
+        .done = span,
         .utilisation = 1 - spare / span,
         .delay = urgent->seconds,
         .head_wait = urgent->seconds,

@@ -5,6 +5,8 @@
 #include "core/triage/protocols.h"
 #include "core/triage/quic.h"
 
+#include <math.h>
+
 #define NOTES      16384
 #define CACHE_LINE 64
 
@@ -18,10 +20,16 @@
 #define HEAD_SEGMENTS 6
 #define DNS_PORT      53
 
-/* Scanning a byte costs a few hundredths of inspecting it, so this bounds it at about a quarter. */
-#define BYTES_A_WORK 12
+/*
+ * Bytes of bulk data that may be scanned for each unit of the engine's work. Near capacity it is
+ * few, or the scan would itself cause the overload that keeps it going.
+ */
+#define LEAST_BYTES  0.04
+#define MILD_LOAD    1.5
+#define BYTES_A_LOAD 3.0
+#define MOST_BYTES   12
 #define MAX_BUDGET   (4 * (int64_t)SW_MB)
-/* The second half of the budget is kept for what lies within this depth. */
+/* Part of the budget is kept for what would be lost, and part for what lies within this depth. */
 #define SHALLOW (128 * SW_KB)
 
 /*
@@ -72,11 +80,13 @@ static void learn(SwTriage *triage, SwTime now)
     }
 }
 
-void sw_triage_tick(SwTriage *triage, SwTime now, double work)
+void sw_triage_tick(SwTriage *triage, SwTime now, double work, double load)
 {
     sw_subscriber_refresh(&triage->rules);
     atomic_store_explicit(&triage->shared->weights.now, now, memory_order_relaxed);
-    triage->budget = SW_MIN(triage->budget + (int64_t)(BYTES_A_WORK * work), MAX_BUDGET);
+
+    const double rate = LEAST_BYTES + BYTES_A_LOAD * fmax(load - MILD_LOAD, 0);
+    triage->budget = SW_MIN(triage->budget + (int64_t)(fmin(rate, MOST_BYTES) * work), MAX_BUDGET);
     if (triage->params->worth != SW_WORTH_NONE && triage->counts.scanned.packets > 0)
         learn(triage, now);
 }
@@ -260,27 +270,28 @@ static void keep_seam(const SwSubject *subject, const SwText *payload, bool cont
     seam->head_left = subject->head_left & 7;
 }
 
-static bool has_budget(const SwTriage *triage, uint64_t depth)
+static bool has_budget(const SwTriage *triage, uint64_t depth, bool cut)
 {
-    return triage->budget > (depth < SHALLOW ? 0 : MAX_BUDGET / 2);
+    return triage->budget > MAX_BUDGET / 4 * (!cut + (depth >= SHALLOW));
 }
 
 bool sw_triage_wants(const SwTriage *triage, const SwFlow *flow)
 {
     return flow->content != SW_CONTENT_ENCRYPTED && flow->content != SW_CONTENT_MEDIA &&
-           !sw_flow_is_lost(flow) && has_budget(triage, flow->depth);
+           !sw_flow_is_lost(flow) && has_budget(triage, flow->depth, true);
 }
 
-static bool can_afford(SwTriage *triage, const SwSubject *subject)
+static bool can_afford(SwTriage *triage, const SwSubject *subject, bool cut)
 {
     const SwPosition *position = subject->position;
-    const bool affordable = subject->kind != SW_TEXT_START || position->sent < START ||
-                            has_budget(triage, position->depth);
+    const bool bulk = subject->kind == SW_TEXT_START && position->sent >= START;
 
-    if (affordable)
-        triage->budget = SW_MAX(triage->budget - subject->headers->payload, -MAX_BUDGET);
-    triage->counts.unscanned += !affordable;
-    return affordable;
+    if (bulk && !has_budget(triage, position->depth, cut)) {
+        triage->counts.unscanned++;
+        return false;
+    }
+    triage->budget -= bulk ? subject->headers->payload : 0;
+    return true;
 }
 
 static void scan_payload(SwTriage *triage, SwScan *scan, const SwSubject *subject)
@@ -350,7 +361,7 @@ bool sw_triage_scan(SwTriage *triage, const SwSubject *subject, SwWeight least, 
         .may_have_state = flow->known,
     };
 
-    if (subject->note && can_afford(triage, subject))
+    if (subject->note && can_afford(triage, subject, cut))
         scan_payload(triage, &scan, subject);
     if (!scan.rule && (opens || (subject->note && position->sent == 0)))
         sw_scan_header(&scan, opens);

@@ -93,8 +93,9 @@ typedef struct {
 bool sw_triage_init(SwTriage *triage);
 void sw_triage_free(SwTriage *triage);
 
-/* Call every few milliseconds, with the work that the engine has done since. */
-void sw_triage_tick(SwTriage *triage, SwTime now, double work);
+/* Call every few milliseconds, with the work that the engine has done since. A `load` of 1 is all
+ * that it can do. */
+void sw_triage_tick(SwTriage *triage, SwTime now, double work, double load);
 
 static inline bool sw_triage_is_ready(const SwTriage *triage)
 {
