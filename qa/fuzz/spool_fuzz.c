@@ -67,7 +67,7 @@ static void fill(SwBacklog *backlog, SwQueue *queue)
     for (uint64_t number = 0; number < PACKETS; number++) {
         const SwFrame frame = frame_number(number);
         const SwRecord record = { .length = frame.length, .origin = frame.origin };
-        REQUIRE(sw_backlog_push(backlog, (SwPlacement){ queue, SW_BAND_TAILS, false }, &record,
+        REQUIRE(sw_backlog_push(backlog, (SwPlacement){ queue, .band = SW_BAND_TAILS }, &record,
                                 &frame, 0));
         if (number % A_BLOCK == A_BLOCK - 1) {
             sw_backlog_seal(backlog);
