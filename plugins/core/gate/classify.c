@@ -87,6 +87,22 @@ static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position
     return packet;
 }
 
+/* The engine dates a tunnel's own flow by its first packet, which no suspect may overtake. */
+static bool waits_for_tunnel(SwGate *gate, const SwArrival *arrival)
+{
+    SwFlow *tunnels[SW_MAX_TUNNELS];
+
+    if (!arrival->label->headers.outer_flow)
+        return false;
+    sw_find_tunnels(gate, &arrival->record, arrival->frame, tunnels);
+    for (size_t level = 0; level < SW_MAX_TUNNELS; level++) {
+        if (tunnels[level] && !tunnels[level]->known &&
+            tunnels[level]->waiting > arrival->flow->waiting)
+            return true;
+    }
+    return false;
+}
+
 static SwVerdict ask_policy(SwGate *gate, SwArrival *arrival, const SwPosition *position)
 {
     const bool triage =
@@ -102,7 +118,8 @@ static SwVerdict ask_policy(SwGate *gate, SwArrival *arrival, const SwPosition *
     SwCase packet = enter(gate, arrival, position);
     SwVerdict verdict = sw_policy_decide(&gate->control, &packet);
     SwBand band;
-    if (!triage || !sw_check_suspect(gate, &subject, &verdict, &band))
+    if (!triage || waits_for_tunnel(gate, arrival) ||
+        !sw_check_suspect(gate, &subject, &verdict, &band))
         return verdict;
     packet.suspect = true;
     verdict = sw_policy_decide(&gate->control, &packet);
