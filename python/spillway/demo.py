@@ -2,9 +2,11 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from spillway import paths
+from spillway import paths, rules
 from spillway.cleanup import work_folder
 from spillway.lab import Phase
 from spillway.measure import Tally, Testbed, Trial
@@ -12,11 +14,10 @@ from spillway.sensor import Setup
 from spillway.table import format_table
 from spillway.traffic import Workload
 
-# The built-in rules are so cheap that one sender could not overload a larger share.
-_QUOTA = 0.1
+_QUOTA = 0.25
 # Writing to a folder in memory would take much of that share.
 _DISK = Path("/var/tmp")
-# For both sensors. The default ring does not outlast the pauses that the quota causes.
+# For both sensors, to outlast the quota's pauses. It would hide the capacity from a short probe.
 _RING = 10_000
 _HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed")
 
@@ -24,12 +25,14 @@ _HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel dro
 def run(options: argparse.Namespace) -> None:
     mode, load, seconds = options.mode, options.load, options.seconds
     paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
-    stock = Setup(ring_size=_RING)
     rows = []
-    with (
-        Testbed(stock, Workload(seed=options.seed), _QUOTA) as testbed,
-        work_folder(_DISK) as spool,
-    ):
+    with ExitStack() as stack:
+        spool = stack.enter_context(work_folder(_DISK))
+        # With the markers alone, inspecting a packet would cost little more than storing it.
+        decoys = rules.write_decoys(spool / "decoys.rules")
+        plain = Setup(rules=[rules.MARKERS, decoys])
+        testbed = stack.enter_context(Testbed(plain, Workload(seed=options.seed), _QUOTA))
+        stock = replace(plain, ring_size=_RING)
         title = f"With Spillway ({mode})" if mode else "With Spillway"
         contenders = {
             "Suricata": stock,

@@ -235,8 +235,10 @@ def test_a_full_filesystem_sheds_and_the_spool_comes_back(rig):
     with small_filesystem(rig.directory), rig.sensor(ROOMY) as sensor:
         assert rig.overload(sensor, FLOOD, watch)["reason.spool_full"] > 0
         assert 8 * MB // 10 <= min(free) < MB
-        before = drain(sensor)
+        drain(sensor)
         assert rig.files() == set()
+        # The same flows come again, and those that were cut resume only once it is calm.
+        before = until(sensor, lambda status: status["step"] == 1)
         rig.overload(sensor)
         until(sensor, lambda status: status["spool.disk_used"] > 0)
         after = drain(sensor)

@@ -49,6 +49,23 @@ TEST(timestamps_from_another_clock_do_not_starve_the_engine)
     }
 }
 
+TEST(a_thread_is_strained_while_the_ring_takes_nearly_all_its_time)
+{
+    SwRingLag ring_lag;
+    SwTime stamp = EPOCH;
+
+    sw_ring_lag_init(&ring_lag, 4000000);
+    for (int behind = 2; behind <= 9; behind += 7) {
+        for (int turn = 0; turn < 100; turn++) {
+            feed(&ring_lag, &stamp, 100 * behind, 20 * SW_MS);
+            feed(&ring_lag, &stamp, 100 * (10 - behind), 0);
+        }
+        assert_int_equal(ring_lag.strained, behind == 9);
+    }
+    feed(&ring_lag, &stamp, 50000, 0);
+    assert_false(ring_lag.strained);
+}
+
 static int64_t cpu_ns;
 
 static int64_t cpu_clock(void)
@@ -129,6 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_engine_may_let_a_quarter_of_the_ring_fill),
+        cmocka_unit_test(a_thread_is_strained_while_the_ring_takes_nearly_all_its_time),
         cmocka_unit_test(timestamps_from_another_clock_do_not_starve_the_engine),
         cmocka_unit_test(the_threshold_is_random_between_its_bounds),
         cmocka_unit_test(a_preempted_thread_is_not_blamed),

@@ -31,6 +31,15 @@ typedef int64_t SwTime;
 #define SW_FLATTEN __attribute__((flatten))
 #define SW_RARE    __attribute__((noinline))
 
+#define SW_CACHE_LINE 64
+
+/* Any address will do, mapped or not. */
+static inline void sw_prefetch(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += SW_CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)start + at);
+}
+
 typedef struct {
     uint64_t packets;
     uint64_t bytes;

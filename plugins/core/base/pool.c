@@ -5,6 +5,13 @@
 
 #define PAGE 4096
 
+static void touch(uint8_t *memory, size_t size)
+{
+    madvise(memory, size, MADV_HUGEPAGE);
+    for (size_t offset = 0; offset < size; offset += PAGE)
+        memory[offset] = 0;
+}
+
 void *sw_map(size_t size, bool prefault)
 {
     uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -13,9 +20,7 @@ void *sw_map(size_t size, bool prefault)
     if (memory == MAP_FAILED)
         return NULL;
     if (prefault)
-        madvise(memory, size, MADV_HUGEPAGE);
-    for (size_t offset = 0; prefault && offset < size; offset += PAGE)
-        memory[offset] = 0;
+        touch(memory, size);
     return memory;
 }
 
@@ -29,6 +34,11 @@ bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault)
 {
     *pool = (SwPool){ sw_map(item_size * count, prefault), item_size, .count = count };
     return pool->memory != NULL;
+}
+
+void sw_pool_prefault(SwPool *pool, uint32_t count)
+{
+    touch(pool->memory, pool->item_size * SW_MIN(count, pool->count));
 }
 
 void sw_pool_free(SwPool *pool)

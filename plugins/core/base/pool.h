@@ -19,6 +19,7 @@ void *sw_map(size_t size, bool prefault);
 void sw_unmap(void *memory, size_t size);
 
 bool sw_pool_init(SwPool *pool, size_t item_size, uint32_t count, bool prefault);
+void sw_pool_prefault(SwPool *pool, uint32_t count); /* the first so many, before any is in use */
 void sw_pool_free(SwPool *pool);
 void *sw_pool_get(SwPool *pool);
 void sw_pool_put(SwPool *pool, void *item);

@@ -182,6 +182,11 @@ void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops)
     gate->capture_drops = drops;
 }
 
+void sw_gate_note_strain(SwGate *gate, bool strained)
+{
+    gate->strained = strained;
+}
+
 void sw_gate_note_silence(SwGate *gate, SwTime timestamp)
 {
     gate->latest_timestamp = SW_MAX(gate->latest_timestamp, timestamp);

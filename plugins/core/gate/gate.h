@@ -86,6 +86,9 @@ bool sw_gate_tick(SwGate *gate, SwTime now);
 /* Capture's running totals, in which `packets` includes `drops`. */
 void sw_gate_note_drops(SwGate *gate, uint64_t packets, uint64_t drops);
 
+/* While capture can barely keep up, triage pauses: a guess is not worth a lost packet. */
+void sw_gate_note_strain(SwGate *gate, bool strained);
+
 /* Capture has nothing older than `timestamp` left to give. */
 void sw_gate_note_silence(SwGate *gate, SwTime timestamp);
 

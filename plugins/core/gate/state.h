@@ -51,6 +51,7 @@ struct SwGate {
     bool idle; /* as of the latest tick, the policy would let every ordinary packet through */
     bool by_flow;
     bool engine_absent;
+    bool strained;
     bool input_ended;
     SwTime latest_timestamp;
 

@@ -9,7 +9,6 @@
 /* A gate keeps at most three batches unused, so they must be a small part of its share. */
 #define BATCHES_A_GATE   256
 #define MAX_BATCH        128
-#define CACHE_LINE       64
 #define PREFETCHED_CELLS 3
 
 static size_t cell_count(const SwArena *arena)
@@ -165,7 +164,9 @@ static void extend(SwCells *cells, SwChain *chain)
 
     const uint32_t cell = cells->loose;
     cells->loose = next[cell];
+    /* A growing backlog takes memory that has long left the cache. */
     __builtin_prefetch(&next[cells->loose]);
+    sw_prefetch(data_of(cells, cells->loose), SW_CELL_SIZE);
     cells->loose_count--;
     cells->spare_count--;
     cells->used++;
@@ -239,8 +240,6 @@ void sw_chain_prefetch(const SwCells *cells, const SwChain *chain)
 {
     uint32_t cell = chain->head;
 
-    for (int i = 0; i < PREFETCHED_CELLS && cell != 0; i++, cell = cells->arena->next[cell]) {
-        for (size_t at = 0; at < SW_CELL_SIZE; at += CACHE_LINE)
-            __builtin_prefetch(data_of(cells, cell) + at);
-    }
+    for (int i = 0; i < PREFETCHED_CELLS && cell != 0; i++, cell = cells->arena->next[cell])
+        sw_prefetch(data_of(cells, cell), SW_CELL_SIZE);
 }

@@ -8,6 +8,7 @@
 /* The index has room for a disk full of runs of this size, up to a gigabyte for all gates. */
 #define SMALL_RUN_SIZE (2 * SW_KB)
 #define MAX_RUNS       (SW_GB / sizeof(SwRun))
+#define CELLS_A_RUN    8 /* on ordinary traffic */
 /* Arrivals leave so much, because filtering a run needs a cell before it frees one. */
 #define RESERVE (4 * (size_t)SW_CELL_SIZE)
 /* How far runs of one service may overtake others. */
@@ -32,8 +33,13 @@ bool sw_backlog_init(SwBacklog *backlog, const SwBacklogConfig *config)
         TAILQ_INIT(&band->in_memory[false]);
         TAILQ_INIT(&band->in_memory[true]);
     }
-    return sw_blocks_init(&backlog->blocks, &config->blocks, runs / 4) &&
-           sw_pool_init(&backlog->runs, sizeof(SwRun), runs, false);
+    if (!sw_blocks_init(&backlog->blocks, &config->blocks, runs / 4) ||
+        !sw_pool_init(&backlog->runs, sizeof(SwRun), runs, false))
+        return false;
+    if (config->blocks.prefault)
+        sw_pool_prefault(&backlog->runs,
+                         (uint32_t)(cells / CELLS_A_RUN / SW_MAX(config->gates, 1)));
+    return true;
 }
 
 void sw_backlog_free(SwBacklog *backlog)

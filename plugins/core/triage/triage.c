@@ -7,8 +7,7 @@
 
 #include <math.h>
 
-#define NOTES      16384
-#define CACHE_LINE 64
+#define NOTES 16384
 
 /* Within so many bytes, a direction is at its start: it is scanned whatever the budget. */
 #define START             2048
@@ -303,7 +302,7 @@ static void scan_payload(SwTriage *triage, SwScan *scan, const SwSubject *subjec
                              .partial = tcp && headers->payload >= FULL_SEGMENT };
 
     /* It is read once, and should not push the filter out of the cache. */
-    for (size_t at = CACHE_LINE; at < payload.length; at += CACHE_LINE)
+    for (size_t at = SW_CACHE_LINE; at < payload.length; at += SW_CACHE_LINE)
         __builtin_prefetch(payload.bytes + at, 0, 0);
     sw_amount_add(&triage->counts.scanned, 1, headers->payload);
     scan->may_have_state |= subject->note->may_have_state;

@@ -85,11 +85,24 @@ typedef struct {
     X(disk_leftover,     "spool.leftover_bytes",      disk.leftover_size)
 /* clang-format on */
 
+/* It takes as long as a hundred packets, and a monitor may ask many times a second. */
+static uint32_t count_muted(const SwWeights *weights)
+{
+    static _Atomic SwTime counted_at;
+    static _Atomic uint32_t muted;
+
+    if (sw_plugin.offline || weights->now - counted_at >= SW_SECOND) {
+        counted_at = weights->now;
+        muted = sw_weights_count_muted(weights);
+    }
+    return muted;
+}
+
 static void read_triage(Reading *reading, const SwTriageShared *triage)
 {
     reading->triage.rules = triage->compiler.rules;
     reading->triage.blind = triage->compiler.blind;
-    reading->triage.muted = sw_weights_count_muted(&triage->weights);
+    reading->triage.muted = count_muted(&triage->weights);
     reading->triage.confirmed = triage->weights.confirmed;
     reading->triage.promoted = triage->weights.promoted;
 }

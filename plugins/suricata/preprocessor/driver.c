@@ -15,6 +15,7 @@
 /* While nothing waits, packets this close together share a reading of the clock. */
 #define UNCLOCKED_PACKETS 7
 #define UNCLOCKED_SPAN    SW_MS
+#define LOOK_AHEAD        2048 /* bytes */
 
 void sw_driver_start(SwDriver *driver, unsigned index)
 {
@@ -125,6 +126,7 @@ static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *fram
     const SwTime slack =
         sw_ring_lag_arrival(&driver->ring_lag, timestamp, SW_MAX(frame->length, driver->ring_slot),
                             driver->now + driver->wall_offset);
+    sw_gate_note_strain(driver->gate, driver->ring_lag.strained);
     sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, slack == 0);
     tick(driver);
 
@@ -138,6 +140,9 @@ void sw_driver_packet(SwDriver *driver, Packet *packet)
 {
     const SwFrame frame = sw_frame_of_packet(packet);
 
+    /* A ring that has fallen behind is out of the cache, and its next frames follow this one. */
+    if (driver->ring_lag.behind)
+        sw_prefetch(frame.data + LOOK_AHEAD, SW_MIN(frame.length + SW_RING_OVERHEAD, LOOK_AHEAD));
     if (driver->unclocked > 0 &&
         (uint64_t)(frame.origin.timestamp - driver->clocked_at) < UNCLOCKED_SPAN) {
         driver->unclocked--;

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/preprocessor/ring_lag.h"
 
-#define FRAME_OVERHEAD 96 /* the kernel's header on each frame in the ring */
-#define MIN_SLACK      (SW_MS / 2)
-#define MAX_SLACK      (50 * SW_MS)
+#define MIN_SLACK (SW_MS / 2)
+#define MAX_SLACK (50 * SW_MS)
 /* The engine may let this part of the ring fill; the rest is for stalls and bursts. */
 #define RING_PARTS 4
 /* The rate is measured over a fraction of that part, so it is known before the part is full. */
 #define BATCHES 8
 #define STUCK   (100 * SW_MS)
+/* Shares of the thread's time. */
+#define STRAINED      0.75
+#define EASED         0.5
+#define STRAIN_MEMORY (300 * SW_MS)
 
 void sw_ring_lag_init(SwRingLag *ring_lag, uint64_t ring_bytes)
 {
@@ -17,7 +20,7 @@ void sw_ring_lag_init(SwRingLag *ring_lag, uint64_t ring_bytes)
 
 void sw_ring_lag_count(SwRingLag *ring_lag, uint32_t length)
 {
-    ring_lag->batch_bytes += length + FRAME_OVERHEAD;
+    ring_lag->batch_bytes += length + SW_RING_OVERHEAD;
 }
 
 static void follow_rate(SwRingLag *ring_lag, SwTime timestamp)
@@ -56,6 +59,15 @@ static void follow_skew(SwRingLag *ring_lag, SwTime age, SwTime now)
     }
 }
 
+static void follow_strain(SwRingLag *ring_lag, SwTime now)
+{
+    const double weight = SW_CLAMP((double)(now - ring_lag->last_arrival) / STRAIN_MEMORY, 0, 1);
+
+    ring_lag->last_arrival = now;
+    ring_lag->time_behind += weight * (ring_lag->behind - ring_lag->time_behind);
+    ring_lag->strained = ring_lag->time_behind > (ring_lag->strained ? EASED : STRAINED);
+}
+
 SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t length, SwTime wall_now)
 {
     const SwTime age = wall_now - timestamp;
@@ -63,6 +75,7 @@ SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t lengt
     sw_ring_lag_count(ring_lag, length);
     follow_rate(ring_lag, timestamp);
     follow_skew(ring_lag, age, wall_now);
+    follow_strain(ring_lag, wall_now);
     /* Once begun, empty the ring properly: longer turns are cheaper, and leave it more room. */
     ring_lag->behind =
         age - ring_lag->skew >= (ring_lag->behind ? ring_lag->slack / 4 : ring_lag->slack);

@@ -11,10 +11,15 @@
 
 #include "core/base/base.h"
 
+#define SW_RING_OVERHEAD 96 /* the kernel's header on each frame */
+
 typedef struct {
     uint64_t ring_bytes;
     SwTime slack;
     bool behind;
+    bool strained;      /* emptying the ring takes nearly all of the thread's time */
+    double time_behind; /* the share of it, of late */
+    SwTime last_arrival;
     /* The arrival rate, from packet timestamps. */
     SwTime batch_start;
     uint64_t batch_bytes;

@@ -1,6 +1,7 @@
 """The built-in rule files, and what the lab needs to know about anyone's rules."""
 
 import lzma
+import random
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,7 @@ from spillway.paths import from_environment
 MARKERS = Path(__file__).with_name("markers.rules")
 COSTLY = Path(__file__).with_name("costly.rules")
 
+_FIRST_DECOY = 9_100_000
 _SID = re.compile(rb"[(;]\s*sid\s*:\s*(\d+)")
 _MESSAGE = re.compile(rb'[(;]\s*msg\s*:\s*"((?:[^"\\]|\\.)*)"')
 _CROSS_FLOW = re.compile(rb"[(;]\s*(threshold|detection_filter|xbits|hostbits)\s*:")
@@ -21,6 +23,19 @@ def event_rules() -> list[Path]:
     folder = from_environment("SURICATA").parents[1] / "share/suricata/rules"
     layers = ("decoder", "stream", "app-layer", "http", "tls", "dns")
     return [folder / f"{layer}-events.rules" for layer in layers]
+
+
+def write_decoys(path: Path, count: int = 500) -> Path:
+    """Rules that never match. As in a real rule set, their fast patterns often do."""
+    draw = random.Random(0).randbytes
+    path.write_text(
+        "".join(
+            f'alert ip any any -> any any (content:"|{draw(2).hex(" ")}|"; fast_pattern; '
+            f'content:"{draw(6).hex()}"; sid:{_FIRST_DECOY + number};)\n'
+            for number in range(count)
+        )
+    )
+    return path
 
 
 def read(path: Path) -> bytes:
