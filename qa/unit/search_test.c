@@ -127,7 +127,8 @@ static void submit(SwCompiler *compiler, uint32_t count)
                              14);
         sw_rules_add(&rules, &rule);
     }
-    sw_compiler_submit(compiler, &rules, false);
+    while (!sw_compiler_submit(compiler, &rules, false))
+        continue;
 }
 
 static bool count_match(void *count, uint32_t id, size_t end)

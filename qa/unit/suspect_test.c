@@ -145,9 +145,22 @@ TEST(a_flow_that_has_been_a_suspect_is_never_offloaded)
     finish(rig);
 }
 
+TEST(a_forgiven_debt_does_not_return_as_the_clock_wraps)
+{
+    SwWeights *weights = calloc(1, sizeof(*weights));
+
+    assert_non_null(weights);
+    flags_until_muted(weights, &ordinary);
+    for (SwTime now = 0; now <= (UINT16_MAX + 1) * SW_SECOND; now += 20 * SW_MS)
+        sw_weights_tick(weights, now);
+    assert_int_equal(sw_weight_of(weights, &ordinary), SW_WEIGHT_UNTRIED);
+    free(weights);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_forgiven_debt_does_not_return_as_the_clock_wraps),
         cmocka_unit_test(a_rule_is_muted_by_its_priority_and_comes_back_by_time_or_alert),
         cmocka_unit_test(the_share_of_suspects_follows_how_often_they_alert),
         cmocka_unit_test(a_flow_that_has_been_a_suspect_is_never_offloaded),

@@ -325,7 +325,9 @@ bool sw_evict(SwGate *gate)
     pass.budget = EVICTION_BUDGET;
     while (goes_on(&pass) && (run = sw_backlog_sweep(backlog)))
         evict_from(&pass, run);
-    if (pass.dropped || !backlog->blocks.full || pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)
+    /* Triage saves the heads that matter for far less than it costs to turn the disk over. */
+    if (pass.dropped || pass.limits.triage || !backlog->blocks.full ||
+        pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)
         return pass.dropped;
     pass.budget = EVICTION_BUDGET;
     for (SwBand band = SW_BAND_SURPLUS; band >= SW_BAND_TAILS; band--)

@@ -84,10 +84,14 @@ static uint32_t half(const SwBlocks *blocks)
     return blocks->config.buffers / 2;
 }
 
+bool sw_blocks_can_write(const SwBlocks *blocks)
+{
+    return blocks->dirty < half(blocks) && sw_pool_left(&blocks->blocks) > 0;
+}
+
 SwBlock *sw_block_create(SwBlocks *blocks)
 {
-    if (blocks->dirty >= half(blocks) || sw_pool_left(&blocks->blocks) == 0 ||
-        !find_buffer(blocks, true))
+    if (!sw_blocks_can_write(blocks) || !find_buffer(blocks, true))
         return NULL;
 
     SwBlock *block = sw_pool_get(&blocks->blocks);

@@ -59,7 +59,10 @@ void sw_blocks_free(SwBlocks *blocks);
 bool sw_blocks_poll(SwBlocks *blocks, SwTime now);
 void sw_blocks_retry(SwBlocks *blocks);
 
-/* An empty block with a buffer; NULL while enough of them wait to be written. */
+/* False while enough blocks wait to be written. */
+bool sw_blocks_can_write(const SwBlocks *blocks);
+
+/* An empty block with a buffer, or NULL. */
 SwBlock *sw_block_create(SwBlocks *blocks);
 
 /* Closes the gaps between its runs, adds a header and an index, and sends it to the disk. */

@@ -77,7 +77,7 @@ static void page_out(SwBacklog *backlog, struct SwRuns *runs)
     const uint32_t block_size = backlog->blocks.config.block_size;
     SwRun *run;
 
-    while ((run = TAILQ_FIRST(runs)) &&
+    while (sw_blocks_can_write(&backlog->blocks) && (run = TAILQ_FIRST(runs)) &&
            (cannot_wait(backlog, run) ||
             (is_short_of_memory(backlog) && fills_half_a_block(backlog, run)))) {
         SwBlock *block = sw_block_create(&backlog->blocks);

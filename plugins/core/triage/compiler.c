@@ -141,9 +141,10 @@ void sw_compiler_free(SwCompiler *compiler)
     compiler->latest = NULL;
 }
 
-void sw_compiler_submit(SwCompiler *compiler, SwRules *rules, bool at_once)
+bool sw_compiler_submit(SwCompiler *compiler, SwRules *rules, bool at_once)
 {
-    pthread_mutex_lock(&compiler->lock);
+    if ((at_once ? pthread_mutex_lock : pthread_mutex_trylock)(&compiler->lock) != 0)
+        return false;
     sw_rules_free(&compiler->pending);
     compiler->pending = *rules;
     compiler->has_pending = true;
@@ -153,6 +154,7 @@ void sw_compiler_submit(SwCompiler *compiler, SwRules *rules, bool at_once)
     else
         compile_pending(compiler);
     pthread_mutex_unlock(&compiler->lock);
+    return true;
 }
 
 void sw_compiler_subscribe(SwCompiler *compiler, SwSubscriber *subscriber)

@@ -55,8 +55,11 @@ void sw_compiler_stop(SwCompiler *compiler);
 /* Once no subscriber is left. */
 void sw_compiler_free(SwCompiler *compiler);
 
-/* Takes the rules over, in place of any that still wait. `at_once`, the caller compiles them. */
-void sw_compiler_submit(SwCompiler *compiler, SwRules *rules, bool at_once);
+/*
+ * Takes the rules over, in place of any that still wait. `at_once`, the caller compiles them.
+ * Otherwise it never waits, and returns false if it must be called again.
+ */
+bool sw_compiler_submit(SwCompiler *compiler, SwRules *rules, bool at_once);
 
 void sw_compiler_subscribe(SwCompiler *compiler, SwSubscriber *subscriber);
 void sw_compiler_unsubscribe(SwCompiler *compiler, SwSubscriber *subscriber);

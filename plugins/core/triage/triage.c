@@ -82,7 +82,7 @@ static void learn(SwTriage *triage, SwTime now)
 void sw_triage_tick(SwTriage *triage, SwTime now, double work, double load)
 {
     sw_subscriber_refresh(&triage->rules);
-    atomic_store_explicit(&triage->shared->weights.now, now, memory_order_relaxed);
+    sw_weights_tick(&triage->shared->weights, now);
 
     const double rate = LEAST_BYTES + BYTES_A_LOAD * fmax(load - MILD_LOAD, 0);
     triage->budget = SW_MIN(triage->budget + (int64_t)(fmin(rate, MOST_BYTES) * work), MAX_BUDGET);

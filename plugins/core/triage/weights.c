@@ -112,6 +112,18 @@ void sw_weights_note_alert(SwWeights *weights, uint32_t key, const uint64_t ends
     repay(weights, &weights->senders[index_of_sender(key, ends[1])]);
 }
 
+void sw_weights_tick(SwWeights *weights, SwTime now)
+{
+    const uint32_t key = weights->next_cleared++ % SW_COUNT(weights->rules);
+
+    atomic_store_explicit(&weights->now, now, memory_order_relaxed);
+    /* An account's clock wraps after 18 hours, and a debt that was forgiven would then return. */
+    if (debt_in(weights, &weights->rules[key], FORGIVEN_A_SECOND) == 0)
+        set_debt(weights, &weights->rules[key], 0);
+    if (debt_in(weights, &weights->senders[key], SENDER_FORGIVEN) == 0)
+        set_debt(weights, &weights->senders[key], 0);
+}
+
 uint32_t sw_weights_count_muted(const SwWeights *weights)
 {
     uint32_t muted = 0;

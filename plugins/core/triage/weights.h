@@ -28,7 +28,8 @@ typedef enum {
 typedef struct {
     _Atomic uint32_t rules[1U << SW_WEIGHT_BITS];
     _Atomic uint32_t senders[1U << SW_WEIGHT_BITS];
-    _Atomic SwTime now;         /* on the gates' clock */
+    _Atomic SwTime now; /* on the gates' clock */
+    _Atomic uint32_t next_cleared;
     _Atomic uint64_t promoted;  /* flows */
     _Atomic uint64_t confirmed; /* those of them that then raised an alert */
 } SwWeights;
@@ -47,6 +48,9 @@ void sw_weights_note_flag(SwWeights *weights, const SwRule *rule, uint64_t sende
 
 /* Either end of the flow may have sent what was flagged. */
 void sw_weights_note_alert(SwWeights *weights, uint32_t key, const uint64_t ends[2]);
+
+/* Call some 50 times a second. */
+void sw_weights_tick(SwWeights *weights, SwTime now);
 
 /* It reads a whole table. */
 uint32_t sw_weights_count_muted(const SwWeights *weights);

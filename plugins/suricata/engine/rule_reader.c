@@ -78,10 +78,9 @@ static void read_rules(bool whole)
             reading.next = current_tenant()->sig_list;
         }
     }
-    if (reading.tenants.count > 0)
-        return;
-    reading.unfinished = 0;
-    sw_compiler_submit(&sw_plugin.runtime.shared.triage->compiler, &reading.rules, whole);
+    if (reading.tenants.count == 0 &&
+        sw_compiler_submit(&sw_plugin.runtime.shared.triage->compiler, &reading.rules, whole))
+        reading.unfinished = 0;
 }
 
 SW_RARE static void take_turn(const DetectEngineThreadCtx *context, bool whole)
