@@ -25,19 +25,34 @@ core_sources = \
 	plugins/core/packet/tuple_hash.h \
 	plugins/core/flow/accounts.c plugins/core/flow/accounts.h \
 	plugins/core/flow/bloom.c plugins/core/flow/bloom.h \
+	plugins/core/flow/causes.c plugins/core/flow/causes.h \
 	plugins/core/flow/flow.c plugins/core/flow/flow.h \
+	plugins/core/flow/gaps.c plugins/core/flow/gaps.h \
 	plugins/core/flow/table.c plugins/core/flow/table.h \
 	plugins/core/flow/tcp.c plugins/core/flow/tcp.h \
 	plugins/core/flow/top_flows.c plugins/core/flow/top_flows.h \
+	plugins/core/store/coder.c plugins/core/store/coder.h \
+	plugins/core/store/context_files.c plugins/core/store/context_files.h \
 	plugins/core/store/disk.c plugins/core/store/disk.h \
 	plugins/core/store/folder.c plugins/core/store/folder.h \
 	plugins/core/store/format.h \
+	plugins/core/store/job.h \
+	plugins/core/store/journal.c plugins/core/store/journal.h \
+	plugins/core/store/key.c plugins/core/store/key.h \
+	plugins/core/store/leftovers.c plugins/core/store/leftovers.h \
 	plugins/core/store/segment.c plugins/core/store/segment.h \
 	plugins/core/queue/arena.c plugins/core/queue/arena.h \
 	plugins/core/queue/backlog.c plugins/core/queue/backlog.h \
 	plugins/core/queue/block.c plugins/core/queue/block.h \
 	plugins/core/queue/run.h \
 	plugins/core/queue/writeback.c plugins/core/queue/writeback.h \
+	plugins/core/archive/ageing.c plugins/core/archive/ageing.h \
+	plugins/core/archive/archive.c plugins/core/archive/archive.h \
+	plugins/core/archive/catalog.c plugins/core/archive/catalog.h \
+	plugins/core/archive/config.h \
+	plugins/core/archive/key_set.h \
+	plugins/core/archive/retention.c plugins/core/archive/retention.h \
+	plugins/core/archive/slot_file.c plugins/core/archive/slot_file.h \
 	plugins/core/triage/compiler.c plugins/core/triage/compiler.h \
 	plugins/core/triage/grams.c plugins/core/triage/grams.h \
 	plugins/core/triage/literals.c plugins/core/triage/literals.h \
@@ -83,6 +98,7 @@ core_sources = \
 	plugins/core/gate/account.c plugins/core/gate/account.h \
 	plugins/core/gate/classify.c \
 	plugins/core/gate/commands.h \
+	plugins/core/gate/context.c plugins/core/gate/context.h \
 	plugins/core/gate/deliver.c plugins/core/gate/deliver.h \
 	plugins/core/gate/dequeue.c \
 	plugins/core/gate/drop.c plugins/core/gate/drop.h \
@@ -97,11 +113,15 @@ core_sources = \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
 	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
 	plugins/core/gate/real_run.c \
+	plugins/core/gate/shutdown.c \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \
 	plugins/core/gate/suspects.c plugins/core/gate/suspects.h \
+	plugins/core/gate/tap.c plugins/core/gate/tap.h \
+	plugins/core/runtime/news.c plugins/core/runtime/news.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
+	plugins/core/runtime/series.c plugins/core/runtime/series.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
 	plugins/core/runtime/values.c plugins/core/runtime/values.h \
 	plugins/core/runtime/watermark.h
@@ -134,6 +154,7 @@ plugin_sources = \
 	plugins/suricata/engine/convert.c plugins/suricata/engine/convert.h \
 	plugins/suricata/engine/counters.c plugins/suricata/engine/counters.h \
 	plugins/suricata/engine/dry_run.c plugins/suricata/engine/dry_run.h \
+	plugins/suricata/engine/event_fields.c plugins/suricata/engine/event_fields.h \
 	plugins/suricata/engine/events.c plugins/suricata/engine/events.h \
 	plugins/suricata/engine/expiry.c plugins/suricata/engine/expiry.h \
 	plugins/suricata/engine/feedback.c plugins/suricata/engine/feedback.h \

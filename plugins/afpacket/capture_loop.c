@@ -238,6 +238,8 @@ void *sw_capture_thread_run(void *argument)
 
     const SwTime deadline = sw_clock_steady() + SW_SAVE_TIMEOUT;
     FOR_EACH_LINK(link, capture)
+    sw_runtime_store(link->gate, capture->now, deadline);
+    FOR_EACH_LINK(link, capture)
     {
         sw_runtime_save(capture->setup.runtime, link->gate, capture->now, deadline);
         sw_link_post(link, sw_clock_wall(), true);

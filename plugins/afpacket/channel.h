@@ -9,7 +9,7 @@
 #define SW_CHANNEL_H
 
 #include "core/gate/engine.h"
-#include "core/runtime/stats_board.h"
+#include "core/runtime/news.h"
 
 #include <string.h>
 
@@ -17,7 +17,8 @@ typedef enum {
     SW_MESSAGE_PACKET,     /* SwPacketMessage, then the frame as it was on the wire */
     SW_MESSAGE_NOTICE,     /* SwNotice, without its loss if it has none */
     SW_MESSAGE_FLOW_EVENT, /* SwFlowEvent */
-    SW_MESSAGE_EPISODE,    /* SwEpisodeMessage */
+    SW_MESSAGE_GAPS,       /* SwGapBatch, as far as it is filled */
+    SW_MESSAGE_NEWS,       /* SwNews */
     SW_MESSAGE_PADDING,    /* never seen by the consumer */
 } SwMessageKind;
 
@@ -32,11 +33,6 @@ typedef struct {
     SwAdvice advice;
     uint32_t length;
 } SwPacketMessage;
-
-typedef struct {
-    SwEpisode episode;
-    SwEpisodeNews news;
-} SwEpisodeMessage;
 
 /* Wakes one consumer, which may read several channels. */
 typedef struct {

@@ -115,6 +115,7 @@ static bool collect(const SwDropLeases *leases, SwLease *lease)
     if (packets == 0)
         return true;
     dropped.timestamp = MICROSECONDS(LOAD(entry->latest)) + leases->wall_offset;
+    memcpy(&dropped.tuple, &entry->key, sizeof(dropped.tuple));
     lease->active = leases->now;
     sw_port_count(lease->port, packets, 0);
     return sw_offload_report(lease->gate, &lease->offload, &dropped);

@@ -14,7 +14,13 @@ bool sw_link_has_room(SwWorkerLink *link)
 
 static bool has_room(void *context)
 {
-    return sw_link_has_room(context);
+    SwWorkerLink *link = context;
+
+    if (sw_link_has_room(link))
+        return true;
+    /* The gate may now wait, and the worker must have all that it was sent. */
+    sw_channel_publish(&link->channel);
+    return false;
 }
 
 static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
@@ -49,6 +55,17 @@ static void report(void *context, const SwFlowEvent *event)
     send_copy(context, SW_MESSAGE_FLOW_EVENT, event, sizeof(*event));
 }
 
+static bool report_gaps(void *context, const SwGapBatch *batch)
+{
+    return send_copy(context, SW_MESSAGE_GAPS, batch,
+                     offsetof(SwGapBatch, list) + batch->count * sizeof(SwGap));
+}
+
+static void pass_news(void *context, const SwNews *news)
+{
+    send_copy(context, SW_MESSAGE_NEWS, news, sizeof(*news));
+}
+
 static bool offload(void *context, const SwOffload *request)
 {
     SwWorkerLink *link = context;
@@ -62,7 +79,13 @@ static bool offload(void *context, const SwOffload *request)
 bool sw_link_init(SwWorkerLink *link, unsigned gates, SwGateSetup setup, SwWakeup *wakeup,
                   SwTime now, SwError *error)
 {
-    setup.host = (SwHost){ link, has_room, deliver, notify, report, link->leases ? offload : NULL };
+    setup.host = (SwHost){ link,
+                           has_room,
+                           deliver,
+                           notify,
+                           report,
+                           link->leases ? offload : NULL,
+                           link->runtime->has_event_log ? report_gaps : NULL };
     link->parse = &link->runtime->shared.config->parse;
     if (!sw_channel_init(&link->channel, wakeup))
         return sw_fail(error, "out of memory");
@@ -112,15 +135,12 @@ SwTime sw_link_serve(SwWorkerLink *link, SwTime now)
 void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
 {
     SwStats stats = sw_gate_stats(link->gate);
-    SwEpisodeMessage message;
 
     if (!final)
         stats.gauges.watermark =
             sw_watermark_follow(&link->watermark, stats.gauges.watermark,
                                 (uint32_t)link->channel.sent, (uint32_t)link->channel.finished);
     link->overloaded = stats.gauges.step > SW_STEP_CALM;
-    message.news = sw_board_post(&link->runtime->board, link->index, &stats, wall_now,
-                                 final ? SW_POST_FINAL : SW_POST_IF_FREE, &message.episode);
-    if (message.news != SW_EPISODE_NO_NEWS)
-        send_copy(link, SW_MESSAGE_EPISODE, &message, sizeof(message));
+    sw_runtime_post(link->runtime, link->index, &stats, wall_now,
+                    final ? SW_POST_FINAL : SW_POST_IF_FREE, pass_news, link);
 }

@@ -90,6 +90,8 @@ static bool start(Relay *relay, SwError *error)
         relay->ports[i] = &relay->arguments.ports[i];
     if (!sw_runtime_open_disk(&relay->runtime, &cause))
         return sw_fail(error, "spool.directory: %s", cause.text);
+    if (!sw_runtime_open_archive(&relay->runtime, &cause))
+        return sw_fail(error, "archive.directory: %s", cause.text);
     if (!sw_wakeup_init(&relay->wakeup) || !(relay->capture = sw_capture_thread_create(&setup)))
         return sw_fail(error, "cannot start: %s", strerror(errno));
     if (config->capture.kernel_filter && !sw_capture_thread_load_filter(relay->capture, &cause))
@@ -112,8 +114,8 @@ static void take_messages(Relay *relay, SwStream *stream)
             sw_stream_add(stream, &frame);
         } else if (message->kind == SW_MESSAGE_PACKET) {
             sw_amount_add(&relay->unwritten, 1, packet->length);
-        } else if (message->kind == SW_MESSAGE_EPISODE) {
-            sw_report_episode(sw_message_body(message));
+        } else if (message->kind == SW_MESSAGE_NEWS) {
+            sw_report_news(sw_message_body(message));
         }
         sw_channel_finish(channel, message, relay->cost_ns);
     }

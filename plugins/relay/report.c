@@ -12,15 +12,15 @@ void sw_report(bool trouble, const char *message)
     (void)fprintf(stderr, "spillway-relay: %s%s\n", trouble ? "warning: " : "", message);
 }
 
-void sw_report_episode(const SwEpisodeMessage *message)
+void sw_report_news(const SwNews *news)
 {
-    const SwEpisode *episode = &message->episode;
+    const SwEpisode *episode = &news->episode;
     const SwCounts *before = &episode->before.counts;
     const SwCounts *after = &episode->latest.counts;
 
-    if (message->news == SW_EPISODE_STARTED)
+    if (news->kind == SW_NEWS_OVERLOAD_START)
         sw_report(false, "the reader is behind");
-    else
+    else if (news->kind == SW_NEWS_OVERLOAD_END)
         sw_log(sw_report, false,
                "overload ended after %.1f s: %" PRIu64 " packets deferred, %" PRIu64 " discarded",
                sw_seconds(episode->end - episode->start),

@@ -9,7 +9,7 @@
 /* It is an SwLog. */
 void sw_report(bool trouble, const char *message);
 
-void sw_report_episode(const SwEpisodeMessage *message);
+void sw_report_news(const SwNews *news);
 
 /* One line of JSON, with the names of Suricata's counters. `unwritten` left the gate in vain. */
 void sw_report_counters(SwStats stats, SwAmount unwritten, const SwArguments *arguments);

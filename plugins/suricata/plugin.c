@@ -37,6 +37,32 @@ static void open_disk(bool testing)
         SCLogError("spillway.spool.directory: %s; spooling to memory only", error.text);
 }
 
+static void open_archive(bool testing)
+{
+    SwError error;
+
+    if (testing && !sw_folder_check(sw_plugin.config.archive.directory, &error))
+        FatalError("spillway.archive.directory: %s", error.text);
+    if (!testing && !sw_runtime_open_archive(&sw_plugin.runtime, &error))
+        SCLogError("spillway.archive.directory: %s; nothing is archived", error.text);
+}
+
+/* A file that is read at the engine's own pace leaves a running sensor's spool alone. */
+static void open_folders(SCRunMode mode)
+{
+    SwConfig *config = &sw_plugin.config;
+    const bool testing = mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
+                         mode == RUNMODE_DUMP_FEATURES;
+
+    if (!testing && sw_plugin.offline && !sw_plugin.simulated &&
+        config->forced_defer == SW_DEFER_NONE)
+        config->disk.directory = NULL;
+    if (sw_config_uses_disk(config))
+        open_disk(testing);
+    if (config->archive.directory)
+        open_archive(testing);
+}
+
 static void warn_of_outputs_behind_the_gate(void)
 {
     SCConfNode *outputs = SCConfGetNode("outputs");
@@ -71,13 +97,14 @@ static TmEcode stop(void)
 /* Suricata applies Landlock after our threads have started, so they need to be told of it. */
 static const char *const *confinement(void)
 {
-    static const char *folders[3];
+    static const char *folders[4];
     int enabled = 0;
 
     if (!SCConfGetBool("security.landlock.enabled", &enabled) || !enabled)
         return NULL;
     folders[0] = SCConfigGetLogDirectory(); /* which they reopen at a rotation */
     folders[1] = sw_plugin.config.disk.directory;
+    folders[folders[1] ? 2 : 1] = sw_plugin.config.archive.directory;
     return folders;
 }
 
@@ -118,13 +145,15 @@ static void start(void *unused)
                    "never be delayed, or forwarded unseen");
     sw_plugin.offline = IsRunModeOffline(mode);
     follow_engine_rate(mode);
+    /* Whoever reads a file wants all of it inspected, unless it is to show what a stop leaves. */
+    if (sw_plugin.offline && !(sw_plugin.simulated && SCConfGetNode("spillway.drain-timeout")))
+        config->drain_timeout = SW_MAX_DRAIN;
     config->costly.enabled &= sw_config_has(config, SW_PAGES) && !sw_plugin.offline;
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
     sw_settings_follow_timeouts(&config->idle);
-    if (sw_config_uses_disk(config))
-        open_disk(mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
-                  mode == RUNMODE_DUMP_FEATURES);
+    config->archive.community_seed = sw_settings_community_seed();
+    open_folders(mode);
     if (!config->dry_run)
         warn_of_outputs_behind_the_gate();
     start_triage();
@@ -134,10 +163,12 @@ static void start(void *unused)
     sw_worker_hook();
     sw_expiry_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
+
+    const bool spools =
+        sw_plugin.runtime.shared.disk || (mode == RUNMODE_CONF_TEST && sw_config_uses_disk(config));
     SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
-                sw_plugin.runtime.shared.disk ? "spooling to " : "no disk",
-                sw_plugin.runtime.shared.disk ? config->disk.directory : "");
+                spools ? "spooling to " : "no disk", spools ? config->disk.directory : "");
     if (sw_capture_is_chosen())
         sw_capture_start(config->disk.confinement);
     else
@@ -155,6 +186,7 @@ static void init(void)
     if (!sw_runtime_init(&sw_plugin.runtime, &sw_plugin.config, sw_plugin_log, &error))
         FatalError("%s", error.text);
     sw_plugin.runtime.shared.engine_fill = sw_memcaps_fill;
+    sw_plugin.runtime.has_event_log = true;
     sw_settings_load(&sw_plugin.config);
     sw_capture_register();
     sw_flow_state_register();

@@ -53,7 +53,7 @@ static SwGate *idle_gate(const SwConfig *config, IdleEngine *engine, SwDisk *dis
     static SwShared shared;
     const SwGateSetup setup = {
         .shared = &shared,
-        .host = { engine, has_room, deliver, notify, report, NULL },
+        .host = { engine, has_room, deliver, notify, report, .offload = NULL },
         .interface = "bench",
         .engines = 1,
     };

@@ -140,7 +140,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     const SwGateSetup setup = {
         .shared = &shared,
-        .host = { &engine, has_room, deliver, notify, report, NULL },
+        .host = { &engine, has_room, deliver, notify, report, .offload = NULL },
         .engines = 1,
         .simulated = true,
     };

@@ -107,11 +107,17 @@ def test_the_schema_has_exactly_the_plugins_counters(read, patched):
     assert leaves(described) == set(flatten(record["stats"]["spillway"]))
 
 
+def names_in(node):
+    below = node.get("items", node).get("properties", {})
+    return set(below).union(*map(names_in, below.values()))
+
+
 def test_the_schema_has_exactly_the_plugins_fields(patched):
     """Most events need a live overload, so their keys are read from the code that writes them."""
-    code = "".join(
-        (ROOT / f"plugins/suricata/engine/{n}.c").read_text() for n in ("annotate", "events")
-    )
-    written = set(re.findall(r'(?:SCJbSet\w+|SCJbOpenObject|set_\w+)\(json,\s+"(\w+)"', code))
-    common = {"timestamp", "event_type", "in_iface", "src_ip", "dest_ip", "proto", "spillway"}
-    assert written - common == set(schema_of(patched)["properties"]["spillway"]["properties"])
+    engine = ROOT / "plugins/suricata/engine"
+    code = "".join((engine / f"{name}.c").read_text() for name in ("annotate", "event_fields"))
+    written = set(re.findall(r'(?:SCJbSet\w+|SCJbOpen\w+|set_\w+)\(json,\s+"(\w+)"', code))
+    summary = (ROOT / "python/spillway/replay/command.py").read_text().partition("def _summary")[2]
+    written |= {*re.findall(r'"(\w+)":', summary), "flows"}  # the last is a series
+    common = {"timestamp", "event_type", "spillway"}
+    assert written - common == names_in(schema_of(patched)["properties"]["spillway"])

@@ -139,3 +139,8 @@ check_PROGRAMS += qa/unit/suspect_test
 qa_unit_suspect_test_CFLAGS = $(asan_cflags)
 qa_unit_suspect_test_LDFLAGS = $(unit_wraps)
 qa_unit_suspect_test_LDADD = $(asan_libs)
+
+check_PROGRAMS += qa/unit/archive_test
+qa_unit_archive_test_CFLAGS = $(tsan_cflags)
+qa_unit_archive_test_LDFLAGS = $(unit_wraps)
+qa_unit_archive_test_LDADD = $(tsan_libs)

@@ -2,6 +2,7 @@
 /* The gate's bookkeeping: classes, accounts, flow events and the board. */
 #include "core/flow/accounts.h"
 #include "core/gate/flow_events.h"
+#include "core/runtime/series.h"
 #include "core/runtime/stats_board.h"
 #include "core/runtime/watermark.h"
 #include "packets.h"
@@ -169,9 +170,38 @@ TEST(the_watermark_waits_for_a_stalled_worker)
     assert_int_equal(sw_watermark_follow(&mark, 500, 15, 15), 500);
 }
 
+/* Returns how many changes they show. */
+static unsigned feed(SwSeries *series, uint64_t packets, unsigned seconds, SwChange *change)
+{
+    unsigned changes = 0;
+
+    while (seconds-- > 0)
+        changes += sw_series_add(series, &(SwRates){ { packets } }, change);
+    return changes;
+}
+
+TEST(a_change_must_last_and_be_new)
+{
+    SwSeries series = { 0 };
+    SwChange change;
+
+    assert_int_equal(feed(&series, 0, 100, &change) + feed(&series, 10000, 20, &change), 0);
+    assert_int_equal(feed(&series, 14000, 20, &change) + feed(&series, 10000, 20, &change), 0);
+    assert_int_equal(feed(&series, 30000, 3, &change), 1);
+    assert_true(change.rise && change.kinds == 1U << SW_SERIES_PACKETS);
+    assert_int_equal(change.after.of[SW_SERIES_PACKETS], 30000);
+    for (int burst = 0; burst < 30; burst++)
+        assert_int_equal(feed(&series, 10000, 25, &change) + feed(&series, 30000, 5, &change), 0);
+    assert_int_equal(feed(&series, 0, 9, &change), 0);
+    assert_int_equal(feed(&series, 0, 1, &change), 1);
+    assert_false(change.rise);
+    assert_int_equal(feed(&series, 0, 1000, &change), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_change_must_last_and_be_new),
         cmocka_unit_test(the_first_matching_class_wins),
         cmocka_unit_test(accounts_fall_due_in_order_and_are_reused),
         cmocka_unit_test(a_loss_keeps_the_reason_of_its_earliest_part),

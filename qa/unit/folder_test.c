@@ -79,7 +79,7 @@ TEST(leftovers_go_oldest_first_for_age_or_for_room)
 
     const SwDiskConfig config = config_for(&scratch);
     assert_true(sw_folder_open(&folder, &config, &error));
-    assert_int_equal(folder.leftover_size, 700);
+    assert_int_equal(folder.leftovers.size, 700);
     assert_int_equal(size_of(&scratch), 700);
     sw_folder_expire(&folder, time(NULL) + 5 * HOUR);
     assert_int_equal(size_of(&scratch), 600);

@@ -66,7 +66,7 @@ static SwCounts run_gate(uint64_t seed, bool with_disk, bool cramped)
     const SwCounts counts = rig_counts(rig);
     if (with_disk) {
         assert_true(cramped || sw_disk_stats(rig->disk).written > 0);
-        assert_int_equal(sw_disk_stats(rig->disk).used, 0);
+        rig_await_empty_disk(rig);
         assert_int_equal(scratch_survey(&rig->scratch, NULL, NULL).files, 0);
         assert_int_equal(faults.secrets_written, 0);
     }

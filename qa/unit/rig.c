@@ -2,6 +2,7 @@
 #include "rig.h"
 
 #include "core/base/clock.h"
+#include "core/gate/account.h"
 #include "faults.h"
 
 #include <isa-l/crc.h>
@@ -80,6 +81,17 @@ static void report(void *context, const SwFlowEvent *event)
     rig->last_event = *event;
 }
 
+static bool report_gaps(void *context, const SwGapBatch *batch)
+{
+    Rig *rig = context;
+
+    for (const SwGap *gap = batch->list; gap < batch->list + batch->count; gap++) {
+        sw_amount_add(&rig->gaps, gap->amount.packets, gap->amount.bytes);
+        rig->refusals += gap->refused;
+    }
+    return true;
+}
+
 static bool offload(void *context, const SwOffload *request)
 {
     Rig *rig = context;
@@ -134,7 +146,8 @@ void rig_start(Rig *rig)
 
     const SwGateSetup setup = {
         .shared = &rig->shared,
-        .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL },
+        .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL,
+                  report_gaps },
         .interface = "test0",
         .engines = 1,
         .offline = rig->offline,
@@ -264,6 +277,12 @@ void rig_await_disk(Rig *rig)
         wait_a_little(start);
 }
 
+void rig_await_empty_disk(Rig *rig)
+{
+    for (const SwTime start = sw_clock_steady(); sw_disk_stats(rig->disk).used > 0;)
+        wait_a_little(start);
+}
+
 /* It cannot hold for flows with no entry, nor for a lost run that several flows shared. */
 static void check_losses(const Rig *rig)
 {
@@ -280,6 +299,17 @@ static void check_losses(const Rig *rig)
             fail_msg("connection %zu: %u sent, %u inspected and %lu reported", id, seen->sent,
                      seen->packets, (unsigned long)sw_loss_amount(&seen->loss).packets);
     }
+}
+
+static void check_gaps(Rig *rig)
+{
+    const SwCounts counts = rig_counts(rig);
+
+    while (rig->gate->gaps->used > 0)
+        sw_report_gaps(rig->gate, SW_GAP_ENTRIES);
+    assert_int_equal(rig->gaps.packets, counts.discarded.packets + counts.lost.packets);
+    assert_int_equal(rig->gaps.bytes, counts.discarded.bytes + counts.lost.bytes);
+    assert_int_equal(rig->refusals, rig->config.dry_run ? 0 : counts.flows_refused);
 }
 
 void rig_drain(Rig *rig)
@@ -306,4 +336,5 @@ void rig_drain(Rig *rig)
             fail_msg("connection %zu is still held", id);
     }
     check_losses(rig);
+    check_gaps(rig);
 }

@@ -4,7 +4,7 @@
  *
  * Whatever the test, the rig checks the gate's promises: packets come unchanged, in order within
  * their flow and within max-delay; the counts balance; memory stays within its limit; no hold
- * outlasts a drain; and by then every loss has been reported for its flow.
+ * outlasts a drain; and by then every loss has been reported for its flow, and in a gap.
  */
 #ifndef RIG_H
 #define RIG_H
@@ -52,6 +52,8 @@ typedef struct {
     uint64_t delivered;
     unsigned events[SW_EVENT_COSTLY_SOURCE + 1];
     SwFlowEvent last_event;
+    SwAmount gaps;
+    uint64_t refusals; /* in those */
     uint16_t *id_in_slot;
     Seen seen[UINT16_MAX + 1];
 } Rig;
@@ -85,6 +87,9 @@ void rig_run(Rig *rig, unsigned milliseconds);
 
 /* Waits until the disk thread has no job of the gate's. */
 void rig_await_disk(Rig *rig);
+
+/* The disk thread deletes the context in its own time, once the backlog has gone. */
+void rig_await_empty_disk(Rig *rig);
 
 /* Serves all that waits. */
 void rig_drain(Rig *rig);

@@ -56,9 +56,9 @@ TEST(a_thread_is_strained_while_the_ring_takes_nearly_all_its_time)
 
     sw_ring_lag_init(&ring_lag, 4000000);
     for (int behind = 2; behind <= 9; behind += 7) {
-        for (int turn = 0; turn < 100; turn++) {
-            feed(&ring_lag, &stamp, 100 * behind, 20 * SW_MS);
-            feed(&ring_lag, &stamp, 100 * (10 - behind), 0);
+        for (int turn = 0; turn < 30; turn++) {
+            feed(&ring_lag, &stamp, 1000 * (10 - behind), 0);
+            feed(&ring_lag, &stamp, 1000 * behind, 11 * SW_MS);
         }
         assert_int_equal(ring_lag.strained, behind == 9);
     }

@@ -4,9 +4,15 @@
 const char *sw_reason_name(SwReason reason)
 {
     static const char *const names[SW_REASONS] = {
-        [SW_REASON_CUTOFF] = "cutoff",         [SW_REASON_OVERLOAD] = "overload",
-        [SW_REASON_SPOOL_FULL] = "spool_full", [SW_REASON_MAX_DELAY] = "max_delay",
-        [SW_REASON_DISK_FAULT] = "disk_fault", [SW_REASON_COMMAND] = "command",
+        [SW_REASON_CUTOFF] = "cutoff",
+        [SW_REASON_OVERLOAD] = "overload",
+        [SW_REASON_SPOOL_FULL] = "spool_full",
+        [SW_REASON_MAX_DELAY] = "max_delay",
+        [SW_REASON_DISK_FAULT] = "disk_fault",
+        [SW_REASON_COMMAND] = "command",
+        [SW_REASON_SHUTDOWN] = "shutdown",
+        [SW_REASON_SAVED] = "saved",
+        [SW_REASON_ENGINE_FAULT] = "engine_fault",
     };
 
     return names[reason];

@@ -12,6 +12,9 @@ typedef enum {
     SW_REASON_MAX_DELAY,
     SW_REASON_DISK_FAULT,
     SW_REASON_COMMAND,
+    SW_REASON_SHUTDOWN,
+    SW_REASON_SAVED, /* at shutdown, for a replay */
+    SW_REASON_ENGINE_FAULT,
     SW_REASONS,
 } SwReason;
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/base/thread.h"
 
+#include "core/base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -84,6 +85,14 @@ bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     sem_destroy(&start.started);
     return !failure || sw_fail(error, "cannot start the thread %s: %s", name, strerror(failure));
+}
+
+void sw_thread_await(sem_t *wake, SwTime longest)
+{
+    const SwTime until = sw_clock_steady() + longest;
+
+    sem_clockwait(wake, CLOCK_MONOTONIC,
+                  &(struct timespec){ until / SW_SECOND, until % SW_SECOND * 1000 });
 }
 
 /* On Linux this is for the calling thread alone. Without the right, it stays as it is. */

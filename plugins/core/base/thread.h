@@ -6,6 +6,7 @@
 #include "core/base/base.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 
 /*
  * The thread takes no signals. Unless `folders` is NULL, Landlock keeps it out of every file but
@@ -13,6 +14,9 @@
  */
 bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                      const char *const *folders, SwError *error);
+
+/* Sleeps until it is woken, or for so long. */
+void sw_thread_await(sem_t *wake, SwTime longest);
 
 /* An engine that is late loses nothing. A ring or a disk that is late does. */
 void sw_thread_outrank_engine(void);

@@ -15,6 +15,11 @@ SW_RARE void sw_top_flows_sample(SwTopFlows *top_flows, const SwHeaders *headers
 
     top_flows->random = sw_rehash(top_flows->random, 1);
     top_flows->skip = sw_hash_index(top_flows->random, 2 * MEAN_GAP - 1);
+    if (top_flows->causes && (top_flows->random & 1))
+        sw_causes_sample(
+            top_flows->causes, &headers->tuple,
+            (uint64_t[SW_MEASURES]){
+                [SW_BY_PACKETS] = 2 * MEAN_GAP, [SW_BY_BYTES] = UINT64_C(2) * MEAN_GAP * length });
     for (size_t i = 0; i < SW_HEAVY_CANDIDATES && top_flows->candidates[chosen].hash != hash; i++) {
         if (top_flows->candidates[i].hash == hash ||
             top_flows->candidates[i].weight < top_flows->candidates[chosen].weight)

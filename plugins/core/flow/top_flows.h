@@ -8,7 +8,7 @@
 #ifndef SW_TOP_FLOWS_H
 #define SW_TOP_FLOWS_H
 
-#include "core/packet/parse.h"
+#include "core/flow/causes.h"
 
 #define SW_HEAVY_CANDIDATES 16
 #define SW_TOP_FLOWS        5
@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     uint32_t skip; /* packets until the next sample */
     uint64_t random;
+    SwCauses *causes; /* gets the samples too; or NULL */
     SwTime since;
     struct {
         uint64_t hash;

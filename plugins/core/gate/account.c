@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/account.h"
 
+#include "core/gate/context.h"
+
 /* A report also keeps its flow alive, so this is well within the engine's shortest timeout. */
 #define REPORT_DELAY (250 * SW_MS)
 
@@ -79,6 +81,8 @@ void sw_start_flow(SwGate *gate, SwFlow *entry, uint64_t hash)
         report_alone(gate, entry, &account->loss, account->timestamp);
     }
     close_account(gate, entry);
+    if (gate->context && entry->known)
+        sw_context_forget(gate, entry);
     sw_flow_table_assign(&gate->table, entry, hash);
 }
 
@@ -118,15 +122,39 @@ static uint32_t write_off_tunnels(SwGate *gate, const SwFlow *inner, const SwFra
     return tunnels.inner_length;
 }
 
-void sw_account_drop(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
-                     SwReason reason)
+void sw_enter_gap(SwGate *gate, const SwGap *gap)
+{
+    if (gate->setup.host.report_gaps)
+        sw_gaps_add(gate->gaps, &gate->labeller.key, gap);
+}
+
+void sw_enter_gap_of(SwGate *gate, const SwFlow *flow, const SwFrame *frame,
+                     const SwHeaders *headers, SwReason reason)
+{
+    const SwTime timestamp = frame->origin.timestamp;
+    SwHeaders parsed;
+
+    if (!gate->setup.host.report_gaps)
+        return;
+    if (!headers) {
+        sw_parse(frame, &gate->config->parse, &parsed);
+        headers = &parsed;
+    }
+    sw_enter_gap(gate,
+                 &(SwGap){ sw_hosts_of(&headers->tuple, flow ? flow->client : headers->sender),
+                           (uint8_t)reason, .amount = { 1, sw_frame_length(frame) }, timestamp,
+                           timestamp });
+}
+
+void sw_report_record(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
+                      const SwHeaders *headers, SwReason reason)
 {
     SwLoss loss = {
         .payload = record->payload, .offset = record->depth, .reason = reason, .any = true
     };
     SwAmount *amount = &loss.sent[record->side];
 
-    sw_count_discards(gate, (SwAmount){ 1, record->length }, reason);
+    sw_enter_gap_of(gate, flow, frame, headers, reason);
     *amount = (SwAmount){ 1, record->length };
     if (record->flags & SW_RECORD_TUNNELLED)
         amount->bytes = write_off_tunnels(gate, flow, frame, reason);
@@ -139,6 +167,33 @@ void sw_account_drop(SwGate *gate, SwFlow *flow, const SwRecord *record, const S
         sw_enter_loss(gate, flow, &loss, record->origin.timestamp);
     else
         report_alone(gate, flow, &loss, record->origin.timestamp);
+}
+
+void sw_report_run(SwGate *gate, const SwRun *run, SwReason reason)
+{
+    const SwAmount amount = sw_run_amount(run);
+    SwFlow *flow = run->simple ? sw_flow_at(&gate->table, run->slot) : NULL;
+    const SwLoss loss = {
+        { { run->packets[0], run->bytes[0] }, { run->packets[1], run->bytes[1] } },
+        run->payload,
+        run->depth,
+        reason,
+        .any = true,
+    };
+
+    if (amount.packets == 0)
+        return;
+    sw_enter_gap(gate, &(SwGap){ flow ? run->hosts : (SwHosts){ .ip_version = 0 }, (uint8_t)reason,
+                                 .amount = amount, run->earliest, run->latest });
+    if (flow && (flow->known || !flow->refused))
+        sw_enter_loss(gate, flow, &loss, run->latest);
+}
+
+void sw_account_drop(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
+                     const SwHeaders *headers, SwReason reason)
+{
+    sw_count_discards(gate, (SwAmount){ 1, record->length }, reason);
+    sw_report_record(gate, flow, record, frame, headers, reason);
 }
 
 void sw_report_losses(SwGate *gate)
@@ -157,13 +212,25 @@ void sw_report_losses(SwGate *gate)
     }
 }
 
-void sw_report_all_losses(SwGate *gate)
+void sw_settle_account(SwGate *gate, SwFlow *flow)
 {
-    for (uint32_t slot = 0;
-         gate->accounts.pool.used > 0 && slot < sw_flow_table_capacity(&gate->table); slot++) {
-        SwFlow *flow = sw_flow_at(&gate->table, slot);
+    sw_notify(gate, flow, (SwNotice){ 0 });
+    close_account(gate, flow);
+}
 
-        sw_notify(gate, flow, (SwNotice){ 0 });
-        close_account(gate, flow);
+bool sw_report_gaps(SwGate *gate, uint32_t most)
+{
+    const SwHost *host = &gate->setup.host;
+    SwGapBatch batch;
+    bool ended = false;
+
+    for (uint32_t taken = 0; !ended && taken < most; taken += SW_GAPS_A_BATCH) {
+        ended = sw_gaps_take(gate->gaps, &batch);
+        if (batch.count == 0 || host->report_gaps(host->context, &batch))
+            continue;
+        for (uint32_t i = 0; i < batch.count; i++)
+            sw_enter_gap(gate, &batch.list[i]);
+        return false;
     }
+    return ended;
 }

@@ -14,13 +14,31 @@ void sw_count_discards(SwGate *gate, SwAmount amount, SwReason reason);
 /* Enters a loss for a flow. The latest packet in it had that timestamp. */
 void sw_enter_loss(SwGate *gate, SwFlow *flow, const SwLoss *loss, SwTime timestamp);
 
-/* Both, for one packet: for its flow, which may be NULL, and for the tunnels around it. */
+/* Enters what was not inspected for its hosts. */
+void sw_enter_gap(SwGate *gate, const SwGap *gap);
+
+/* The same for one frame. `flow` may be NULL, and so may `headers` if it has not been parsed. */
+void sw_enter_gap_of(SwGate *gate, const SwFlow *flow, const SwFrame *frame,
+                     const SwHeaders *headers, SwReason reason);
+
+/* Enters a packet that the engine will not get: for its hosts, its flow and the tunnels around it.
+ */
+void sw_report_record(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
+                      const SwHeaders *headers, SwReason reason);
+
+/* The same for a run that is not read. Its hosts and flow are known only if it is simple. */
+void sw_report_run(SwGate *gate, const SwRun *run, SwReason reason);
+
+/* Counts a packet as discarded, and reports it. */
 void sw_account_drop(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFrame *frame,
-                     SwReason reason);
+                     const SwHeaders *headers, SwReason reason);
 
 /* Reports the losses that are due. The second is for shutdown. */
 void sw_report_losses(SwGate *gate);
-void sw_report_all_losses(SwGate *gate);
+void sw_settle_account(SwGate *gate, SwFlow *flow);
+
+/* Hands the host up to about so many gaps. Returns true if that ends a round of their table. */
+bool sw_report_gaps(SwGate *gate, uint32_t most);
 
 /* The entry for a tunnel's own flow, or NULL. It never takes `inner`, that of the packet in hand.
  */

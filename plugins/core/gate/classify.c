@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An arriving packet's way: find its flow, ask the policy, and act on the verdict. */
 #include "core/flow/tcp.h"
+#include "core/gate/context.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
 #include "core/gate/suspects.h"
+#include "core/gate/tap.h"
 #include "core/policy/head.h"
 #include "core/policy/policy.h"
 
@@ -67,6 +69,37 @@ static void match_class(const SwGate *gate, const SwArrival *arrival)
     flow->memory_only |= classes->list[match].memory_only;
 }
 
+static SwArrival arrival_of(SwGate *gate, const SwFrame *frame, const SwLabel *label)
+{
+    return (SwArrival){
+        .frame = frame,
+        .label = label,
+        .record = {
+            .length = sw_frame_length(frame),
+            .order = gate->arrivals++,
+            .origin = frame->origin,
+            .key = label->parsed && (gate->context || gate->tap) ? sw_flow_key(&label->headers.tuple) : 0,
+            .queued_ms = sw_flow_time(gate->now),
+            .slot = SW_NO_SLOT,
+            .payload = label->headers.payload,
+            .side = label->headers.sender & 1,
+            .flags = (label->datagram ? SW_RECORD_FRAGMENT : 0) |
+                     (label->headers.tunnelled ? SW_RECORD_TUNNELLED : 0),
+        },
+    };
+}
+
+static void tie_to_flow(const SwGate *gate, SwArrival *arrival, const SwPosition *position)
+{
+    SwRecord *record = &arrival->record;
+
+    arrival->position = *position;
+    record->slot = sw_flow_slot(&gate->table, arrival->flow);
+    record->generation = arrival->flow->generation;
+    record->serial = (uint16_t)(arrival->flow->serial - 1);
+    record->depth = position->depth & SW_MAX_DEPTH;
+}
+
 /* Ties the record to its flow, and shows the packet to the controllers. */
 static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position)
 {
@@ -76,10 +109,7 @@ static SwCase enter(SwGate *gate, SwArrival *arrival, const SwPosition *position
     const SwCase packet = sw_gate_case(gate, flow, position);
 
     flow->seen_ms = record->queued_ms;
-    record->slot = sw_flow_slot(&gate->table, flow);
-    record->generation = flow->generation;
-    record->serial = (uint16_t)(flow->serial - 1);
-    record->depth = position->depth & SW_MAX_DEPTH;
+    tie_to_flow(gate, arrival, position);
     if (position->advances && packet.bytes < gate->config->min_head)
         record->flags |= SW_RECORD_HEAD;
     sw_control_observe(&gate->control, &packet, (SwAmount){ 1, record->length },
@@ -278,7 +308,8 @@ static SwVerdict decide_for_piece(SwGate *gate, SwArrival *arrival, const SwLabe
         arrival->record.cut = arrival->flow->cut;
     }
     if (fate.verdict.discard)
-        sw_account_drop(gate, arrival->flow, &arrival->record, arrival->frame, fate.verdict.reason);
+        sw_account_drop(gate, arrival->flow, &arrival->record, arrival->frame, &label->headers,
+                        fate.verdict.reason);
     return fate.verdict;
 }
 
@@ -286,26 +317,15 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
                                      bool hurry)
 {
     SwDatagram *datagram = label->datagram;
-    SwArrival arrival = {
-        .frame = frame,
-        .label = label,
-        .hurry = hurry,
-        .record = {
-            .length = sw_frame_length(frame),
-            .origin = frame->origin,
-            .queued_ms = sw_flow_time(gate->now),
-            .slot = SW_NO_SLOT,
-            .payload = label->headers.payload,
-            .side = label->headers.sender & 1,
-            .flags = (datagram ? SW_RECORD_FRAGMENT : 0) |
-                     (label->headers.tunnelled ? SW_RECORD_TUNNELLED : 0),
-        },
-    };
+    SwArrival arrival = arrival_of(gate, frame, label);
 
+    arrival.hurry = hurry;
     sw_amount_add(&gate->counts.seen, 1, arrival.record.length);
 
     SwVerdict verdict = datagram && label->follows ? decide_for_piece(gate, &arrival, label)
                                                    : decide(gate, &arrival, label);
+    if (gate->tap)
+        sw_tap_packet(gate, &arrival);
     if (!label->parsed && !verdict.discard)
         join_related(gate, &arrival, label->related);
     if (arrival.flow && label->control != 0)
@@ -328,6 +348,19 @@ static bool is_ordinary(const SwFlow *flow, const SwHeaders *headers)
     return flow->known && !flow->cut && !flow->has_tail && !flow->quarantined && !flow->offloaded &&
            !flow->challenged && flow->serial == flow->next_serial && flow->account == 0 &&
            (flow->spoke >> headers->sender & 1) && !(headers->tcp_flags & SW_TCP_SYN);
+}
+
+SW_RARE SW_FLATTEN static void keep_copies(SwGate *gate, const SwFrame *frame, const SwLabel *label,
+                                           SwFlow *flow, const SwPosition *position)
+{
+    SwArrival arrival = arrival_of(gate, frame, label);
+
+    arrival.flow = flow;
+    tie_to_flow(gate, &arrival, position);
+    if (gate->tap)
+        sw_tap_packet(gate, &arrival);
+    if (sw_context_wants(gate, flow, position->depth))
+        sw_context_add(gate, flow, &arrival.record, frame);
 }
 
 /*
@@ -354,8 +387,11 @@ static bool take_short_cut(SwGate *gate, const SwFrame *frame, const SwLabel *la
     const uint32_t length = sw_frame_length(frame);
     SwAdvice advice = { label->slot,
                         .flags = SW_ADVICE_CALM | (paused ? SW_ADVICE_AFTER_PAUSE : 0) };
-    if (sw_flow_advance(flow, &label->headers).stray)
+    const SwPosition position = sw_flow_advance(flow, &label->headers);
+    if (position.stray)
         advice.flags |= SW_ADVICE_STRAY;
+    if (gate->tap || sw_context_wants(gate, flow, position.depth))
+        keep_copies(gate, frame, label, flow, &position);
     flow->seen_ms = now_ms;
     sw_top_flows_note(&gate->top_flows, &label->headers, label->hash, length);
     sw_amount_add(&gate->counts.seen, 1, length);
@@ -365,6 +401,7 @@ static bool take_short_cut(SwGate *gate, const SwFrame *frame, const SwLabel *la
         sw_amount_add(&gate->interval.admitted, 1, length);
     } else {
         sw_amount_add(&gate->counts.lost, 1, length);
+        sw_enter_gap_of(gate, flow, frame, &label->headers, SW_REASON_ENGINE_FAULT);
     }
     return true;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/deliver.h"
 
+#include "core/gate/context.h"
+
 bool sw_find_tunnels(SwGate *gate, const SwRecord *record, const SwFrame *frame,
                      SwFlow *flows[SW_MAX_TUNNELS])
 {
@@ -76,7 +78,7 @@ static unsigned advise(SwGate *gate, SwFlow *flow, const SwRecord *record)
     if (flow->promoted)
         flags |= SW_ADVICE_PROMOTED;
     /* The connection that had these ports before may have marked the entry since. */
-    if (record->serial == 0 && record->depth == 0)
+    if (sw_record_opens(record))
         atomic_store_explicit(sw_slot_marks(&gate->table, record->slot), 0, memory_order_relaxed);
     if (record->serial != flow->next_serial) {
         flags |= SW_ADVICE_AFTER_HOLE;
@@ -131,8 +133,12 @@ void sw_deliver(SwGate *gate, SwFlow *flow, const SwRecord *record, const SwFram
         if (tunnels[level])
             settle_tunnel(gate, tunnels[level], record, delivered);
     }
+    if (!delivered)
+        sw_enter_gap_of(gate, flow, frame, NULL, SW_REASON_ENGINE_FAULT);
     if (!flow)
         return;
+    if (delivered && sw_context_wants(gate, flow, record->depth))
+        sw_context_add(gate, flow, record, frame);
     flow->known |= delivered;
     if (!delivered)
         flow->next_serial = expected;

@@ -130,7 +130,7 @@ static void dequeue(SwGate *gate, SwRun *run, SwBand band)
         return;
     } else if (!sw_backlog_push(backlog,
                                 (SwPlacement){ &flow->queue, SW_BAND_QUARANTINE, run->memory_only,
-                                               run->service },
+                                               .service = run->service },
                                 record, record->notice ? NULL : &frame, sw_flow_time(gate->now))) {
         sw_drop_stored(gate, record, SW_REASON_SPOOL_FULL, true);
     }

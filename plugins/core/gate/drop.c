@@ -6,8 +6,17 @@
 
 #include <string.h>
 
-static void refuse(SwGate *gate, SwFlow *flow, SwReason reason)
+/* `headers` is NULL if the frame does not show its flow. */
+static void refuse(SwGate *gate, SwFlow *flow, const SwFrame *frame, const SwHeaders *headers,
+                   SwReason reason)
 {
+    const SwTime timestamp = frame->origin.timestamp;
+
+    sw_enter_gap(gate, &(SwGap){ headers ? sw_hosts_of(&headers->tuple, flow->client)
+                                         : (SwHosts){ .ip_version = 0 },
+                                 (uint8_t)reason, .refused = 1, .start = timestamp, timestamp });
+    if (headers)
+        sw_flow_events_refusal(&gate->events, flow, frame, headers, reason, gate->now);
     gate->counts.flows_cut -= flow->cut != 0;
     gate->counts.flows_refused++;
     flow->cut = SW_BOTH_SIDES;
@@ -43,17 +52,14 @@ void sw_drop_arrival(SwGate *gate, const SwArrival *arrival, const SwVerdict *ve
     const unsigned before = flow ? flow->cut : 0;
     SwRecord record = arrival->record;
 
-    if (flow && !flow->cut && sw_flow_is_new(flow)) {
-        refuse(gate, flow, verdict->reason);
-        sw_flow_events_refusal(&gate->events, flow, arrival->frame, headers, verdict->reason,
-                               gate->now);
-    }
+    if (flow && !flow->cut && sw_flow_is_new(flow))
+        refuse(gate, flow, arrival->frame, headers, verdict->reason);
     if (arrival->bystander) {
         record.generation = arrival->bystander->generation;
         record.depth = arrival->bystander->depth;
     }
     sw_account_drop(gate, arrival->flow ? arrival->flow : arrival->bystander, &record,
-                    arrival->frame, verdict->reason);
+                    arrival->frame, headers, verdict->reason);
     if (!flow)
         return;
     cut(gate, flow, verdict->sides);
@@ -95,18 +101,16 @@ void sw_drop_stored(SwGate *gate, const SwRecord *record, SwReason reason, bool 
     SwHeaders headers;
 
     if (!record->notice && sw_is_current(flow, record)) {
-        if (whole && !flow->known && !flow->refused) {
-            refuse(gate, flow, reason);
-            if (sw_parse(&frame, &gate->config->parse, &headers))
-                sw_flow_events_refusal(&gate->events, flow, &frame, &headers, reason, gate->now);
-        }
+        if (whole && !flow->known && !flow->refused)
+            refuse(gate, flow, &frame,
+                   sw_parse(&frame, &gate->config->parse, &headers) ? &headers : NULL, reason);
         if (flow->refused)
             sw_flow_events_packet(&gate->events, flow, &frame);
         cut(gate, flow, record->payload > 0 || !flow->cut ? 1U << record->side : 0);
         flow->lead_dropped |= (record->flags & SW_RECORD_FRAGMENT) != 0;
     }
     if (!record->notice) {
-        sw_account_drop(gate, flow, record, &frame, reason);
+        sw_account_drop(gate, flow, record, &frame, NULL, reason);
         sw_release_tunnels(gate, record, &frame);
         sw_control_note_drop(&gate->control, reason, gate->now);
     }
@@ -117,13 +121,6 @@ void sw_drop_unread(SwGate *gate, SwRun *run, SwReason reason)
 {
     const SwRun gone = *run;
     const SwAmount amount = sw_run_amount(run);
-    const SwLoss loss = {
-        { { gone.packets[0], gone.bytes[0] }, { gone.packets[1], gone.bytes[1] } },
-        gone.payload,
-        gone.depth,
-        reason,
-        .any = true,
-    };
 
     sw_run_remove(&gate->backlog, run);
     if (reason == SW_REASON_DISK_FAULT) {
@@ -132,6 +129,7 @@ void sw_drop_unread(SwGate *gate, SwRun *run, SwReason reason)
         sw_count_discards(gate, amount, reason);
         sw_control_note_drop(&gate->control, reason, gate->now);
     }
+    sw_report_run(gate, &gone, reason);
     if (!gone.simple) {
         gate->unread_losses++;
         return;
@@ -139,8 +137,6 @@ void sw_drop_unread(SwGate *gate, SwRun *run, SwReason reason)
 
     SwFlow *flow = sw_flow_at(&gate->table, gone.slot);
     flow->waiting -= gone.records;
-    if (amount.packets > 0 && (flow->known || !flow->refused))
-        sw_enter_loss(gate, flow, &loss, gone.latest);
     if (amount.packets > 0 && reason != SW_REASON_DISK_FAULT && flow->generation == gone.generation)
         cut(gate, flow, gone.bytes[1] > gone.bytes[0] ? 2 : 1);
     end_wait(gate, flow, gone.latest, amount.packets == 0);

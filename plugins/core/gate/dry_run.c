@@ -15,6 +15,7 @@ static void start(SwGate *gate)
     const SwShared *shared = gate->setup.shared;
 
     gate->setup.host.offload = NULL;
+    gate->setup.host.report_gaps = NULL;
     gate->events.no_refusals = true;
     sw_control_time_until(&gate->control, SW_NEVER);
     gate->model.memory = (double)shared->memory_share;

@@ -5,6 +5,7 @@
 
 #include "core/base/loss.h"
 #include "core/flow/flow.h"
+#include "core/flow/gaps.h"
 
 /* Advice travels with a packet. */
 enum {
@@ -82,6 +83,8 @@ typedef struct {
     void (*report)(void *context, const SwFlowEvent *event);
     /* Optional: asks the host to discard the flow of the packet being admitted. See offload.h. */
     bool (*offload)(void *context, const struct SwOffload *request);
+    /* Optional. False if it could not be sent. */
+    bool (*report_gaps)(void *context, const SwGapBatch *batch);
 } SwHost;
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/enqueue.h"
 
+#include "core/gate/context.h"
 #include "core/gate/quarantine.h"
 
 /* A flow that is still one-sided after this many packets is classed by that side alone. */
@@ -77,8 +78,7 @@ static SwPlacement place(SwGate *gate, const SwArrival *arrival, SwBand band)
     return place_in_flow(gate, flow, band);
 }
 
-/* While it is not known whether a packet is of a class that is kept off disks, it is kept off. */
-static bool stays_in_memory(const SwGate *gate, const SwFlow *flow)
+bool sw_stays_in_memory(const SwGate *gate, const SwFlow *flow)
 {
     if (flow && (flow->memory_only || flow->spoke == 3 || flow->packets > UNANSWERED_PACKETS))
         return flow->memory_only;
@@ -113,8 +113,11 @@ static bool may_go_now(const SwGate *gate, const SwFlow *flow, SwPlacement to, b
 /* The engine holds every flow that it has a part of, and for which something waits. */
 static void count_waiting(SwGate *gate, SwFlow *flow)
 {
-    if (flow && flow->waiting++ == 0)
-        sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_HOLD });
+    if (!flow || flow->waiting++ > 0)
+        return;
+    sw_notify(gate, flow, (SwNotice){ .flags = SW_NOTICE_HOLD });
+    if (gate->context && flow->known)
+        sw_context_note_wait(gate, flow);
 }
 
 static bool push(SwGate *gate, SwFlow *flow, SwPlacement to, SwRecord record, const SwFrame *frame)
@@ -123,7 +126,7 @@ static bool push(SwGate *gate, SwFlow *flow, SwPlacement to, SwRecord record, co
 
     if (sw_find_tunnels(gate, &record, frame, tunnels) && (tunnels[0] || tunnels[1]))
         record.flags |= SW_RECORD_HOLDS_TUNNELS;
-    to.memory_only = stays_in_memory(gate, flow);
+    to.memory_only = sw_stays_in_memory(gate, flow);
     if (!sw_backlog_push(&gate->backlog, to, &record, frame, sw_flow_time(gate->now)))
         return false;
     count_waiting(gate, flow);
@@ -149,8 +152,8 @@ bool sw_enqueue(SwGate *gate, const SwArrival *arrival, SwBand band)
     }
     if ((flow && !flow->known) || (record.flags & SW_RECORD_STRAY))
         record.flags |= SW_RECORD_EXPENDABLE;
-    if (gate->setup.shared->disk && label->parsed)
-        record.key = sw_flow_key(&label->headers.tuple);
+    to.tuple = &label->headers.tuple;
+    to.client = flow && flow->client;
     to.service = service_of(&label->headers.tuple);
     if (!flow)
         record.home = label->parsed ? queue_by_hash(label->hash) : 0;

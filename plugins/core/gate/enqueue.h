@@ -14,4 +14,7 @@ bool sw_enqueue(SwGate *gate, const SwArrival *arrival, SwBand band);
  */
 void sw_enqueue_cut(SwGate *gate, SwFlow *flow, SwTime timestamp, bool at_once);
 
+/* While it is not known whether a packet is of a class that is kept off disks, it is kept off. */
+bool sw_stays_in_memory(const SwGate *gate, const SwFlow *flow);
+
 #endif

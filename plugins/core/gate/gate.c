@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A gate's life: set-up, the periodic look at its load, and shutdown. */
+#include "core/gate/context.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
 #include "core/gate/suspects.h"
+#include "core/gate/tap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define INTERVAL (20 * SW_MS)
+/* So a full table is reported within a second. */
+#define GAPS_A_TICK (2 * SW_GAPS_A_BATCH)
 /* Few flows have losses to report at one time, so accounts take only this part of the memory. */
 #define ACCOUNT_PARTS 16
 
@@ -33,7 +37,9 @@ static bool init_tracking(SwGate *gate)
         memory /= 4;
     }
     const uint64_t for_accounts = memory / ACCOUNT_PARTS;
-    return sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.shared->key) &&
+    gate->gaps = sw_map(sizeof(*gate->gaps), sw_gate_is_live(gate));
+    return gate->gaps &&
+           sw_labeller_init(&gate->labeller, &config->parse, &gate->setup.shared->key) &&
            sw_flow_table_init(&gate->table, memory - for_accounts, config->idle,
                               sw_gate_is_live(gate)) &&
            sw_accounts_init(&gate->accounts,
@@ -104,13 +110,15 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         gate->config = setup->shared->config;
         gate->by_flow = sw_config_has(gate->config, SW_BY_FLOW);
         gate->now = gate->interval_start = gate->top_flows.since = now;
+        gate->top_flows.causes = setup->shared->causes;
         gate->events.host = &gate->setup.host;
         gate->executor = gate->config->dry_run ? &sw_executor_dry : &sw_executor_real;
         sw_control_init(&gate->control, gate->config);
         if (gate->executor->start)
             gate->executor->start(gate);
         gate->idle = is_idle(gate);
-        if (init_tracking(gate) && init_backlog(gate) && sw_suspects_init(gate))
+        if (init_tracking(gate) && init_backlog(gate) && sw_suspects_init(gate) &&
+            sw_context_init(gate) && sw_tap_init(gate))
             return gate;
         sw_gate_destroy(gate);
     }
@@ -120,6 +128,9 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 
 void sw_gate_destroy(SwGate *gate)
 {
+    sw_tap_free(gate);
+    sw_context_free(gate);
+    sw_unmap(gate->gaps, sizeof(*gate->gaps));
     sw_suspects_free(gate);
     sw_backlog_free(&gate->backlog);
     sw_accounts_free(&gate->accounts);
@@ -168,6 +179,12 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     sw_flow_events_flush(&gate->events, now);
     sw_settle_losses(gate);
     sw_report_losses(gate);
+    if (gate->gaps->used > 0 && now >= gate->gaps_due && sw_report_gaps(gate, GAPS_A_TICK))
+        gate->gaps_due = now + gate->config->gap_interval;
+    if (gate->context)
+        sw_context_tick(gate, false);
+    if (gate->tap)
+        sw_tap_tick(gate, false);
     return true;
 }
 
@@ -216,20 +233,6 @@ void sw_gate_unplug(SwGate *gate)
     gate->backlog.eager = sw_gate_is_live(gate);
     if (gate->setup.shared->disk)
         sw_disk_hurry(gate->setup.shared->disk);
-}
-
-bool sw_gate_save(SwGate *gate, SwTime now, bool give_up)
-{
-    if (gate->setup.shared->disk)
-        sw_disk_hurry(gate->setup.shared->disk);
-    if (!sw_writeback_save(&gate->backlog, now) && !give_up)
-        return false;
-
-    const SwAmount lost = sw_writeback_abandon(&gate->backlog);
-    sw_amount_add(&gate->counts.lost, lost.packets, lost.bytes);
-    sw_flow_events_flush(&gate->events, SW_NEVER);
-    sw_report_all_losses(gate);
-    return true;
 }
 
 SwStats sw_gate_stats(const SwGate *gate)

@@ -12,6 +12,7 @@
 #ifndef SW_GATE_H
 #define SW_GATE_H
 
+#include "core/archive/archive.h"
 #include "core/gate/commands.h"
 #include "core/gate/engine.h"
 #include "core/gate/stats.h"
@@ -31,6 +32,8 @@ typedef struct {
     const SwConfig *config;
     SwHashKey key;
     SwDisk *disk;              /* or NULL */
+    SwArchive *archive;        /* or NULL */
+    SwCauses *causes;          /* or NULL */
     SwEngineFill *engine_fill; /* or NULL */
     SwTriageShared *triage;    /* or NULL */
     int64_t (*clock_ns)(void); /* to time a sample of scans; or NULL */
@@ -104,7 +107,11 @@ bool sw_gate_is_crowded(const SwGate *gate);
 /* The input has ended. All that waits may now be served; a live gate stores it first. */
 void sw_gate_unplug(SwGate *gate);
 
-/* Saves the backlog at shutdown. Call until it returns true, or with `give_up`. */
+/*
+ * For shutdown: call until they return true, or with `give_up`. The first only stores the backlog.
+ * The second does that too, and then reports what is saved and what is lost.
+ */
+bool sw_gate_store(SwGate *gate, SwTime now);
 bool sw_gate_save(SwGate *gate, SwTime now, bool give_up);
 
 SwStats sw_gate_stats(const SwGate *gate);

@@ -36,10 +36,11 @@ static SwOffloadPath path_of(SwGate *gate, const SwFlow *flow, const SwFrame *fr
     };
 }
 
-/* What the host discards, triage cannot scan. */
+/* What the host discards, triage cannot scan and the archive cannot keep. */
 static bool is_of_interest(const SwGate *gate, const SwFlow *flow)
 {
-    return flow->promoted || (gate->control.now.triage && sw_triage_wants(&gate->triage, flow));
+    return (gate->tap && !flow->memory_only) || flow->promoted ||
+           (gate->control.now.triage && sw_triage_wants(&gate->triage, flow));
 }
 
 void sw_offer_offload(SwGate *gate, SwFlow *flow, const SwFrame *frame, const SwHeaders *headers,
@@ -119,6 +120,10 @@ bool sw_offload_report(SwGate *gate, const SwOffload *offload, const SwOffloaded
         sw_amount_add(&gate->counts.seen, amount.packets, amount.bytes);
         sw_amount_add(&gate->counts.offloaded, amount.packets, amount.bytes);
         sw_count_discards(gate, amount, offload->reason);
+        sw_enter_gap(gate,
+                     &(SwGap){ sw_hosts_of(&dropped->tuple, flow && flow->client), offload->reason,
+                               .amount = amount, dropped->timestamp, dropped->timestamp });
+        gate->counts.archive.withheld += gate->tap ? amount.packets : 0;
         enter_losses(gate, flow, offload, side, dropped);
         wanted = wanted && stays_cut(gate, flow, side, &dropped->sides[side]);
     }

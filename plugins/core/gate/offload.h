@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     SwOffloadedSide sides[2];
     SwTime timestamp; /* of the latest packet */
+    SwTuple tuple;
 } SwOffloaded;
 
 /* Returns false if the flow should no longer be discarded. */

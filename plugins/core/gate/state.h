@@ -54,6 +54,7 @@ struct SwGate {
     bool strained;
     bool input_ended;
     SwTime latest_timestamp;
+    uint32_t arrivals; /* that have had a record */
 
     /* For evict.c. */
     SwTime drop_until;       /* the operator's command, as of the latest tick */
@@ -71,6 +72,18 @@ struct SwGate {
     uint64_t capture_drops;
     double drop_share;
     SwTime next_seal;
+
+    /* For account.c. */
+    SwGaps *gaps;
+    SwTime gaps_due;
+
+    /* For shutdown.c. */
+    bool stored;
+    SwRun *reported[SW_BANDS]; /* the latest saved run of each */
+    uint32_t settled_slots;
+
+    struct SwContext *context; /* or NULL */
+    struct SwTap *tap;         /* or NULL */
 
     /* For dry_run.c. */
     SwModel model;
@@ -95,7 +108,8 @@ typedef struct {
     SwRecord record;
     SwFlow *flow;      /* or NULL */
     SwFlow *bystander; /* a flow that the engine counts it to, but that it does not cut; or NULL */
-    bool extends;      /* see SwPosition */
+    SwPosition position; /* in that flow */
+    bool extends;        /* see SwPosition */
     bool hurry;
 } SwArrival;
 

@@ -29,6 +29,11 @@ typedef struct {
     uint64_t memory_used;
     uint64_t engine_ns; /* spent on inspection */
     SwTriageCounts triage;
+    struct {
+        uint64_t packets;
+        uint64_t skipped;
+        uint64_t withheld;
+    } archive;
 } SwCounts;
 
 /* Over several gates, the worst value stands. */

@@ -186,6 +186,9 @@ bool sw_check_suspect(SwGate *gate, const SwSubject *subject, const SwVerdict *v
                 : SW_BAND_SUSPECT;
     if (!least_weight_for(gate, *band, &least) || !scan(gate, subject, least, verdict->discard))
         return false;
+    if (gate->tap && !flow->promoted)
+        sw_archive_mark(gate->setup.shared->archive, sw_flow_key(&subject->headers->tuple),
+                        SW_KEPT_SUSPECT);
     promote(gate, flow, *band);
     return true;
 }

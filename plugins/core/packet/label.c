@@ -3,6 +3,7 @@
 
 #include <isa-l/crc.h>
 #include <netinet/in.h>
+#include <nettle/sha1.h>
 #include <stdlib.h>
 
 bool sw_labeller_init(SwLabeller *labeller, const SwParseOptions *options, const SwHashKey *secret)
@@ -30,6 +31,25 @@ uint32_t sw_flow_key(const SwTuple *tuple)
     if (sw_tuple_has_ports(tuple))
         memcpy(named.ports, tuple->port, sizeof(named.ports));
     return crc32_gzip_refl(0, (const uint8_t *)&named, sizeof(named));
+}
+
+/* As Suricata has it, where ICMP's types stand in for ports and other protocols have ports of 0. */
+uint64_t sw_community_id(const SwTuple *tuple, uint16_t seed)
+{
+    const bool ports = tuple->protocol != IPPROTO_ESP;
+    const uint16_t words[] = { htons(seed), htons((uint16_t)(tuple->protocol << 8)),
+                               htons(ports ? tuple->port[0] : 0),
+                               htons(ports ? tuple->port[1] : 0) };
+    struct sha1_ctx hash;
+    uint64_t start;
+
+    sha1_init(&hash);
+    sha1_update(&hash, sizeof(words[0]), (const uint8_t *)words);
+    for (int side = 0; side < 2; side++)
+        sha1_update(&hash, tuple->ip_version == 6 ? 16 : 4, tuple->address[side]);
+    sha1_update(&hash, sizeof(words) - sizeof(words[0]), (const uint8_t *)&words[1]);
+    sha1_digest(&hash, sizeof(start), (uint8_t *)&start);
+    return start;
 }
 
 SW_RARE static void join_datagram(SwLabeller *labeller, const SwFrame *frame, SwLabel *label)

@@ -34,6 +34,9 @@ void sw_labeller_free(SwLabeller *labeller);
 /* Unlike the hash, it is the same in every run, and names the flow on disk. */
 uint32_t sw_flow_key(const SwTuple *tuple);
 
+/* The first 8 bytes of the hash in the flow's Community ID. */
+uint64_t sw_community_id(const SwTuple *tuple, uint16_t seed);
+
 void sw_label(SwLabeller *labeller, const SwFrame *frame, SwLabel *label);
 
 #endif

@@ -10,6 +10,7 @@
 #include "core/packet/frame.h"
 
 #include <netinet/in.h>
+#include <string.h>
 
 enum { SW_TCP_FIN = 0x01, SW_TCP_SYN = 0x02, SW_TCP_RST = 0x04, SW_TCP_ACK = 0x10 };
 
@@ -34,6 +35,21 @@ static inline bool sw_tuple_has_ports(const SwTuple *tuple)
 {
     return tuple->protocol == IPPROTO_TCP || tuple->protocol == IPPROTO_UDP ||
            tuple->protocol == IPPROTO_SCTP;
+}
+
+/* The client and the server. An address that is all zero is not known. */
+typedef struct {
+    uint8_t address[2][16];
+    uint8_t ip_version; /* 0 if neither is */
+} SwHosts;
+
+static inline SwHosts sw_hosts_of(const SwTuple *tuple, unsigned client)
+{
+    SwHosts hosts = { .ip_version = tuple->ip_version };
+
+    memcpy(hosts.address[0], tuple->address[client], sizeof(hosts.address[0]));
+    memcpy(hosts.address[1], tuple->address[!client], sizeof(hosts.address[1]));
+    return hosts;
 }
 
 typedef struct {

@@ -20,6 +20,7 @@ SwConfig sw_config_defaults(void)
         .target_delay = 250 * SW_MS,
         .max_delay = 600 * SW_SECOND,
         .drain_timeout = 30 * SW_SECOND,
+        .gap_interval = 5 * SW_SECOND,
         .discard = { .floor = 10, .window = 100 * SW_MS },
         /* The gains are the paper's. They apply once the operator sets any one of them. */
         .sample = { .constant = 1100000, .kp = 3333335, .ki = 0.00093, .kd = 1500, .target = 0.25 },
@@ -35,7 +36,9 @@ SwConfig sw_config_defaults(void)
             .reserve = SW_AUTO_RESERVE,
             .write_rate = SW_NO_LIMIT,
             .retention = 86400 * SW_SECOND,
+            .context = 128 * SW_KB, /* Suricata inspects 100 kB of an HTTP body by default */
         },
+        .archive = { .max_size = 10 * SW_GB, .max_age = SW_SECOND * 86400 * 30 },
     };
 }
 

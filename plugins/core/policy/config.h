@@ -3,6 +3,7 @@
 #ifndef SW_CONFIG_H
 #define SW_CONFIG_H
 
+#include "core/archive/config.h"
 #include "core/base/loss.h"
 #include "core/flow/table.h"
 #include "core/packet/classes.h"
@@ -58,6 +59,7 @@ typedef struct {
     SwTime target_delay;
     SwTime max_delay;
     SwTime drain_timeout;
+    SwTime gap_interval;
     SwDiscardParams discard;
     SwSampleParams sample;
     SwCostlyParams costly;
@@ -73,6 +75,7 @@ typedef struct {
     uint64_t flow_memory;
     uint64_t spool_memory;
     SwDiskConfig disk;
+    SwArchiveConfig archive;
 } SwConfig;
 
 SwConfig sw_config_defaults(void);

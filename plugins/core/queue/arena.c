@@ -236,6 +236,16 @@ void sw_chain_consume(SwCells *cells, SwChain *chain, size_t size)
         return_batch(cells);
 }
 
+SwChain sw_chain_after(const SwCells *cells, SwChain chain, size_t size)
+{
+    size_t at = chain.read_at + size;
+
+    for (; at >= SW_CELL_SIZE; at -= SW_CELL_SIZE)
+        chain.head = cells->arena->next[chain.head];
+    chain.read_at = (uint16_t)at;
+    return chain;
+}
+
 void sw_chain_prefetch(const SwCells *cells, const SwChain *chain)
 {
     uint32_t cell = chain->head;

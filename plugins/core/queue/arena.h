@@ -66,6 +66,9 @@ void sw_chain_write(SwCells *cells, SwChain *chain, const void *data, size_t siz
 /* Copies the first bytes, and leaves them queued. */
 void sw_chain_read(const SwCells *cells, const SwChain *chain, void *data, size_t size);
 void sw_chain_consume(SwCells *cells, SwChain *chain, size_t size);
+
+/* The same chain without its first bytes, for reading only. It must have more than those. */
+SwChain sw_chain_after(const SwCells *cells, SwChain chain, size_t size);
 void sw_chain_prefetch(const SwCells *cells, const SwChain *chain);
 
 #endif

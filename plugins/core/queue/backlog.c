@@ -355,19 +355,25 @@ static SwBand band_in_order(SwBacklog *backlog, SwPlacement to, uint32_t now_ms)
     return band;
 }
 
-static void append(SwBacklog *backlog, SwRun *run, const SwRecord *record, const SwFrame *frame)
+void sw_backlog_copy(SwBacklog *backlog, SwCells *cells, SwChain *chain, const SwRecord *record,
+                     const SwFrame *frame)
 {
     static const uint8_t padding[8];
-    SwRecord ordered = *record;
 
-    ordered.order = backlog->next_order++;
-    sw_chain_write(&backlog->cells, &run->chain, &ordered, sizeof(ordered));
-    if (frame && frame->vlan_tci != 0)
+    sw_chain_write(cells, chain, record, sizeof(*record));
+    if (!frame)
+        return;
+    if (frame->vlan_tci != 0)
         sw_frame_copy(frame, backlog->scratch, record->length);
+    sw_chain_write(cells, chain, frame->vlan_tci != 0 ? backlog->scratch : frame->data,
+                   record->length);
+    sw_chain_write(cells, chain, padding, -record->length & 7);
+}
+
+static void append(SwBacklog *backlog, SwRun *run, const SwRecord *record, const SwFrame *frame)
+{
+    sw_backlog_copy(backlog, &backlog->cells, &run->chain, record, frame);
     if (frame) {
-        sw_chain_write(&backlog->cells, &run->chain,
-                       frame->vlan_tci != 0 ? backlog->scratch : frame->data, record->length);
-        sw_chain_write(&backlog->cells, &run->chain, padding, -record->length & 7);
         run->earliest = SW_MIN(run->earliest, record->origin.timestamp);
         run->latest = SW_MAX(run->latest, record->origin.timestamp);
         run->key = run->key == record->key ? run->key : 0;
@@ -394,9 +400,12 @@ bool sw_backlog_push(SwBacklog *backlog, SwPlacement to, const SwRecord *record,
     SwRun *run = sw_queue_last(backlog, *to.queue);
     if (!run || !takes(backlog, run, to, record, now_ms))
         run = open_run(backlog, to, record, now_ms);
-    if (run)
-        append(backlog, run, record, frame);
-    return run != NULL;
+    if (!run)
+        return false;
+    if (run->hosts.ip_version == 0 && to.tuple)
+        run->hosts = sw_hosts_of(to.tuple, to.client);
+    append(backlog, run, record, frame);
+    return true;
 }
 
 const SwRecord *sw_run_peek(SwBacklog *backlog, const SwRun *run)
@@ -414,6 +423,7 @@ static void consume(SwBacklog *backlog, SwRun *run, const SwRecord *record)
 {
     count_out(backlog, run, record);
     if (run->block) {
+        sw_block_note_gone(&backlog->blocks, run, sw_record_size(record));
         run->offset += sw_record_size(record);
         run->block->stale = true;
     } else {
@@ -424,6 +434,7 @@ static void consume(SwBacklog *backlog, SwRun *run, const SwRecord *record)
 void sw_run_remove(SwBacklog *backlog, SwRun *run)
 {
     if (run->block) {
+        sw_block_note_gone(&backlog->blocks, run, run->size);
         sw_block_remove(&backlog->blocks, run->block, run);
     } else {
         if (run->size > 0)

@@ -13,9 +13,7 @@
 
 #include "core/queue/block.h"
 
-/* A block must hold the largest record, and a gate needs the memory of a dozen. */
-#define SW_MIN_BLOCK_SIZE   (68 * SW_KB)
-#define SW_MAX_RECORD_SIZE  (SW_MIN_BLOCK_SIZE - sizeof(SwBlockHeader) - sizeof(SwIndexEntry))
+/* A gate needs the memory of a dozen blocks. */
 #define SW_MIN_SPOOL_MEMORY (12 * SW_MIN_BLOCK_SIZE)
 
 typedef struct {
@@ -52,7 +50,6 @@ typedef struct {
     uint32_t run_ms;
     SwBandList bands[SW_BANDS];
     unsigned occupied; /* a bit for each band that holds anything */
-    uint32_t next_order;
     uint32_t next_run;
     uint32_t first_open; /* the runs before this number are sealed */
     SwRun *sweep;        /* the next that sw_backlog_sweep() gives, in the list `sweep_list` */
@@ -70,7 +67,9 @@ typedef struct {
     SwQueue *queue;
     SwBand band;
     bool memory_only;
-    uint8_t service; /* alike for flows that the same parser and rules will inspect */
+    uint8_t service;      /* alike for flows that the same parser and rules will inspect */
+    uint8_t client;       /* index into the tuple */
+    const SwTuple *tuple; /* or NULL */
 } SwPlacement;
 
 /* The backlog points into itself, so it must not move afterwards. */
@@ -83,6 +82,10 @@ void sw_backlog_free(SwBacklog *backlog);
  */
 bool sw_backlog_push(SwBacklog *backlog, SwPlacement to, const SwRecord *record,
                      const SwFrame *frame, uint32_t now_ms);
+
+/* Writes a record to any chain, whose cells must have been reserved. */
+void sw_backlog_copy(SwBacklog *backlog, SwCells *cells, SwChain *chain, const SwRecord *record,
+                     const SwFrame *frame);
 
 /* No run that exists takes another record. */
 void sw_backlog_seal(SwBacklog *backlog);

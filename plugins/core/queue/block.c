@@ -3,24 +3,39 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 
 #define RETRY_AFTER (100 * SW_MS)
 
+#define JOURNAL_BLOCK_SIZE (256 * SW_KB)
+#define JOURNAL_BUFFERS    4
+
+static void submit_to_disk(void *disk, SwDiskJob *job)
+{
+    sw_disk_submit(disk, job);
+}
+
 bool sw_blocks_init(SwBlocks *blocks, const SwBlocksConfig *config, uint32_t most)
 {
+    const SwJournalConfig journal = {
+        submit_to_disk,    config->disk,
+        config->interface, SW_MIN(config->block_size, JOURNAL_BLOCK_SIZE),
+        JOURNAL_BUFFERS,   config->synchronous ? SW_WAIT_FOR_WRITE : SW_WAIT_NEVER
+    };
+
     *blocks = (SwBlocks){ .config = *config };
     TAILQ_INIT(&blocks->buffered);
     return !config->disk ||
            (sw_pool_init(&blocks->buffers, config->block_size, config->buffers, config->prefault) &&
-            sw_pool_init(&blocks->blocks, sizeof(SwBlock), most, false));
+            sw_pool_init(&blocks->blocks, sizeof(SwBlock), most, false) &&
+            sw_journal_init(&blocks->journal, &journal));
 }
 
 void sw_blocks_free(SwBlocks *blocks)
 {
     sw_pool_free(&blocks->buffers);
     sw_pool_free(&blocks->blocks);
+    sw_journal_free(&blocks->journal);
 }
 
 static void submit(SwBlocks *blocks, SwBlock *block, SwDiskAction action)
@@ -128,12 +143,9 @@ void sw_block_write(SwBlocks *blocks, SwBlock *block)
 {
     SwBlockHeader *header = (SwBlockHeader *)block->data;
 
-    *header = (SwBlockHeader){
-        .index = sizeof(*header),
-        .band = TAILQ_FIRST(&block->runs)->band,
-        .earliest = SW_NEVER,
-    };
-    (void)snprintf(header->interface, sizeof(header->interface), "%s", blocks->config.interface);
+    sw_block_begin(header, blocks->config.interface);
+    header->band = TAILQ_FIRST(&block->runs)->band;
+    header->stamp = block->stamp = sw_disk_stamp(blocks->config.disk);
     lay_out(block, header);
     block->stale = false;
     block->readable |= !blocks->config.through_disk;
@@ -153,6 +165,22 @@ bool sw_block_fetch(SwBlocks *blocks, SwBlock *block, bool now)
     give_buffer(blocks, block);
     submit(blocks, block, SW_DISK_READ);
     return true;
+}
+
+void sw_block_note_gone(SwBlocks *blocks, const SwRun *run, uint32_t size)
+{
+    SwRecord *last = blocks->journal.last;
+
+    if (last && last->notice && last->origin.number == run->block->stamp &&
+        last->wire_length == run->offset)
+        last->wire_length += size;
+    else if (size > 0)
+        sw_journal_add(&blocks->journal,
+                       &(SwRecord){ .order = run->offset,
+                                    .origin = { run->earliest, .number = run->block->stamp },
+                                    .wire_length = run->offset + size,
+                                    .payload = SW_NOTE_GONE,
+                                    .notice = true });
 }
 
 void sw_block_remove(SwBlocks *blocks, SwBlock *block, SwRun *run)

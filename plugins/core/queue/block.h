@@ -12,12 +12,14 @@
 #include "core/base/pool.h"
 #include "core/queue/run.h"
 #include "core/store/disk.h"
+#include "core/store/journal.h"
 
 typedef struct SwBlock {
     SwDiskJob job;
     TAILQ_ENTRY(SwBlock) in_buffered;
     struct SwRuns runs; /* by offset */
     uint8_t *data;      /* NULL while it is only on disk */
+    uint64_t stamp;
     bool readable;
     bool stored;
     bool dirty;     /* `data` has yet to be written */
@@ -44,6 +46,7 @@ typedef struct {
     TAILQ_HEAD(, SwBlock) buffered; /* the one that got its buffer first, first */
     SwSegment *appenders[SW_BANDS]; /* the disk thread's */
     SwMpscList replies;
+    SwJournal journal; /* for the context, and for notes of what has left a block */
     uint32_t jobs_out;
     uint32_t dirty;
     SwTime retry_at; /* after a write failed; or 0 */
@@ -70,6 +73,9 @@ void sw_block_write(SwBlocks *blocks, SwBlock *block);
 
 /* Starts to read it. With `now`, it may take another block's buffer. False if it found none. */
 bool sw_block_fetch(SwBlocks *blocks, SwBlock *block, bool now);
+
+/* Notes that the run's next bytes leave its block, so that a replay after a crash skips them. */
+void sw_block_note_gone(SwBlocks *blocks, const SwRun *run, uint32_t size);
 
 /* The block goes with its last run. */
 void sw_block_remove(SwBlocks *blocks, SwBlock *block, SwRun *run);

@@ -9,6 +9,7 @@
 #define SW_RUN_H
 
 #include "core/base/band.h"
+#include "core/packet/parse.h"
 #include "core/queue/arena.h"
 #include "core/store/format.h"
 
@@ -43,6 +44,7 @@ typedef struct SwRun {
     uint32_t key; /* 0 if its records differ in that */
     uint32_t slot;
     uint8_t generation;
+    SwHosts hosts;
 
     uint8_t band;
     uint8_t service;     /* see SwPlacement */

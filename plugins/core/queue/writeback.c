@@ -74,7 +74,7 @@ static bool fills_half_a_block(const SwBacklog *backlog, const SwRun *run)
 
 static void page_out(SwBacklog *backlog, struct SwRuns *runs)
 {
-    const uint32_t block_size = backlog->blocks.config.block_size;
+    const uint32_t block_size = backlog->blocks.config.block_size - SW_BLOCK_TRAILER;
     SwRun *run;
 
     while (sw_blocks_can_write(&backlog->blocks) && (run = TAILQ_FIRST(runs)) &&
@@ -170,20 +170,4 @@ bool sw_writeback_save(SwBacklog *backlog, SwTime now)
     for (SwBand band = 0; band < SW_BANDS && blocks->jobs_out == 0; band++)
         rewrite_stale(backlog, &backlog->bands[band]);
     return blocks->jobs_out == 0;
-}
-
-SwAmount sw_writeback_abandon(SwBacklog *backlog)
-{
-    SwAmount lost = { 0 };
-
-    for (SwBand band = 0; band < SW_BANDS; band++) {
-        for (SwRun *run = sw_band_front(backlog, band), *next; run; run = next) {
-            next = TAILQ_NEXT(run, in_band);
-            if (run->block && run->block->stored && !run->block->damaged)
-                continue;
-            sw_amount_add(&lost, sw_run_amount(run).packets, sw_run_amount(run).bytes);
-            sw_run_remove(backlog, run);
-        }
-    }
-    return lost;
 }

@@ -28,7 +28,4 @@ SwRunState sw_run_fetch(SwBacklog *backlog, const SwRun *run);
  */
 bool sw_writeback_save(SwBacklog *backlog, SwTime now);
 
-/* Removes the runs that the disk does not have, and returns their sum. */
-SwAmount sw_writeback_abandon(SwBacklog *backlog);
-
 #endif

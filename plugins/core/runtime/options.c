@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define AT(field) offsetof(SwConfig, field)
@@ -47,6 +48,12 @@ const SwOption sw_options[] = {
     { "spool.reserve",      AT(disk.reserve),      { SW_VALUE_SIZE, .unlimited = "auto" } },
     { "spool.write-rate",   AT(disk.write_rate),   { SW_VALUE_SIZE, .low = 64 * SW_KB, .unlimited = "none" } },
     { "spool.retention",    AT(disk.retention),    { .kind = SW_VALUE_DURATION } },
+    { "spool.context",      AT(disk.context),      { SW_VALUE_SIZE, .high = 64 * SW_MB } },
+    { "spool.key-file",     AT(disk.key_file),     { .kind = SW_VALUE_TEXT } },
+    { "archive.directory",  AT(archive.directory), { .kind = SW_VALUE_TEXT } },
+    { "archive.max-size",   AT(archive.max_size),  { SW_VALUE_SIZE, .low = SW_MB } },
+    { "archive.max-age",    AT(archive.max_age),   { SW_VALUE_DURATION, .low = SW_SECOND } },
+    { "gaps.interval",      AT(gap_interval),      { SW_VALUE_DURATION, .low = SW_SECOND, .high = 3600 * SW_SECOND } },
     { "debug.defer",        AT(forced_defer),      { SW_VALUE_CHOICE, .choices = sw_forced_defer_names } },
     { "debug.engine-rate",  AT(engine_rate),       { SW_VALUE_COUNT, .low = 1, .high = 1e8, .unlimited = "none" } },
     { 0 },
@@ -84,9 +91,19 @@ void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void 
         cutoff->bytes = SW_NO_LIMIT;
 }
 
+static bool is_same_folder(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error)
 {
     const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    SwError cause;
 
     sw_options_settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
     config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
@@ -106,5 +123,10 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
         return sw_fail(error, "quarantine.low: must not exceed quarantine.high");
     if (config->dry_run && config->forced_defer != SW_DEFER_NONE)
         return sw_fail(error, "debug.defer: must be none in a dry run, which defers nothing");
+    if (config->archive.directory && config->disk.directory &&
+        is_same_folder(config->archive.directory, config->disk.directory))
+        return sw_fail(error, "archive.directory: must not be the spool's folder");
+    if (config->disk.key_file && !sw_key_load(&config->disk.key, config->disk.key_file, &cause))
+        return sw_fail(error, "spool.key-file: %s", cause.text);
     return true;
 }

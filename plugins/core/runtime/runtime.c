@@ -13,7 +13,9 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
     SwShared *shared = &runtime->shared;
 
     *runtime = (SwRuntime){ .shared.config = config,
+                            .shared.causes = &runtime->watch.causes,
                             .board = SW_BOARD_INITIALIZER,
+                            .watch = SW_WATCH_INITIALIZER,
                             .log = log,
                             .lock = PTHREAD_MUTEX_INITIALIZER };
     if (sodium_init() < 0)
@@ -35,14 +37,25 @@ bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error)
         return false;
 
     const SwDiskStats stats = sw_disk_stats(shared->disk);
-    if (stats.leftover_files > 0)
+    if (stats.leftovers.files > 0)
         sw_log(runtime->log, true,
                "%s holds packets that an earlier run left uninspected (%" PRIu64 " files, %" PRIu64
                " bytes). They are kept for spool.retention (%" PRId64
-               " s); `spillway spool export` makes a capture of them",
-               config->directory, stats.leftover_files, stats.leftover_size,
+               " s); `spillway replay` inspects them",
+               config->directory, stats.leftovers.files, stats.leftovers.size,
                config->retention / SW_SECOND);
     return true;
+}
+
+bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+    const SwConfig *config = shared->config;
+
+    if (config->archive.directory)
+        shared->archive =
+            sw_archive_open(&config->archive, &config->disk, &config->parse, runtime->log, error);
+    return shared->archive || !config->archive.directory;
 }
 
 static int64_t steady_ns(void)
@@ -91,6 +104,44 @@ SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setu
     return ready ? sw_gate_create(&setup, now, error) : NULL;
 }
 
+static void look_around(SwRuntime *runtime, SwTime wall_now, SwOnNews *on_news, void *context)
+{
+    SwNews news = { .time = wall_now };
+    SwStats total;
+
+    if (!sw_board_try_read(&runtime->board, &total) ||
+        !sw_watch_tick(&runtime->watch, &total, wall_now, &news))
+        return;
+    if (runtime->shared.archive && news.change.rise)
+        sw_archive_note_change(runtime->shared.archive, wall_now);
+    on_news(context, &news);
+}
+
+void sw_runtime_post(SwRuntime *runtime, unsigned gate, const SwStats *stats, SwTime wall_now,
+                     SwPostKind kind, SwOnNews *on_news, void *context)
+{
+    SwNews news = { .time = wall_now };
+    const SwEpisodeNews episode =
+        sw_board_post(&runtime->board, gate, stats, wall_now, kind, &news.episode);
+
+    if (episode == SW_EPISODE_ENDED)
+        news.top = sw_watch_end_episode(&runtime->watch);
+    news.kind = episode == SW_EPISODE_ENDED ? SW_NEWS_OVERLOAD_END : SW_NEWS_OVERLOAD_START;
+    if (episode != SW_EPISODE_NO_NEWS)
+        on_news(context, &news);
+    news.kind = SW_NEWS_DELETION;
+    while (runtime->shared.disk && sw_disk_take_deletion(runtime->shared.disk, &news.deletion))
+        on_news(context, &news);
+    if (kind != SW_POST_FINAL && sw_watch_is_due(&runtime->watch, wall_now))
+        look_around(runtime, wall_now, on_news, context);
+}
+
+void sw_runtime_store(SwGate *gate, SwTime now, SwTime deadline)
+{
+    while (!sw_gate_store(gate, now) && sw_clock_steady() <= deadline)
+        sw_clock_sleep(SW_MS);
+}
+
 void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadline)
 {
     const SwCounts before = sw_gate_stats(gate).counts;
@@ -112,7 +163,9 @@ bool sw_runtime_stop(SwRuntime *runtime)
 {
     if (runtime->shared.triage)
         sw_compiler_stop(&runtime->shared.triage->compiler);
-    return !runtime->shared.disk || sw_disk_close(runtime->shared.disk);
+
+    const bool archived = !runtime->shared.archive || sw_archive_close(runtime->shared.archive);
+    return (!runtime->shared.disk || sw_disk_close(runtime->shared.disk)) && archived;
 }
 
 void sw_runtime_free(SwRuntime *runtime)

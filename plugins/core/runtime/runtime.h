@@ -7,7 +7,7 @@
 #define SW_RUNTIME_H
 
 #include "core/gate/gate.h"
-#include "core/runtime/stats_board.h"
+#include "core/runtime/news.h"
 
 /* For all of a thread's gates together. */
 #define SW_SAVE_TIMEOUT (10 * SW_SECOND)
@@ -15,7 +15,9 @@
 typedef struct {
     SwShared shared;
     SwBoard board;
+    SwWatch watch;
     SwLog *log;
+    bool has_event_log;   /* the host may set it before it adds gates */
     pthread_mutex_t lock; /* while gates are added */
 } SwRuntime;
 
@@ -24,6 +26,9 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
 
 /* If the settings call for a disk. Without this step, packets wait in memory only. */
 bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error);
+
+/* If they name a folder for it. */
+bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error);
 
 /*
  * If the settings call for triage, and the host can submit rules to its compiler. In a simulation
@@ -35,10 +40,17 @@ bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error)
 SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,
                             SwError *error);
 
+/* Posts a gate's figures, and passes on any news. */
+void sw_runtime_post(SwRuntime *runtime, unsigned gate, const SwStats *stats, SwTime wall_now,
+                     SwPostKind kind, SwOnNews *on_news, void *context);
+
 /*
- * Saves a gate's backlog, and logs what became of it. Unlike the gate's own calls, this one waits.
- * `now` is the gate's time, and `deadline` the steady clock's.
+ * Saves a gate's backlog, and logs what became of it. Unlike the gate's own calls, these wait.
+ * `now` is the gate's time, and `deadline` the steady clock's. A thread with several gates calls
+ * the first for all, so that no gate's reports take the time that another needs to store its
+ * packets.
  */
+void sw_runtime_store(SwGate *gate, SwTime now, SwTime deadline);
 void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadline);
 
 /* False if the disk hangs. It may then yet write to the gates' memory, so nothing can be freed. */

@@ -104,3 +104,12 @@ SwStats sw_board_read(SwBoard *board)
     pthread_mutex_unlock(&board->lock);
     return total;
 }
+
+bool sw_board_try_read(SwBoard *board, SwStats *total)
+{
+    if (pthread_mutex_trylock(&board->lock) != 0)
+        return false;
+    *total = board->total;
+    pthread_mutex_unlock(&board->lock);
+    return true;
+}

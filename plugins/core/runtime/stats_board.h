@@ -55,6 +55,8 @@ typedef enum {
 SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats, SwTime wall_now,
                             SwPostKind kind, SwEpisode *episode);
 
+/* The second gives up rather than wait. */
 SwStats sw_board_read(SwBoard *board);
+bool sw_board_try_read(SwBoard *board, SwStats *total);
 
 #endif

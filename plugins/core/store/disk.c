@@ -3,11 +3,12 @@
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
-#include "core/store/format.h"
+#include "core/store/context_files.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,11 +22,6 @@
 #define STALLED (500 * SW_MS)
 #define STUCK   (3 * SW_SECOND)
 
-typedef struct {
-    SwListNode *first;
-    SwListNode *last;
-} Jobs;
-
 struct SwDisk {
     SwMpscList inbox;
     sem_t wake;
@@ -33,56 +29,60 @@ struct SwDisk {
     atomic_bool closing;
     _Atomic SwTime busy_since; /* when it last showed life with work to do, or 0 */
     atomic_bool stuck;         /* and a gate has said so */
+    _Atomic uint64_t stamp;
+    atomic_int context_holders;
     pthread_t thread;
 
     /* The thread's own. */
     SwFolder folder;
     SwLog *log;
-    LIST_HEAD(, SwSegment) segments;
+    SwCoder coder;
+    struct SwSegments segments;
     uint64_t segments_created;
-    uint64_t stamp;
-    Jobs writes;
-    Jobs others;
+    SwContextFiles context;
+    SwJobs writes;
+    SwJobs others;
+    SwTime next_refresh;
     SwTime next_write;
     SwTime last_trouble;
     SwDiskStats stats;
 
     pthread_mutex_t stats_lock; /* never held during I/O */
     SwDiskStats published;
+    char run[SW_RUN_NAME_SIZE];
+    SwDeletion deletions[SW_MAX_DELETIONS];
+    atomic_uint deletion_count;
 };
 
-static void append(Jobs *jobs, SwListNode *node)
+/* Under the lock. Those that find no room wait for the next time. */
+static unsigned hand_over_deletions(SwDisk *disk, SwDeletion *copies)
 {
-    node->next = NULL;
-    *(jobs->first ? &jobs->last->next : &jobs->first) = node;
-    jobs->last = node;
-}
+    SwLeftovers *leftovers = &disk->folder.leftovers;
+    unsigned count = 0;
 
-static SwDiskJob *take_first(Jobs *jobs)
-{
-    SwListNode *node = jobs->first;
-
-    if (node)
-        jobs->first = node->next;
-    return (SwDiskJob *)node;
+    while (leftovers->deletion_count > 0 && disk->deletion_count < SW_MAX_DELETIONS)
+        copies[count++] = disk->deletions[disk->deletion_count++] =
+            leftovers->deletions[--leftovers->deletion_count];
+    return count;
 }
 
 static void publish(SwDisk *disk)
 {
-    SwFolder *folder = &disk->folder;
+    const SwFolder *folder = &disk->folder;
+    SwDeletion deletions[SW_MAX_DELETIONS];
 
-    if (folder->removed_files > 0)
+    disk->stats.used = folder->used + folder->leftovers.size;
+    disk->stats.leftovers = folder->leftovers.total;
+    pthread_mutex_lock(&disk->stats_lock);
+    disk->published = disk->stats;
+    memcpy(disk->run, folder->run, sizeof(disk->run));
+    const unsigned count = hand_over_deletions(disk, deletions);
+    pthread_mutex_unlock(&disk->stats_lock);
+    for (unsigned i = 0; i < count; i++)
         sw_log(disk->log, true,
                "deleted uninspected packets of an earlier run from %s, for their age or to make "
                "room: %" PRIu64 " files, %" PRIu64 " bytes",
-               folder->config.directory, folder->removed_files, folder->removed_size);
-    folder->removed_files = folder->removed_size = 0;
-    disk->stats.used = disk->folder.used + disk->folder.leftover_size;
-    disk->stats.leftover_files = disk->folder.leftover_count;
-    disk->stats.leftover_size = disk->folder.leftover_size;
-    pthread_mutex_lock(&disk->stats_lock);
-    disk->published = disk->stats;
-    pthread_mutex_unlock(&disk->stats_lock);
+               folder->config.directory, deletions[i].saved.files, deletions[i].saved.size);
 }
 
 static void note_trouble(SwDisk *disk, const SwDiskJob *job)
@@ -135,7 +135,7 @@ static void close_if_empty(SwDisk *disk, SwSegment *segment)
     if (segment->blocks > 0)
         return;
     stop_appending(segment);
-    LIST_REMOVE(segment, link);
+    TAILQ_REMOVE(&disk->segments, segment, link);
     sw_segment_close(&disk->folder, segment);
 }
 
@@ -148,23 +148,37 @@ static void release(SwDisk *disk, SwPlace *place)
     place->segment = NULL;
 }
 
+static int create_segment(SwDisk *disk, SwSegment **segment)
+{
+    char name[SW_FILE_NAME_SIZE];
+
+    (void)snprintf(name, sizeof(name), "%s-%08" PRIu64 ".spool", disk->folder.run,
+                   disk->segments_created++);
+    return sw_segment_create(&disk->folder, name, segment);
+}
+
+static SwBlockHeader *encode(SwDisk *disk, const SwDiskJob *job)
+{
+    return sw_block_encode(&disk->coder, (SwBlockHeader *)job->data, false);
+}
+
 static int write_claimed(SwDisk *disk, SwDiskJob *job)
 {
     SwPlace place;
 
     if (!*job->appender) {
-        int error = sw_segment_create(&disk->folder, disk->segments_created++, job->appender);
+        int error = create_segment(disk, job->appender);
 
         if (error == ENOENT && sw_folder_reopen(&disk->folder) == 0)
-            error = sw_segment_create(&disk->folder, disk->segments_created++, job->appender);
+            error = create_segment(disk, job->appender);
         if (error)
             return error;
         (*job->appender)->appender = job->appender;
-        LIST_INSERT_HEAD(&disk->segments, *job->appender, link);
+        TAILQ_INSERT_TAIL(&disk->segments, *job->appender, link);
     }
 
     SwSegment *segment = *job->appender;
-    int error = sw_segment_append(segment, job->data, &place);
+    int error = sw_segment_append(segment, encode(disk, job), &place);
     if (error || segment->size >= disk->folder.config.max_size / SEGMENTS)
         stop_appending(segment);
     if (error) {
@@ -178,13 +192,13 @@ static int write_claimed(SwDisk *disk, SwDiskJob *job)
 
 static int write_block(SwDisk *disk, SwDiskJob *job)
 {
-    SwBlockHeader *header = (SwBlockHeader *)job->data;
-    const uint32_t extent = sw_block_extent(header->end);
-    int error = sw_folder_claim(&disk->folder, extent);
+    const uint32_t extent = sw_coded_extent(&disk->coder, (SwBlockHeader *)job->data);
+    int error = sw_context_files_make_room(&disk->context, extent)
+                    ? sw_folder_claim(&disk->folder, extent)
+                    : EDQUOT;
 
-    header->stamp = disk->stamp++;
     if (error)
-        return job->place.segment ? sw_segment_overwrite(&job->place, job->data) : error;
+        return job->place.segment ? sw_segment_overwrite(&job->place, encode(disk, job)) : error;
     error = write_claimed(disk, job);
     if (error)
         disk->folder.used -= extent;
@@ -203,8 +217,11 @@ static void perform(SwDisk *disk, SwDiskJob *job)
         int tries = READ_TRIES;
 
         do
-            job->error = sw_segment_read(&job->place, job->data);
+            job->error = sw_segment_read(&job->place, &disk->coder, (SwBlockHeader *)job->data);
         while (job->error && --tries > 0);
+    } else if (job->action == SW_DISK_APPEND) {
+        /* Without its context, a replay is only less exact. */
+        sw_context_files_append(&disk->context, &disk->coder, (SwBlockHeader *)job->data);
     } else {
         job->error = write_block(disk, job);
     }
@@ -222,25 +239,26 @@ static SwDiskJob *next_job(SwDisk *disk, SwTime *wait)
 {
     for (SwListNode *node = sw_mpsc_take_all(&disk->inbox), *next; node; node = next) {
         next = node->next;
-        append(((SwDiskJob *)node)->action == SW_DISK_WRITE ? &disk->writes : &disk->others, node);
+        sw_jobs_append(((SwDiskJob *)node)->action == SW_DISK_WRITE ? &disk->writes : &disk->others,
+                       node);
     }
     if (disk->others.first)
-        return take_first(&disk->others);
+        return sw_jobs_take(&disk->others);
     *wait = disk->writes.first ? disk->next_write - sw_clock_steady() : SW_SECOND;
-    return *wait <= 0 || disk->hurry ? take_first(&disk->writes) : NULL;
+    return *wait <= 0 || disk->hurry ? sw_jobs_take(&disk->writes) : NULL;
 }
 
 static void wait_for_work(SwDisk *disk, SwTime wait)
 {
-    const SwTime until =
-        sw_clock_steady() + SW_CLAMP(wait, 0, disk->writes.first ? STALLED / 4 : SW_SECOND);
-    const struct timespec deadline = { until / SW_SECOND, until % SW_SECOND * 1000 };
-
     /* Not only after a timeout, which a busy spool never reaches. */
+    if (sw_clock_steady() >= disk->next_refresh) {
+        sw_leftovers_refresh(&disk->folder.leftovers);
+        disk->next_refresh = sw_clock_steady() + SW_SECOND / 2;
+    }
     sw_folder_expire(&disk->folder, time(NULL));
     publish(disk);
     disk->busy_since = disk->writes.first ? sw_clock_steady() : 0;
-    sem_clockwait(&disk->wake, CLOCK_MONOTONIC, &deadline);
+    sw_thread_await(&disk->wake, SW_CLAMP(wait, 0, disk->writes.first ? STALLED / 4 : SW_SECOND));
 }
 
 static void *run(void *argument)
@@ -253,6 +271,8 @@ static void *run(void *argument)
         SwTime wait = 0;
         SwDiskJob *job = next_job(disk, &wait);
 
+        if (disk->context_holders == 0)
+            sw_context_files_clear(&disk->context);
         if (job)
             perform(disk, job);
         else if (closing)
@@ -260,19 +280,24 @@ static void *run(void *argument)
         else
             wait_for_work(disk, wait);
     }
-    for (SwSegment *segment = LIST_FIRST(&disk->segments), *next; segment; segment = next) {
-        next = LIST_NEXT(segment, link);
+    if (TAILQ_EMPTY(&disk->segments))
+        sw_context_files_clear(&disk->context);
+    for (SwSegment *segment = TAILQ_FIRST(&disk->segments), *next; segment; segment = next) {
+        const int error = sw_segment_sync(&disk->folder, segment);
 
-        const int error = sw_segment_close(&disk->folder, segment);
+        next = TAILQ_NEXT(segment, link);
+        sw_segment_close(&disk->folder, segment);
         if (error)
             sw_log(disk->log, true, "a saved file in %s may not be whole: %s",
                    disk->folder.config.directory, strerror(error));
     }
+    sw_context_files_close(&disk->context);
     return NULL;
 }
 
 static void destroy(SwDisk *disk)
 {
+    sw_coder_free(&disk->coder);
     sw_folder_close(&disk->folder);
     sem_destroy(&disk->wake);
     pthread_mutex_destroy(&disk->stats_lock);
@@ -295,9 +320,13 @@ SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
     disk->stamp = (uint64_t)sw_clock_ns(CLOCK_REALTIME);
     sem_init(&disk->wake, 0, 0);
     pthread_mutex_init(&disk->stats_lock, NULL);
+    TAILQ_INIT(&disk->segments);
+    sw_context_files_init(&disk->context, &disk->folder);
     publish(disk);
 
-    if (!sw_thread_start(&disk->thread, "SpillwayDisk", run, disk, config->confinement, error)) {
+    if (!(sw_coder_init(&disk->coder, &disk->folder.config.key) ||
+          sw_fail(error, "out of memory")) ||
+        !sw_thread_start(&disk->thread, "SpillwayDisk", run, disk, config->confinement, error)) {
         destroy(disk);
         return NULL;
     }
@@ -328,6 +357,36 @@ void sw_disk_hurry(SwDisk *disk)
 {
     disk->hurry = true;
     sem_post(&disk->wake);
+}
+
+uint64_t sw_disk_stamp(SwDisk *disk)
+{
+    return atomic_fetch_add_explicit(&disk->stamp, 1, memory_order_relaxed);
+}
+
+void sw_disk_hold_context(SwDisk *disk, bool held)
+{
+    disk->context_holders += held ? 1 : -1;
+    sem_post(&disk->wake);
+}
+
+void sw_disk_name_run(SwDisk *disk, char name[SW_RUN_NAME_SIZE])
+{
+    pthread_mutex_lock(&disk->stats_lock);
+    memcpy(name, disk->run, sizeof(disk->run));
+    pthread_mutex_unlock(&disk->stats_lock);
+}
+
+bool sw_disk_take_deletion(SwDisk *disk, SwDeletion *deletion)
+{
+    if (disk->deletion_count == 0 || pthread_mutex_trylock(&disk->stats_lock) != 0)
+        return false;
+
+    const bool found = disk->deletion_count > 0;
+    if (found)
+        *deletion = disk->deletions[--disk->deletion_count];
+    pthread_mutex_unlock(&disk->stats_lock);
+    return found;
 }
 
 SwDiskStats sw_disk_stats(SwDisk *disk)

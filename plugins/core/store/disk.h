@@ -9,35 +9,15 @@
 #define SW_DISK_H
 
 #include "core/base/log.h"
-#include "core/base/mpsc_list.h"
-#include "core/store/segment.h"
+#include "core/store/job.h"
 
 typedef struct SwDisk SwDisk;
-
-typedef enum {
-    SW_DISK_WRITE,
-    SW_DISK_SAVE, /* a write at shutdown, free of the cap on the rate */
-    SW_DISK_READ,
-    SW_DISK_RELEASE,
-} SwDiskAction;
-
-/* Belongs to the disk thread from sw_disk_submit() until it comes back. */
-typedef struct {
-    SwListNode node;
-    SwMpscList *reply_to;
-    SwDiskAction action;
-    uint8_t *data;
-    SwPlace place;        /* a write that succeeds releases the block's earlier place */
-    SwSegment **appender; /* blocks that drain together share a file, so that it can go */
-    int error;
-} SwDiskJob;
 
 typedef struct {
     uint64_t used; /* by this run's files and the leftovers */
     uint64_t written;
     uint64_t errors;
-    uint64_t leftover_files;
-    uint64_t leftover_size;
+    SwSaved leftovers;
     bool failing;
     bool stuck;
 } SwDiskStats;
@@ -53,7 +33,19 @@ void sw_disk_submit(SwDisk *disk, SwDiskJob *job);
 /* Lifts the cap on the write rate, for shutdown. */
 void sw_disk_hurry(SwDisk *disk);
 
+/* A number that no other block has. */
+uint64_t sw_disk_stamp(SwDisk *disk);
+
+/* The context on disk is deleted whenever no gate holds it. */
+void sw_disk_hold_context(SwDisk *disk, bool held);
+
 SwDiskStats sw_disk_stats(SwDisk *disk);
+
+/* Copies the name of this run, which begins those of its files. */
+void sw_disk_name_run(SwDisk *disk, char name[SW_RUN_NAME_SIZE]);
+
+/* Leftovers that were deleted, once each. It never waits. */
+bool sw_disk_take_deletion(SwDisk *disk, SwDeletion *deletion);
 
 /* Whether the job in hand is taking long. The thread cannot say so itself, so this also logs it. */
 bool sw_disk_is_stalled(SwDisk *disk);

@@ -3,7 +3,6 @@
 
 #include "core/base/clock.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +14,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define SUFFIX ".spool"
+#define BOUNDLESS (INT64_MAX / 4)
 
 bool sw_folder_check(const char *directory, SwError *error)
 {
@@ -66,67 +65,7 @@ static bool take_lock(SwFolder *folder, SwError *error)
     return true;
 }
 
-static int is_spool_file(const struct dirent *entry)
-{
-    size_t length = strlen(entry->d_name);
-
-    return length > strlen(SUFFIX) && length < SW_FILE_NAME_SIZE &&
-           strcmp(entry->d_name + length - strlen(SUFFIX), SUFFIX) == 0;
-}
-
-static void note_leftover(SwFolder *folder, const char *name)
-{
-    struct stat status;
-
-    if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
-        return;
-    SwLeftover *leftover = &folder->leftovers[folder->leftover_count++];
-    *leftover = (SwLeftover){ .size = (uint64_t)status.st_size, .written = status.st_mtime };
-    memcpy(leftover->name, name, strlen(name) + 1);
-    folder->leftover_size += leftover->size;
-}
-
-static int newest_first(const void *left, const void *right)
-{
-    const SwLeftover *a = left;
-    const SwLeftover *b = right;
-
-    return a->written != b->written ? (a->written < b->written ? 1 : -1) : strcmp(b->name, a->name);
-}
-
-static bool list_leftovers(SwFolder *folder, SwError *error)
-{
-    struct dirent **entries;
-    int count = scandirat(folder->fd, ".", &entries, is_spool_file, NULL);
-
-    if (count < 0)
-        return sw_fail(error, "cannot list %s: %s", folder->config.directory, strerror(errno));
-    folder->leftovers = calloc((size_t)count + 1, sizeof(SwLeftover));
-    for (int i = 0; i < count; i++) {
-        if (folder->leftovers)
-            note_leftover(folder, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-    if (!folder->leftovers)
-        return sw_fail(error, "out of memory");
-    qsort(folder->leftovers, folder->leftover_count, sizeof(SwLeftover), newest_first);
-    return true;
-}
-
-static bool remove_oldest_leftover(SwFolder *folder)
-{
-    if (folder->leftover_count == 0)
-        return false;
-    const SwLeftover *oldest = &folder->leftovers[--folder->leftover_count];
-    unlinkat(folder->fd, oldest->name, 0);
-    folder->leftover_size -= oldest->size;
-    folder->removed_files++;
-    folder->removed_size += oldest->size;
-    return true;
-}
-
-bool sw_folder_open(SwFolder *folder, const SwDiskConfig *config, SwError *error)
+bool sw_folder_lock(SwFolder *folder, const SwDiskConfig *config, SwError *error)
 {
     *folder = (SwFolder){ .config = *config, .fd = -1, .lock = -1 };
     if (!sw_folder_check(config->directory, error))
@@ -134,19 +73,30 @@ bool sw_folder_open(SwFolder *folder, const SwDiskConfig *config, SwError *error
     folder->fd = open(config->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->fd < 0)
         return sw_fail(error, "%s: %s", config->directory, strerror(errno));
-    if (!take_lock(folder, error) || !list_leftovers(folder, error)) {
-        sw_folder_close(folder);
+    if (take_lock(folder, error))
+        return true;
+    sw_folder_close(folder);
+    return false;
+}
+
+bool sw_folder_open(SwFolder *folder, const SwDiskConfig *config, SwError *error)
+{
+    if (!sw_folder_lock(folder, config, error))
         return false;
+
+    const int failure = sw_leftovers_list(&folder->leftovers, folder->fd);
+    if (failure) {
+        sw_folder_close(folder);
+        return sw_fail(error, "cannot list %s: %s", config->directory, strerror(failure));
     }
     sw_folder_expire(folder, time(NULL));
-    while (folder->leftover_size > config->max_size && remove_oldest_leftover(folder))
-        continue;
+    sw_leftovers_shrink(&folder->leftovers, config->max_size);
     return true;
 }
 
 void sw_folder_close(SwFolder *folder)
 {
-    free(folder->leftovers);
+    sw_leftovers_free(&folder->leftovers);
     if (folder->lock >= 0)
         close(folder->lock);
     close(folder->fd);
@@ -154,7 +104,7 @@ void sw_folder_close(SwFolder *folder)
 
 int sw_folder_reopen(SwFolder *folder)
 {
-    SwFolder fresh = { .config = folder->config, .lock = -1 };
+    SwFolder fresh = { .config = folder->config, .lock = -1, .leftovers.total.earliest = SW_NEVER };
     SwError error;
 
     fresh.fd = open(folder->config.directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -170,41 +120,56 @@ int sw_folder_reopen(SwFolder *folder)
     return 0;
 }
 
-static uint64_t excess(uint64_t amount, uint64_t limit)
-{
-    return amount > limit ? amount - limit : 0;
-}
-
-int sw_folder_claim(SwFolder *folder, uint64_t size)
+int sw_folder_room(const SwFolder *folder, unsigned reserves, int64_t *room)
 {
     struct statvfs filesystem;
     uint64_t reserve = folder->config.reserve;
 
-    if (folder->used + size > folder->config.max_size)
-        return EDQUOT;
     if (fstatvfs(folder->fd, &filesystem) != 0)
         return errno;
     if (reserve == SW_AUTO_RESERVE)
         reserve = SW_MIN(filesystem.f_blocks * filesystem.f_frsize / 10, SW_GB);
+    /* Some filesystems state no size. */
+    *room = filesystem.f_blocks > 0 ? (int64_t)(filesystem.f_bavail * filesystem.f_frsize) -
+                                          (int64_t)(reserves * SW_MIN(reserve, BOUNDLESS))
+                                    : BOUNDLESS;
+    return 0;
+}
 
-    /* Some filesystems state no size. Some free space late, so they are not asked a second time. */
-    const uint64_t free_size =
-        filesystem.f_blocks > 0 ? filesystem.f_bavail * filesystem.f_frsize : SW_NO_LIMIT;
-    const uint64_t lacking =
-        SW_MAX(excess(size + reserve, free_size),
-               excess(folder->used + folder->leftover_size + size, folder->config.max_size));
-    if (lacking > folder->leftover_size)
+static int claim(SwFolder *folder, uint64_t size, uint64_t expendable)
+{
+    SwLeftovers *leftovers = &folder->leftovers;
+    int64_t room = 0;
+
+    if (folder->used + size > folder->config.max_size)
+        return EDQUOT;
+
+    const int failure = sw_folder_room(folder, 1, &room);
+    if (failure)
+        return failure;
+
+    /* Some filesystems free space late, so they are not asked a second time. */
+    const int64_t in_quota = (int64_t)(folder->config.max_size - folder->used - leftovers->size);
+    const uint64_t lacking = (uint64_t)SW_MAX((int64_t)size - SW_MIN(room, in_quota), 0);
+    if (lacking > expendable)
         return ENOSPC;
-    for (const uint64_t kept = folder->leftover_size - lacking; folder->leftover_size > kept;)
-        remove_oldest_leftover(folder);
+    sw_leftovers_shrink(leftovers, leftovers->size - lacking);
     folder->used += size;
     return 0;
 }
 
+int sw_folder_claim(SwFolder *folder, uint64_t size)
+{
+    return claim(folder, size, folder->leftovers.size);
+}
+
+int sw_folder_claim_spare(SwFolder *folder, uint64_t size)
+{
+    return claim(folder, size, 0);
+}
+
 void sw_folder_expire(SwFolder *folder, time_t now)
 {
-    while (folder->leftover_count > 0 &&
-           (now - folder->leftovers[folder->leftover_count - 1].written) * SW_SECOND >=
-               folder->config.retention)
-        remove_oldest_leftover(folder);
+    sw_leftovers_expire(&folder->leftovers,
+                        now - (folder->config.retention + SW_SECOND - 1) / SW_SECOND);
 }

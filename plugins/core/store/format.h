@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The spool's format, the same in memory and on disk: blocks of records.
+ * The format of all that is stored, the same in memory and on disk: blocks of records.
  * docs/spool-format.md describes it, and python/spillway/spool reads it. Released spools must
  * stay readable, so any change here needs a new version.
  */
@@ -9,10 +9,19 @@
 
 #include "core/packet/frame.h"
 
+#include <string.h>
+
 #define SW_SPOOL_MAGIC   "SPILLWAY"
 #define SW_SPOOL_VERSION 2
 /* Direct I/O needs it, and a reader finds the next block after damage by it. */
 #define SW_BLOCK_ALIGNMENT 4096
+#define SW_MAX_BLOCK_SIZE  SW_MB
+/* A block must hold the largest record. */
+#define SW_MIN_BLOCK_SIZE (68 * SW_KB)
+/* Every block leaves room for the nonce and the tag that encryption adds. */
+#define SW_BLOCK_TRAILER 40
+
+enum { SW_CODED_ENCRYPTED = 1, SW_CODED_COMPRESSED = 2 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the spool format is little-endian");
 
@@ -24,8 +33,8 @@ typedef struct {
     uint32_t end;
     uint32_t packets;
     uint16_t band;
-    uint16_t cipher; /* 0 for none */
-    uint64_t bytes;  /* of the frames */
+    uint16_t coding;
+    uint64_t bytes; /* of the frames */
     SwTime earliest;
     SwTime latest;
     uint64_t stamp; /* differs for every write, so a stale block cannot pass for a new one */
@@ -51,6 +60,17 @@ enum {
     SW_RECORD_FOLLOWS = 1024,      /* a fragment of a datagram that another piece has counted */
     SW_RECORD_RELATED = 2048,      /* it only keeps its place among the packets of its flow */
     SW_RECORD_HEAD = 4096,         /* its payload lies within its own side's `min-head` */
+    SW_RECORD_ALERTED = 8192,      /* these two in the archive: its flow did, or was one */
+    SW_RECORD_SUSPECT = 16384,
+};
+
+/* What a notice says in a file of context or of the archive, in place of SW_NOTICE_* flags. */
+enum {
+    SW_NOTE_GONE = 1, /* the records from `order` up to `wire_length` have left block `number` */
+    SW_NOTE_STOPPED,  /* the sensor stopped in good order */
+    SW_NOTE_SKIPPED,  /* `number` packets did not reach the archive, for want of time or room */
+    SW_NOTE_WITHHELD, /* or for a class with `disk: no` */
+    SW_NOTE_THINNED,  /* ageing removed so many */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */
@@ -60,23 +80,33 @@ typedef struct {
     SwOrigin origin;
     uint32_t wire_length; /* 0 if unknown */
     uint32_t key;         /* of its flow, the same in every run; 0 if it has none */
-    /* The rest has meaning only to the gate that wrote it. */
     uint64_t depth : 40;
     uint64_t flags : 16;
     uint64_t side : 1;
     uint64_t cut : 2; /* the sides of its flow that were cut as it came */
-    uint32_t queued_ms;
-    uint32_t slot;
-    uint32_t payload;
+    union {
+        struct {
+            uint32_t queued_ms;
+            uint32_t slot;
+        };
+        uint64_t community; /* in the archive: the start of its flow's Community ID */
+    };
+    union {
+        uint32_t payload;
+        uint32_t reach; /* in the archive: the longest head that does not need it */
+    };
     union {
         uint16_t serial;
         uint16_t home; /* with no slot: the queue that its flow must share if it gets one */
     };
     uint8_t generation;
-    bool notice; /* no frame; `payload` holds SW_NOTICE_* flags. Readers do need this one */
+    bool notice; /* no frame; `payload` holds SW_NOTICE_* flags */
 } SwRecord;
 
 _Static_assert(sizeof(SwBlockHeader) == 128 && sizeof(SwRecord) == 64, "the format is fixed");
+
+#define SW_MAX_RECORD_SIZE                                                                         \
+    (SW_MIN_BLOCK_SIZE - sizeof(SwBlockHeader) - sizeof(SwIndexEntry) - SW_BLOCK_TRAILER)
 
 static inline uint32_t sw_record_size(const SwRecord *record)
 {
@@ -95,6 +125,45 @@ static inline SwFrame sw_record_frame(const SwRecord *record)
 static inline uint32_t sw_block_extent(uint32_t end)
 {
     return (end + SW_BLOCK_ALIGNMENT - 1) & ~(uint32_t)(SW_BLOCK_ALIGNMENT - 1);
+}
+
+static inline bool sw_record_opens(const SwRecord *record)
+{
+    return record->serial == 0 && record->depth == 0;
+}
+
+/* The rest is for blocks that are filled record by record, and have no index of runs. */
+
+static inline void sw_block_begin(SwBlockHeader *block, const char *interface)
+{
+    *block =
+        (SwBlockHeader){ .index = sizeof(*block), .end = sizeof(*block), .earliest = SW_NEVER };
+    memcpy(block->interface, interface, strnlen(interface, sizeof(block->interface) - 1));
+}
+
+static inline SwRecord *sw_record_at(SwBlockHeader *block, uint32_t offset)
+{
+    return (SwRecord *)((uint8_t *)block + offset);
+}
+
+static inline bool sw_block_has_room(const SwBlockHeader *block, uint32_t block_size,
+                                     const SwRecord *record)
+{
+    return block->end + sw_record_size(record) + SW_BLOCK_TRAILER <= block_size;
+}
+
+/* Returns the copy, after which the caller puts the frame and its padding. */
+static inline SwRecord *sw_block_add(SwBlockHeader *block, const SwRecord *record)
+{
+    SwRecord *copy = sw_record_at(block, block->end);
+
+    *copy = *record;
+    block->index = block->end += sw_record_size(record);
+    block->packets += !record->notice;
+    block->bytes += record->length;
+    block->earliest = SW_MIN(block->earliest, record->origin.timestamp);
+    block->latest = SW_MAX(block->latest, record->origin.timestamp);
+    return copy;
 }
 
 #endif

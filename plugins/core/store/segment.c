@@ -1,25 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/store/segment.h"
 
-#include "core/store/format.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <isa-l/crc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-int sw_segment_create(const SwFolder *folder, uint64_t number, SwSegment **segment)
+int sw_segment_create(const SwFolder *folder, const char *name, SwSegment **segment)
 {
     SwSegment *created = calloc(1, sizeof(*created));
 
     if (!created)
         return ENOMEM;
-    (void)snprintf(created->name, sizeof(created->name), "%s-%08" PRIu64 ".spool", folder->run,
-                   number);
+    (void)snprintf(created->name, sizeof(created->name), "%s", name);
     created->fd = openat(folder->fd, created->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (created->fd < 0) {
         int error = errno;
@@ -30,13 +25,6 @@ int sw_segment_create(const SwFolder *folder, uint64_t number, SwSegment **segme
     created->direct = fcntl(created->fd, F_SETFL, O_DIRECT) == 0;
     *segment = created;
     return 0;
-}
-
-static uint32_t checksum(uint8_t *block, uint32_t end)
-{
-    const uint32_t from = offsetof(SwBlockHeader, index);
-
-    return ~crc32_iscsi(block + from, (int)(end - from), UINT32_MAX);
 }
 
 /* Without direct I/O, a long backlog would push everything else out of the page cache. */
@@ -52,35 +40,20 @@ static void leave_page_cache(const SwPlace *place)
     posix_fadvise(segment->fd, (off_t)place->offset, place->extent, POSIX_FADV_DONTNEED);
 }
 
-static void finish_block(uint8_t *block, uint32_t extent)
+int sw_segment_overwrite(SwPlace *place, SwBlockHeader *block)
 {
-    SwBlockHeader *header = (SwBlockHeader *)block;
-
-    /* The buffer's earlier contents may be packets that must never reach a disk. */
-    memset(block + header->end, 0, extent - header->end);
-    memcpy(header->magic, SW_SPOOL_MAGIC, sizeof(header->magic));
-    header->version = SW_SPOOL_VERSION;
-    header->checksum = checksum(block, header->end);
-}
-
-int sw_segment_overwrite(SwPlace *place, uint8_t *block)
-{
-    finish_block(block, place->extent);
+    memset((uint8_t *)block + block->end, 0, place->extent - block->end);
 
     const ssize_t written = pwrite(place->segment->fd, block, place->extent, (off_t)place->offset);
     if (written != (ssize_t)place->extent)
         return written < 0 ? errno : ENOSPC;
-    place->checksum = ((const SwBlockHeader *)block)->checksum;
+    place->checksum = block->checksum;
     return 0;
 }
 
-int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place)
+int sw_segment_append(SwSegment *segment, const SwBlockHeader *block, SwPlace *place)
 {
-    const SwBlockHeader *header = (const SwBlockHeader *)block;
-    const uint32_t extent = sw_block_extent(header->end);
-
-    finish_block(block, extent);
-
+    const uint32_t extent = sw_block_extent(block->end);
     ssize_t written = pwrite(segment->fd, block, extent, (off_t)segment->size);
     /* Some filesystems take the flag for direct I/O, and then refuse the write. */
     if (written < 0 && errno == EINVAL && segment->direct && fcntl(segment->fd, F_SETFL, 0) == 0) {
@@ -93,25 +66,23 @@ int sw_segment_append(SwSegment *segment, uint8_t *block, SwPlace *place)
         (void)!ftruncate(segment->fd, (off_t)segment->size);
         return error;
     }
-    *place = (SwPlace){ segment, segment->size, extent, header->checksum };
+    *place = (SwPlace){ segment, segment->size, extent, block->checksum };
     segment->size += extent;
     segment->blocks++;
     leave_page_cache(place);
     return 0;
 }
 
-int sw_segment_read(const SwPlace *place, uint8_t *block)
+int sw_segment_read(const SwPlace *place, SwCoder *coder, SwBlockHeader *block)
 {
-    const SwBlockHeader *header = (const SwBlockHeader *)block;
     ssize_t got = pread(place->segment->fd, block, place->extent, (off_t)place->offset);
 
     if (got < 0)
         return errno;
     leave_page_cache(place);
-    if (got != (ssize_t)place->extent || header->end < sizeof(*header) ||
-        header->end > place->extent || checksum(block, header->end) != place->checksum)
+    if (got != (ssize_t)place->extent || block->checksum != place->checksum)
         return EBADMSG;
-    return 0;
+    return sw_block_decode(coder, block, place->extent);
 }
 
 void sw_segment_release(const SwPlace *place)
@@ -122,13 +93,14 @@ void sw_segment_release(const SwPlace *place)
                   (off_t)place->offset, place->extent);
 }
 
-int sw_segment_close(SwFolder *folder, SwSegment *segment)
+int sw_segment_sync(const SwFolder *folder, const SwSegment *segment)
 {
-    int error = 0;
+    return fdatasync(segment->fd) == 0 && fsync(folder->fd) == 0 ? 0 : errno;
+}
 
-    if (segment->blocks > 0) {
-        error = fdatasync(segment->fd) == 0 && fsync(folder->fd) == 0 ? 0 : errno;
-    } else {
+void sw_segment_close(SwFolder *folder, SwSegment *segment)
+{
+    if (segment->blocks == 0) {
         /* If the name cannot go, at least the space does. */
         if (unlinkat(folder->fd, segment->name, 0) != 0)
             (void)!ftruncate(segment->fd, 0);
@@ -136,5 +108,10 @@ int sw_segment_close(SwFolder *folder, SwSegment *segment)
     }
     close(segment->fd);
     free(segment);
-    return error;
+}
+
+void sw_segment_remove(SwFolder *folder, SwSegment *segment)
+{
+    segment->blocks = 0;
+    sw_segment_close(folder, segment);
 }

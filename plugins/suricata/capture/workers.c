@@ -43,7 +43,6 @@ static bool inspect(Worker *worker, Inlet *inlet, const SwPacketMessage *message
 
 static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)
 {
-    const SwEpisodeMessage *episode = sw_message_body(message);
     SwNotice notice;
 
     switch (message->kind) {
@@ -57,8 +56,11 @@ static bool handle(Worker *worker, Inlet *inlet, const SwMessage *message)
     case SW_MESSAGE_FLOW_EVENT:
         sw_events_flow(&worker->events, sw_message_body(message));
         return true;
+    case SW_MESSAGE_GAPS:
+        sw_events_gaps(&worker->events, sw_message_body(message));
+        return true;
     default:
-        sw_events_episode(&worker->events, &episode->episode, episode->news);
+        sw_events_news(&worker->events, sw_message_body(message));
         return true;
     }
 }

@@ -36,6 +36,7 @@ static json_t *list_problems(void)
 {
     SwDisk *const thread = sw_plugin.runtime.shared.disk;
     const SwDiskStats disk = thread ? sw_disk_stats(thread) : (SwDiskStats){ 0 };
+    const SwArchive *archive = sw_plugin.runtime.shared.archive;
     json_t *list = json_array();
 
     if (sw_plugin.unknown_keys)
@@ -46,6 +47,13 @@ static json_t *list_problems(void)
         json_array_append_new(list, json_string("the spool's disk does not answer"));
     else if (disk.failing)
         json_array_append_new(list, json_string("the spool's disk is full or failing"));
+    if (disk.leftovers.files > 0)
+        json_array_append_new(
+            list, json_string("an earlier run left packets uninspected; run `spillway replay`"));
+    if (sw_plugin.config.archive.directory && !archive)
+        json_array_append_new(list, json_string("archive.directory is unusable; see suricata.log"));
+    if (archive && sw_archive_stats(archive).failing)
+        json_array_append_new(list, json_string("the archive's disk is full or failing"));
     return list;
 }
 
@@ -61,6 +69,26 @@ static TmEcode answer_status(json_t *arguments, json_t *answer, void *unused)
     (void)unused;
     sw_counters_add_to(status);
     json_object_set_new(answer, "message", status);
+    return TM_ECODE_OK;
+}
+
+static TmEcode answer_series(json_t *arguments, json_t *answer, void *unused)
+{
+    SwSeries series;
+    const SwTime end = sw_watch_copy_series(&sw_plugin.runtime.watch, &series);
+    json_t *message = json_pack("{s:I}", "end", (json_int_t)(end / SW_SECOND));
+
+    (void)arguments;
+    (void)unused;
+    for (SwSeriesKind kind = 0; kind < SW_SERIES_KINDS; kind++) {
+        json_t *values = json_array();
+
+        for (unsigned ago = sw_series_length(&series); ago-- > 0;)
+            json_array_append_new(values,
+                                  json_integer((json_int_t)sw_series_at(&series, ago)->of[kind]));
+        json_object_set_new(message, sw_series_name(kind), values);
+    }
+    json_object_set_new(answer, "message", message);
     return TM_ECODE_OK;
 }
 
@@ -114,6 +142,7 @@ void sw_commands_register(void)
         return;
     UnixManagerRegisterBackgroundTask(pause_while_stopping, NULL);
     UnixManagerRegisterCommand("spillway-status", answer_status, NULL, 0);
+    UnixManagerRegisterCommand("spillway-series", answer_series, NULL, 0);
     UnixManagerRegisterCommand("spillway-pass", pass, NULL, 0);
     UnixManagerRegisterCommand("spillway-resume", resume, NULL, 0);
     UnixManagerRegisterCommand("spillway-drop-backlog", drop_backlog, NULL, 0);

@@ -74,3 +74,17 @@ Packet *sw_packet_of_frame(const SwFrame *frame, LiveDevice *device, bool borrow
     restore_flags(packet, origin->host_flags);
     return packet;
 }
+
+SwTuple sw_tuple_of_packet(const Packet *packet)
+{
+    SwTuple tuple = { .protocol = packet->proto, .ip_version = PacketIsIPv6(packet) ? 6 : 4 };
+    const int order =
+        memcmp(packet->src.addr_data8, packet->dst.addr_data8, sizeof(tuple.address[0]));
+    const unsigned sender = order > 0 || (order == 0 && packet->sp > packet->dp);
+
+    memcpy(tuple.address[sender], packet->src.addr_data8, sizeof(tuple.address[0]));
+    memcpy(tuple.address[!sender], packet->dst.addr_data8, sizeof(tuple.address[0]));
+    tuple.port[sender] = packet->sp;
+    tuple.port[!sender] = packet->dp;
+    return tuple;
+}

@@ -8,6 +8,7 @@ typedef struct {
     SwCounts counts;
     SwGauges gauges;
     SwDiskStats disk;
+    SwArchiveStats archive;
     uint64_t held_evicted;
     uint64_t reloaded;
     uint64_t alerts_removed;
@@ -82,7 +83,14 @@ typedef struct {
     X(disk_used,         "spool.disk_used",           disk.used) \
     X(disk_written,      "spool.bytes_written",       disk.written) \
     X(disk_errors,       "spool.disk_errors",         disk.errors) \
-    X(disk_leftover,     "spool.leftover_bytes",      disk.leftover_size)
+    X(disk_leftover,     "spool.leftover_bytes",      disk.leftovers.size) \
+    X(leftover_packets,  "spool.leftover_packets",    disk.leftovers.amount.packets) \
+    X(archived,          "archive.packets",           counts.archive.packets) \
+    X(archive_skipped,   "archive.packets_skipped",   counts.archive.skipped) \
+    X(archive_withheld,  "archive.packets_withheld",  counts.archive.withheld) \
+    X(archive_used,      "archive.disk_used",         archive.used) \
+    X(archive_written,   "archive.bytes_written",     archive.written) \
+    X(archive_errors,    "archive.disk_errors",       archive.errors)
 /* clang-format on */
 
 /* It takes as long as a hundred packets, and a monitor may ask many times a second. */
@@ -122,8 +130,13 @@ static Reading take_reading(void)
         read_triage(&reading, sw_plugin.runtime.shared.triage);
     if (reading.gauges.limit == SW_NO_LIMIT)
         reading.gauges.limit = 0;
-    reading.gauges.watermark =
-        stats.gauges.watermark == SW_NEVER ? 0 : stats.gauges.watermark / SW_SECOND;
+    if (sw_plugin.runtime.shared.archive)
+        reading.archive = sw_archive_stats(sw_plugin.runtime.shared.archive);
+
+    const SwTime watermark =
+        SW_MIN(stats.gauges.watermark,
+               reading.disk.leftovers.files > 0 ? reading.disk.leftovers.earliest : SW_NEVER);
+    reading.gauges.watermark = watermark == SW_NEVER ? 0 : watermark / SW_SECOND;
     return reading;
 }
 

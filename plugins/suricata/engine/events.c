@@ -2,6 +2,7 @@
 #include "suricata/engine/events.h"
 
 #include "suricata/engine/annotate.h"
+#include "suricata/engine/event_fields.h"
 #include "suricata/engine/plugin.h"
 
 static OutputJsonCtx *eve_logs[SW_MAX_EVE_LOGS];
@@ -87,6 +88,12 @@ static SCJsonBuilder *begin_event(SwTime timestamp)
     return json;
 }
 
+static void name_interface(SCJsonBuilder *json, const SwEventWriter *writer)
+{
+    if (writer->interface[0] != '\0')
+        SCJbSetString(json, "in_iface", writer->interface);
+}
+
 static void write_event(SwEventWriter *writer, SCJsonBuilder *json)
 {
     for (size_t i = 0; i < SW_MAX_EVE_LOGS; i++) {
@@ -99,106 +106,32 @@ static void write_event(SwEventWriter *writer, SCJsonBuilder *json)
     SCJbFree(json);
 }
 
-static void set_amount(SCJsonBuilder *json, const char *key, SwAmount amount, SwAmount less)
+void sw_events_news(SwEventWriter *writer, const SwNews *news)
 {
-    SCJbOpenObject(json, key);
-    SCJbSetUint(json, "packets", amount.packets - less.packets);
-    SCJbSetUint(json, "bytes", amount.bytes - less.bytes);
-    SCJbClose(json);
-}
+    SCJsonBuilder *json = begin_event(news->time);
 
-static void describe_outcome(SCJsonBuilder *json, const SwEpisode *episode)
-{
-    const SwCounts *before = &episode->before.counts;
-    const SwCounts *after = &episode->latest.counts;
-    const bool dry = sw_plugin.config.dry_run;
-
-    sw_json_set_time(json, "start", episode->start);
-    SCJbSetUint(json, "duration_ms", (uint64_t)(SW_MAX(episode->end - episode->start, 0) / SW_MS));
-    SCJbSetUint(json, "peak_step", episode->peak_step);
-    SCJbSetUint(json, "peak_delay_ms", (uint64_t)(episode->peak_delay / SW_MS));
-    set_amount(json, "peak_backlog", episode->peak_backlog, (SwAmount){ 0 });
-    set_amount(json, "deferred", dry ? after->would_defer : after->deferred,
-               dry ? before->would_defer : before->deferred);
-    set_amount(json, "discarded", dry ? after->would_discard : after->discarded,
-               dry ? before->would_discard : before->discarded);
-    set_amount(json, "lost", after->lost, before->lost);
-    SCJbOpenObject(json, "reasons");
-    for (SwReason reason = 0; reason < SW_REASONS; reason++) {
-        const uint64_t packets = after->discarded_for[reason] - before->discarded_for[reason];
-
-        if (packets > 0)
-            SCJbSetUint(json, sw_reason_name(reason), packets);
-    }
-    SCJbClose(json);
-}
-
-void sw_events_episode(SwEventWriter *writer, const SwEpisode *episode, SwEpisodeNews news)
-{
-    SCJsonBuilder *json = begin_event(episode->end);
-
-    SCJbOpenObject(json, "spillway");
-    SCJbSetString(json, "event", news == SW_EPISODE_STARTED ? "overload_start" : "overload_end");
-    SCJbSetUint(json, "episode", episode->number);
-    SCJbSetString(json, "mode", sw_mode_names[sw_plugin.config.mode]);
-    if (sw_plugin.config.dry_run)
-        SCJbSetBool(json, "dry_run", true);
-    if (news == SW_EPISODE_STARTED) {
-        SCJbSetUint(json, "delay_ms", (uint64_t)(episode->latest.gauges.delay / SW_MS));
-        set_amount(json, "backlog", episode->latest.counts.backlog, (SwAmount){ 0 });
-    } else {
-        describe_outcome(json, episode);
-    }
-    SCJbClose(json);
+    sw_describe_news(json, news);
     write_event(writer, json);
 }
 
-static void set_endpoint(SCJsonBuilder *json, const char *address_key, const char *port_key,
-                         const SwTuple *tuple, unsigned side)
+void sw_events_gaps(SwEventWriter *writer, const SwGapBatch *batch)
 {
-    char address[INET6_ADDRSTRLEN];
+    SwTime start = SW_NEVER;
 
-    PrintInet(tuple->ip_version == 6 ? AF_INET6 : AF_INET, tuple->address[side], address,
-              sizeof(address));
-    SCJbSetString(json, address_key, address);
-    if (sw_tuple_has_ports(tuple))
-        SCJbSetUint(json, port_key, tuple->port[side]);
-}
+    for (uint32_t i = 0; i < batch->count; i++)
+        start = SW_MIN(start, batch->list[i].start);
 
-static void set_protocol(SCJsonBuilder *json, uint8_t protocol)
-{
-    char number[4];
-
-    (void)snprintf(number, sizeof(number), "%u", protocol);
-    SCJbSetString(json, "proto", SCProtoNameValid(protocol) ? known_proto[protocol] : number);
+    SCJsonBuilder *json = begin_event(start);
+    name_interface(json, writer);
+    sw_describe_gaps(json, batch);
+    write_event(writer, json);
 }
 
 void sw_events_flow(SwEventWriter *writer, const SwFlowEvent *event)
 {
     SCJsonBuilder *json = begin_event(event->start);
 
-    if (writer->interface[0] != '\0')
-        SCJbSetString(json, "in_iface", writer->interface);
-    set_endpoint(json, "src_ip", "src_port", &event->tuple, event->client);
-    set_endpoint(json, "dest_ip", "dest_port", &event->tuple, !event->client);
-    set_protocol(json, event->tuple.protocol);
-
-    SCJbOpenObject(json, "spillway");
-    if (event->kind == SW_EVENT_REFUSED) {
-        SCJbSetString(json, "event", "flow_discarded");
-        SCJbSetString(json, "reason", sw_reason_name(event->reason));
-        sw_json_set_time(json, "start", event->start);
-        sw_json_set_time(json, "end", event->end);
-        SCJbSetUint(json, "packets", event->amount.packets);
-        SCJbSetUint(json, "bytes", event->amount.bytes);
-    } else {
-        SCJbSetString(json, "event", "flow_quarantined");
-        SCJbSetString(json, "reason",
-                      event->kind == SW_EVENT_COSTLY_FLOW ? "costly_packet" : "costly_source");
-    }
-    if (sw_plugin.config.dry_run)
-        SCJbSetBool(json, "dry_run", true);
-    SCJbSetUint(json, "suppressed", event->suppressed);
-    SCJbClose(json);
+    name_interface(json, writer);
+    sw_describe_flow_event(json, event);
     write_event(writer, json);
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Spillway's own EVE events, of type `spillway`: overloads, and flows that need explaining. */
+/* Spillway's own EVE events, of type `spillway`: news of the sensor, and what it did not inspect.
+ */
 #ifndef SW_ENGINE_EVENTS_H
 #define SW_ENGINE_EVENTS_H
 
 #include "suricata/engine/api.h"
 
 #include "core/gate/engine.h"
-#include "core/runtime/stats_board.h"
+#include "core/runtime/news.h"
 
 #define SW_MAX_EVE_LOGS 16
 
@@ -23,7 +24,8 @@ void sw_events_register(void);
 void sw_events_open(SwEventWriter *writer, ThreadVars *tv, const char *interface);
 void sw_events_close(SwEventWriter *writer);
 
-void sw_events_episode(SwEventWriter *writer, const SwEpisode *episode, SwEpisodeNews news);
+void sw_events_news(SwEventWriter *writer, const SwNews *news);
+void sw_events_gaps(SwEventWriter *writer, const SwGapBatch *batch);
 void sw_events_flow(SwEventWriter *writer, const SwFlowEvent *event);
 
 #endif

@@ -42,6 +42,7 @@
     X(SCConfValIsTrue) X(SCConfigGetLogDirectory) X(SCEveRegisterCallback) \
     X(SCFlowRegisterUpdateCallback) X(SCJbClone) X(SCJbClose) X(SCJbFree) X(SCJbLen) \
     X(SCJbNewObject) X(SCJbOpenObject) X(SCJbPtr) X(SCJbSetBool) X(SCJbSetString) X(SCJbSetUint) \
+    X(SCJbAppendString) X(SCJbOpenArray) X(SCJbStartObject) \
     X(SCLog) X(SCLogErr) X(SCOutputRegisterFlowLogger) X(SCOutputRegisterPacketLogger) \
     X(SCPluginRegisterCapture) X(SCProtoNameValid) X(SCRegisterOnLoggingReady) X(SCRunmodeGet) \
     X(SCRunmodeSet) X(StatsGetLocalCounterValue) X(StatsRegisterGlobalCounter) \

@@ -40,7 +40,7 @@ static const SwOption class_settings[] = {
 
 static void reject_key(const Section *section, const char *key)
 {
-    char known[1024];
+    char known[1536];
 
     sw_options_list(section->settings, known, sizeof(known));
     SCLogError("%s.%s: unknown setting; these exist: %s%s", section->path, key, known,
@@ -206,4 +206,22 @@ void sw_settings_follow_timeouts(SwIdleTimeouts *idle)
     idle->tcp = SW_MAX(flow_timeouts_normal[FLOW_PROTO_TCP].est_timeout, 1) * SW_SECOND;
     /* A head too many is harmless, so the shorter timeout applies. */
     idle->other = SW_MIN(idle->other, udp_timeout);
+}
+
+uint16_t sw_settings_community_seed(void)
+{
+    const SCConfNode *outputs = SCConfGetNode("outputs");
+
+    for (const SCConfNode *output = outputs ? TAILQ_FIRST(&outputs->head) : NULL; output;
+         output = TAILQ_NEXT(output, next)) {
+        const SCConfNode *eve = SCConfNodeLookupChild(output, "eve-log");
+
+        if (eve && SCConfNodeChildValueIsTrue(eve, "enabled") &&
+            SCConfNodeChildValueIsTrue(eve, "community-id")) {
+            const char *seed = SCConfNodeLookupChildValue(eve, "community-id-seed");
+
+            return seed ? (uint16_t)strtoul(seed, NULL, 10) : 0;
+        }
+    }
+    return 0;
 }

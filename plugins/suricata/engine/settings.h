@@ -12,4 +12,7 @@ void sw_settings_load(SwConfig *config);
 void sw_settings_follow_decoder(SwParseOptions *options);
 void sw_settings_follow_timeouts(SwIdleTimeouts *idle);
 
+/* That of the first EVE log that has Community IDs. */
+uint16_t sw_settings_community_seed(void);
+
 #endif

@@ -129,6 +129,7 @@ static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
         sw_filter_alerts_of_hole(packet, state);
     if (state && state->holed && packet->pkt_src == PKT_SRC_FFR)
         sw_packet_log_suppress(packet);
+    sw_give_alert_to_archive(packet);
     if (!current || current->packet != packet)
         return 0;
     if (current->flush) {
@@ -223,6 +224,10 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
 
     if (!sw_plugin.simulated)
         sw_gate_charge(outlet->gate, inspection->meta.advice.fate, weight * (end - start));
+    /* A simulation must repeat, so there every packet costs what the engine's rate says. */
+    sw_give_time_to_causes(packet, sw_plugin.simulated
+                                       ? weight * 1000000000 / (int64_t)sw_plugin.config.engine_rate
+                                       : weight * (end - start));
     if (outlet->remote)
         average_cost(outlet, end - start);
     else

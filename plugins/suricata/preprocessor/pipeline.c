@@ -126,18 +126,28 @@ static void report(void *context, const SwFlowEvent *event)
     sw_events_flow(&pipeline->events, event);
 }
 
+static bool report_gaps(void *context, const SwGapBatch *batch)
+{
+    SwPipeline *pipeline = context;
+
+    sw_events_gaps(&pipeline->events, batch);
+    return true;
+}
+
+static void pass_news(void *context, const SwNews *news)
+{
+    SwPipeline *pipeline = context;
+
+    sw_events_news(&pipeline->events, news);
+}
+
 SwHost sw_pipeline_host(SwPipeline *pipeline)
 {
-    return (SwHost){ pipeline, has_room, deliver, notify, report, .offload = NULL };
+    return (SwHost){ pipeline, has_room, deliver, notify, report, .report_gaps = report_gaps };
 }
 
 void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats, SwTime wall_now,
                       SwPostKind kind)
 {
-    SwEpisode episode;
-    const SwEpisodeNews news =
-        sw_board_post(&sw_plugin.runtime.board, gate, stats, wall_now, kind, &episode);
-
-    if (news != SW_EPISODE_NO_NEWS)
-        sw_events_episode(&pipeline->events, &episode, news);
+    sw_runtime_post(&sw_plugin.runtime, gate, stats, wall_now, kind, pass_news, pipeline);
 }

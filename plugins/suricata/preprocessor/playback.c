@@ -72,6 +72,13 @@ static void report(void *context, const SwFlowEvent *event)
     playback->engine.report(playback->engine.context, event);
 }
 
+static bool report_gaps(void *context, const SwGapBatch *batch)
+{
+    const SwPlayback *playback = context;
+
+    return playback->engine.report_gaps(playback->engine.context, batch);
+}
+
 SwHost sw_playback_init(SwPlayback *playback, SwPipeline *pipeline, unsigned index)
 {
     *playback = (SwPlayback){
@@ -81,7 +88,7 @@ SwHost sw_playback_init(SwPlayback *playback, SwPipeline *pipeline, unsigned ind
         .cost_ns = sw_plugin.simulated ? 1000000000 / (int64_t)sw_plugin.config.engine_rate : 0,
         .calm = true,
     };
-    return (SwHost){ playback, has_room, deliver, notify, report, .offload = NULL };
+    return (SwHost){ playback, has_room, deliver, notify, report, .report_gaps = report_gaps };
 }
 
 static void forget_files(SwCaptureFile **files)
@@ -174,13 +181,14 @@ void sw_playback_packet(SwPlayback *playback, Packet *packet, const SwFrame *fra
         return;
     while (sw_gate_is_crowded(gate_of(playback)))
         serve(playback);
-    if (++playback->arrivals % PACKETS_A_POST == 0)
+    if (++playback->arrivals % PACKETS_A_POST == 0 ||
+        sw_watch_is_due(&sw_plugin.runtime.watch, playback->now - playback->offset))
         post(playback, false);
 }
 
 void sw_playback_finish(SwPlayback *playback)
 {
-    const SwTime deadline = sw_clock_steady() + SW_MAX_DRAIN;
+    const SwTime deadline = sw_clock_steady() + sw_plugin.config.drain_timeout;
     SwGate *gate = gate_of(playback);
     bool more = true;
 
