@@ -8,6 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from spillway import times
+from spillway.errors import SpillwayError
+
 MODES = ("auto", "cutoff", "discard", "sample", "page")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -30,6 +33,17 @@ def duration(text: str) -> float:
     if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd])", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
     return float(match[1]) * _SECONDS[match[2]]
+
+
+def moment(text: str) -> int:
+    try:
+        if text.strip()[-1:].isalpha() and text[:1].isdigit() and "-" not in text:
+            return max(times.now() - round(duration(text) * times.SECOND), 0)
+        return times.parse(text.strip())
+    except (ValueError, OverflowError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time such as 2026-03-01T22:00, or 12h for so long ago"
+        ) from None
 
 
 def size(text: str) -> int:
@@ -63,7 +77,30 @@ def later(module: str) -> Callable[..., None]:
     return run
 
 
-def add_sensor_options(parser: argparse.ArgumentParser) -> None:
+def add_key_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--key-file", type=Path, metavar="FILE", help="spillway.spool.key-file")
+
+
+def add_span_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--from",
+        type=moment,
+        default=0,
+        dest="start",
+        metavar="TIME",
+        help="such as 2026-03-01T22:00, in local time, or 12h for so long ago",
+    )
+    add("--to", type=moment, default=times.NEVER, dest="end", metavar="TIME", help="likewise")
+
+
+def span_of(options: argparse.Namespace) -> times.Span:
+    if options.start > options.end:
+        raise SpillwayError("--from is later than --to")
+    return times.Span(options.start, options.end)
+
+
+def add_sensor_options(parser: argparse.ArgumentParser, *, plugin: bool = True) -> None:
     add = parser.add_argument_group("your sensor").add_argument
     add(
         "--rules",
@@ -75,9 +112,10 @@ def add_sensor_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-c", "--config", type=Path, metavar="YAML", help="only its engine settings are used")
     add("--suricata", type=Path, metavar="FILE", help="default: $SURICATA, or the one on PATH")
-    add(
-        "--plugin",
-        type=Path,
-        metavar="FILE",
-        help="default: $SPILLWAY_PLUGIN, or the installed one",
-    )
+    if plugin:
+        add(
+            "--plugin",
+            type=Path,
+            metavar="FILE",
+            help="default: $SPILLWAY_PLUGIN, or the installed one",
+        )

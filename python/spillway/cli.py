@@ -7,10 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from spillway import __version__
+from spillway.archive import options as archive_options
 from spillway.arguments import MODES, later, positive
 from spillway.compare import options as compare_options
 from spillway.errors import SpillwayError
+from spillway.gaps import options as gaps_options
 from spillway.live import options as live_options
+from spillway.offline import options as offline_options
 from spillway.spool import options as spool_options
 from spillway.tune import options as tune_options
 
@@ -46,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     tune_options.add_to(add("tune", "show what each cutoff would save and lose; size the spool"))
     live_options.add_commands(add)
     spool_options.add_to(add("spool", "list, export or remove the packets in a spool folder"))
+    offline_options.add_commands(add)
+    archive_options.add_commands(add)
+    gaps_options.add_to(add("gaps", "say what was not inspected, when, why and for which hosts"))
 
     command = add("demo", "overload Suricata in a private lab, with and without Spillway (as root)")
     command.add_argument("--mode", choices=MODES, help="default: the plugin's own")

@@ -22,7 +22,7 @@ class CommandRefusedError(SpillwayError):
 
 
 class Control:
-    def __init__(self, path: Path, timeout: float = 120) -> None:
+    def __init__(self, path: Path, timeout: float | None = 120) -> None:
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)
         self._replies = self._socket.makefile("rb")

@@ -314,7 +314,7 @@ def test_the_index_finds_each_flow_by_a_key_that_any_program_can_work_out(rig):
         rig.overload(sensor)
         sensor.stop()
     checked = 0
-    for found in (each for path in rig.files() for each in segment.scan(path)):
+    for found in (each for path in rig.files() for each, _ in segment.scan(path)):
         data = found.path.read_bytes()[found.offset :][: found.header.end]
         for key, offset in struct.iter_unpack("<II", data[found.header.mark :]):
             frame = data[offset + 64 :]

@@ -8,7 +8,7 @@ PACKAGES=(
     ethtool iproute2 python3-venv xz-utils
 )
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
-TEST_PACKAGES=(chromium libclang-rt-dev libfaketime tcpdump tshark)
+TEST_PACKAGES=(chromium libclang-rt-dev libfaketime strace tcpdump tshark)
 export LINT_PACKAGES TEST_PACKAGES
 
 install_packages() {

@@ -1,15 +1,18 @@
-"""Streams the alerts of an EVE log."""
+"""Streams the events of an EVE log."""
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from spillway.inputs.opening import note, opened, refuse
 
 _LONGEST_LINE = 32 << 20
+
+Event = dict[str, Any]
+T = TypeVar("T")
 
 
 class LoggedAlert(NamedTuple):
@@ -21,7 +24,11 @@ class LoggedAlert(NamedTuple):
 
 
 def alerts(path: Path) -> Iterator[LoggedAlert]:
-    """A line that is no event, as a crash leaves one, is skipped with a note."""
+    return read(path, [b'"alert"'], _alert_of)
+
+
+def read(path: Path, clues: Sequence[bytes], convert: Callable[[Event], T | None]) -> Iterator[T]:
+    """Converts the events whose lines have a clue. A torn or odd one is skipped with a note."""
     events = damaged = first_damaged = 0
     with opened(path) as file:
         for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
@@ -29,25 +36,38 @@ def alerts(path: Path) -> Iterator[LoggedAlert]:
                 raise refuse(path, "it is in UTF-16; convert it to UTF-8")
             line = raw.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0")
             try:
-                alert = _read(line) if line else None
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                found = convert(_parse(line)) if line and _may_matter(line, clues) else None
+            except (
+                ValueError,
+                LookupError,
+                TypeError,
+                AttributeError,
+                RecursionError,
+                OverflowError,
+            ):
                 damaged += 1
                 first_damaged = first_damaged or number
                 continue
             events += bool(line)
-            if alert:
-                yield alert
+            if found:
+                yield found
     if damaged > max(events, 1) or (damaged and not events):
         raise refuse(path, f"line {first_damaged} is not an EVE event: a JSON object on one line")
     if damaged:
         note(path, f"skipped {damaged} damaged line(s), the first at line {first_damaged}")
 
 
-def _read(line: bytes) -> LoggedAlert | None:
-    # Most events are no alerts, and parsing them would take most of the time.
-    if b'"alert"' not in line and b'"event_type"' in line and line.endswith(b"}"):
-        return None
-    event = json.loads(line.decode(errors="replace"))
+def _may_matter(line: bytes, clues: Sequence[bytes]) -> bool:
+    """Parsing every event would take most of the time."""
+    return any(map(line.__contains__, clues)) or b'"event_type"' not in line or line[-1:] != b"}"
+
+
+def _parse(line: bytes) -> Event:
+    event: Event = json.loads(line.decode(errors="replace"))
+    return event
+
+
+def _alert_of(event: Event) -> LoggedAlert | None:
     if event["event_type"] != "alert":
         return None
     if not 0 <= (sid := int(event["alert"]["signature_id"])) < 1 << 32:
@@ -62,7 +82,7 @@ def _read(line: bytes) -> LoggedAlert | None:
     )
 
 
-def _endpoint(event: dict[str, Any], end: str) -> str:
+def _endpoint(event: Event, end: str) -> str:
     address = event.get(f"{end}_ip") or ""
     # A sensor may or may not compress IPv6 addresses.
     return f"{ip_address(address) if ':' in address else address} {event.get(f'{end}_port', 0)}"

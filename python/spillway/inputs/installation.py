@@ -38,21 +38,49 @@ class Installation:
     keywords: str  # what --list-keywords prints
 
 
-def adopt(options: argparse.Namespace, folder: Path) -> Installation:
-    """Writes the copy into the folder, and points the lab's variables at it and the programs."""
+@dataclass(frozen=True)
+class Suricata:
+    binary: Path
+    tree: Tree  # its configuration
+    base: Path  # for relative names in that
+
+    def setting(self, key: str) -> Any:
+        """By its dotted name, or None."""
+        node: Any = self.tree
+        for name in key.split("."):
+            node = node.get(name) if isinstance(node, dict) else None
+        return node
+
+    def listed_rules(self) -> list[Path]:
+        return _listed_rules(self.tree, self.base)
+
+    def write_copy(self, folder: Path, sources: list[Path], more: Tree) -> tuple[Path, Path]:
+        """Returns the configuration, with `more` sections, and the rules gathered in one file."""
+        gathered = rulesets.gather(sources, folder / "rules")
+        engine = _engine_settings(self.tree, self.base) | {
+            "default-rule-path": str(gathered.parent)
+        }
+        copy = folder / "engine.yaml"
+        copy.write_text(f"%YAML 1.1\n---\n{json.dumps(_with_lists(engine | more), indent=1)}\n")
+        return copy, gathered
+
+
+def find(options: argparse.Namespace, folder: Path) -> Suricata:
     binary = _given(options.suricata, "SURICATA") or shutil.which("suricata")
     if not binary:
         raise SpillwayError("there is no suricata on PATH; name it with --suricata")
     binary = Path(binary).absolute()
     config = _given(options.config, "SURICATA_YAML")
-    tree = _read_config(binary, config, folder)
     base = config.parent if config else Path("/")
+    return Suricata(binary, _read_config(binary, config, folder), base)
 
-    sources = options.rules or (_listed_rules(tree, base) if options.config else [rules.MARKERS])
-    gathered = rulesets.gather(sources, folder / "rules")
-    copy = folder / "engine.yaml"
-    engine = _engine_settings(tree, base) | {"default-rule-path": str(gathered.parent)}
-    copy.write_text(f"%YAML 1.1\n---\n{json.dumps(_with_lists(engine), indent=1)}\n")
+
+def adopt(options: argparse.Namespace, folder: Path) -> Installation:
+    """Writes the copy into the folder, and points the lab's variables at it and the programs."""
+    found = find(options, folder)
+    binary, tree = found.binary, found.tree
+    sources = options.rules or (found.listed_rules() if options.config else [rules.MARKERS])
+    copy, gathered = found.write_copy(folder, sources, {})
     plugin = _given(options.plugin, "SPILLWAY_PLUGIN") or _installed_plugin(tree, binary)
     os.environ.update(SURICATA=str(binary), SURICATA_YAML=str(copy), SPILLWAY_PLUGIN=str(plugin))
 
@@ -121,7 +149,8 @@ def _engine_settings(tree: Tree, base: Path) -> Tree:
     if "reputation-files" in tree:
         kept["reputation-files"] = tree["reputation-files"]
     if isinstance(ours := kept.get("spillway"), dict):
-        kept["spillway"] = {k: v for k, v in ours.items() if k not in ("spool", "dry-run", "debug")}
+        left_out = "spool", "archive", "dry-run", "debug"
+        kept["spillway"] = {key: value for key, value in ours.items() if key not in left_out}
 
     # A dataset's `state` and `save` files are written at exit, as is what `rules` may allow.
     kept["datasets"] = {}

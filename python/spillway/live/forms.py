@@ -12,6 +12,7 @@ _STEPS = {1: "calm", 2: "deferring", 3: "deferring new flows too", 4: "discardin
 _GAUGES = (
     "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
     "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent "
+    "spool.leftover_packets archive.disk_used "
     "triage.rules triage.rules_unseen triage.rules_muted"
 )
 
@@ -60,6 +61,17 @@ def _details(health: Health) -> Iterator[tuple[str, str]]:
         f"{discarded:,} of {packets['seen']:,} packets{f' ({causes})' if causes else ''}; "
         f"{packets['lost']:,} lost",
     )
+    if left := status["spool"].get("leftover_packets"):
+        yield (
+            "Left over",
+            f"{left:,} packets of earlier runs, {size(status['spool']['leftover_bytes'])}",
+        )
+    if any((archive := status.get("archive", {})).values()):
+        yield (
+            "Archive",
+            f"{size(archive['disk_used'])}; took {archive['packets']:,} packets, "
+            f"skipped {archive['packets_skipped']:,}",
+        )
     if status.get("triage", {}).get("rules"):  # a plugin of the first release has no triage
         yield from _triage(status["triage"], status["engine_time_us"])
     for number, flow in enumerate(status["heaviest_flows"]):

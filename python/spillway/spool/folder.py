@@ -7,30 +7,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spillway.errors import SpillwayError
-from spillway.spool import lock, segment
-from spillway.spool.segment import Block, Damage
+from spillway.spool import lock
 
-_RUN = re.compile(r"[0-9]{10,}-[0-9a-f]{8}")
-FILE_NAME = re.compile(rf"({_RUN.pattern})-[0-9]{{8,}}\.spool")
+RUN = re.compile(r"[0-9]{10,}-[0-9a-f]{8}")
+FILE_NAME = re.compile(rf"({RUN.pattern})-[0-9]{{8,}}\.(spool|context|damaged)")
 
 
 @dataclass(frozen=True)
 class Run:
     name: str
-    files: list[Path]
+    all_files: list[Path]
     live: bool
 
-    def scan(self) -> tuple[list[Block], list[Damage]]:
-        """Of a block that is stored twice, the copy with fewer packets left is the newer."""
-        blocks: dict[bytes, Block] = {}
-        damage = []
-        for path in self.files:
-            for found in segment.scan(path):
-                if isinstance(found, Damage):
-                    damage.append(found)
-                elif found.packets <= blocks.get(found.identity, found).packets:
-                    blocks[found.identity] = found
-        return list(blocks.values()), damage
+    @property
+    def files(self) -> list[Path]:
+        """Those with packets that wait."""
+        return [path for path in self.all_files if path.suffix == ".spool"]
+
+    @property
+    def context(self) -> list[Path]:
+        return [path for path in self.all_files if path.suffix == ".context"]
 
 
 def find_runs(directory: Path, only: str | None = None) -> list[Run]:
@@ -44,7 +40,7 @@ def find_runs(directory: Path, only: str | None = None) -> list[Run]:
         raise SpillwayError(f"{directory} holds no run named {only!r}")
     # Asked second, so that a sensor which starts in between has no file in the list.
     holder = lock.holder(directory)
-    nameless = holder is not None and not _RUN.fullmatch(holder)
+    nameless = holder is not None and not RUN.fullmatch(holder)
     return [
         Run(name, sorted(paths), live=nameless or name == holder)
         for name, paths in sorted(files.items())

@@ -1,45 +1,52 @@
 """`spillway spool list`."""
 
 import json
-import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from spillway import times
+from spillway.spool import key, segment
+from spillway.spool.block import Header
 from spillway.spool.folder import Run, find_runs
+from spillway.spool.survey import Summary, Survey, survey
 from spillway.table import format_table
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _HEADER = ("Run", "State", "Files", "Packets", "Bytes", "From", "To", "Interfaces", "Damaged")
 
 
-def run(directory: Path, as_json: bool) -> None:
-    runs = [_describe(found) for found in find_runs(directory)]
+def run(directory: Path, as_json: bool, key_file: Path | None) -> None:
+    secret = key.load(key_file)
+    surveys = [(found, survey(found, secret)) for found in find_runs(directory) if found.files]
+    runs = [_describe(*pair) for pair in surveys]
     if as_json:
         print(json.dumps(runs, indent=2))
     elif runs:
         print(format_table(_HEADER, [_row(described) for described in runs]))
-        for described in runs:
-            for damage in described["damage"]:
-                print(f"warning: {damage}", file=sys.stderr)
+        segment.warn_of([item for _, each in surveys for item in _damage(each)])
     else:
         print(f"{directory} holds no spooled packets")
 
 
-def _describe(found: Run) -> dict[str, Any]:
-    blocks, damage = found.scan()
-    links = {link for block in blocks for link in block.links}
+def _damage(found: Survey) -> list[segment.Damage]:
+    return [item for item in found.damage if found.key or not item.locked]
+
+
+def _describe(run: Run, found: Survey) -> dict[str, Any]:
+    # Without the key, headers say nearly as much.
+    locked = [item.locked for item in found.damage if item.locked and item.path in run.files]
+    blocks: list[Summary | Header] = [*found.backlog, *locked]
+    interfaces = {interface for interface, _ in found.links} | {h.interface_name for h in locked}
     return {
-        "run": found.name,
-        "live": found.live,
-        "files": len(found.files),
+        "run": run.name,
+        "live": run.live,
+        "files": len(run.files),
         "packets": sum(block.packets for block in blocks),
         "bytes": sum(block.size for block in blocks),
-        "earliest": _time(min(block.first[0] for block in blocks)) if blocks else None,
-        "latest": _time(max(block.latest for block in blocks)) if blocks else None,
-        "interfaces": sorted({interface for interface, _ in links if interface}),
-        "link_types": sorted({link_type for _, link_type in links}),
-        "damage": [str(item) for item in damage],
+        "earliest": times.iso(min(block.earliest for block in blocks)) if blocks else None,
+        "latest": times.iso(max(block.latest for block in blocks)) if blocks else None,
+        "interfaces": sorted(interfaces - {""}),
+        "link_types": sorted({link_type for _, link_type in found.links}),
+        "damage": [str(item) for item in _damage(found)],
     }
 
 
@@ -52,10 +59,3 @@ def _row(described: dict[str, Any]) -> list[str]:
         ", ".join(described["interfaces"]),
         str(len(described["damage"])),
     ]
-
-
-def _time(microseconds: int) -> str | None:
-    try:
-        return (_EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec="microseconds")
-    except OverflowError:
-        return None

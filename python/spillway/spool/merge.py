@@ -3,12 +3,11 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 
-from spillway.spool import segment
 from spillway.spool.block import Packet
-from spillway.spool.segment import Block, Damage
+from spillway.spool.segment import Block
 
 
-def merge(blocks: Iterable[Block], on_damage: Callable[[Damage], None]) -> Iterator[Packet]:
+def merge(blocks: Iterable[Block], load: Callable[[Block], list[Packet]]) -> Iterator[Packet]:
     """A block is in memory only from its first packet to its last, a few seconds of traffic."""
     heap: list[tuple[Packet, int, Iterator[Packet]]] = []
 
@@ -20,14 +19,11 @@ def merge(blocks: Iterable[Block], on_damage: Callable[[Damage], None]) -> Itera
             heapq.heappop(heap)
         return packet
 
-    for number, block in enumerate(sorted(blocks, key=lambda block: block.first)):
-        while heap and heap[0][0][:2] < block.first:
+    for number, block in enumerate(sorted(blocks, key=lambda block: block.header.earliest)):
+        while heap and heap[0][0].timestamp < block.header.earliest:
             yield pop()
-        loaded = segment.load(block)
-        if isinstance(loaded, Damage):
-            on_damage(loaded)
-        elif loaded:
-            rest = iter(loaded)
+        if loaded := load(block):
+            rest = iter(sorted(loaded))
             heapq.heappush(heap, (next(rest), number, rest))
     while heap:
         yield pop()

@@ -16,27 +16,42 @@ _PACKET_FIELDS = struct.Struct("<5I")
 
 
 def write(file: BinaryIO, links: Iterable[tuple[str, int]], packets: Iterable[Packet]) -> int:
-    """`links` has each packet's interface and link type. Returns the number of packets."""
+    """`links` are the interfaces and link types known beforehand. Returns the number of packets."""
     file.write(_block(_SECTION, struct.pack("<IHHq", _BYTE_ORDER, 1, 0, -1)))
-    # libpcap refuses a file that has no interface, even an empty one.
-    links = sorted(links) or [("", _ETHERNET)]
-    # It also takes a second raw IP interface for one of another type, so those are joined.
+    links = sorted(links)
+    # libpcap takes a second raw IP interface for one of another type, so those are joined.
     raw = "+".join(interface for interface, link_type in links if link_type == _RAW_IP)
-    written = {link: (raw, _RAW_IP) if link[1] == _RAW_IP else link for link in links}
-    interfaces = list(dict.fromkeys(written.values()))
-    numbers = {link: interfaces.index(written[link]) for link in links}
-    for interface, link_type in interfaces:
-        name = interface.encode()
-        options = struct.pack("<HH", _IF_NAME, len(name)) + _padded(name) + bytes(4)
-        fields = struct.pack("<HHI", link_type, 0, _SNAP_LENGTH)
-        file.write(_block(_INTERFACE, fields + options if name else fields))
+    numbers: dict[tuple[str, int], int] = {}
+    described: dict[object, int] = {}
+
+    def describe(interface: str, link_type: int) -> int:
+        identity = link_type if link_type == _RAW_IP else (interface, link_type)
+        if identity not in described:
+            described[identity] = len(described)
+            file.write(_interface(raw if raw and link_type == _RAW_IP else interface, link_type))
+        return numbers.setdefault((interface, link_type), described[identity])
+
+    for link in links:
+        describe(*link)
     count = 0
-    for timestamp, _, interface, link_type, data in packets:
+    for packet in packets:
+        timestamp, _, interface, link_type, data = packet[:5]
+        if (number := numbers.get((interface, link_type))) is None:
+            number = describe(interface, link_type)
         high, low = timestamp >> 32 & _WORD, timestamp & _WORD  # microseconds are the default
-        fields = _PACKET_FIELDS.pack(numbers[interface, link_type], high, low, len(data), len(data))
+        fields = _PACKET_FIELDS.pack(number, high, low, len(data), len(data))
         file.write(_block(_PACKET, fields + _padded(data)))
         count += 1
+    if not described:  # libpcap refuses a file that has no interface, even an empty one
+        describe("", _ETHERNET)
     return count
+
+
+def _interface(interface: str, link_type: int) -> bytes:
+    name = interface.encode()
+    options = struct.pack("<HH", _IF_NAME, len(name)) + _padded(name) + bytes(4)
+    fields = struct.pack("<HHI", link_type, 0, _SNAP_LENGTH)
+    return _block(_INTERFACE, fields + options if name else fields)
 
 
 def _padded(data: bytes) -> bytes:

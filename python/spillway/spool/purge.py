@@ -17,7 +17,7 @@ def run(directory: Path, only: str | None, older_than: float | None) -> None:
         if found.live:
             print(f"Kept run {found.name}, which is live")
             continue
-        for path in found.files:
+        for path in found.all_files:
             with suppress(FileNotFoundError):  # a sensor removes leftovers too
                 status = path.lstat()
                 if older_than is None or now - status.st_mtime >= older_than:

@@ -2,40 +2,45 @@
 
 import errno
 import os
-from collections.abc import Iterator
+import sys
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from spillway.spool import block
-from spillway.spool.block import ALIGNMENT, DamagedError, Header, Packet, TornError
+from spillway.spool.block import ALIGNMENT, Contents, DamagedError, Header, LockedError, TornError
+from spillway.spool.key import Key
+from spillway.text import printable
 
 _EMPTY_PAGE = bytes(ALIGNMENT)
+_MAX_WARNINGS = 20
+
+Gone = Mapping[int, Sequence[range]]  # by a block's stamp, the records that have left it
 
 
 class Block(NamedTuple):
-    """A sound block with packets in it. The packets themselves stay on disk."""
+    """Where a block is. Its packets stay on disk."""
 
     path: Path
     offset: int
     header: Header
-    identity: bytes  # the same for two copies of a block
-    packets: int
-    size: int
-    first: tuple[int, block.Order]
-    latest: int
-    links: frozenset[tuple[str, int]]  # interface and link type
+    gone: Sequence[range] = ()
 
 
 class Damage(NamedTuple):
     path: Path
     offset: int
     cause: str
+    locked: Header | None = None  # if all that it lacks is the key
 
     def __str__(self) -> str:
         return f"{self.path}: block at offset {self.offset}: {self.cause}"
 
 
-def scan(path: Path) -> Iterator[Block | Damage]:
+def scan(
+    path: Path, key: Key | None = None, gone: Gone | None = None
+) -> Iterator[tuple[Block, Contents] | Damage]:
     """Everything from a bad page up to the next block header counts as one damaged block."""
     try:
         file = path.open("rb", buffering=0)
@@ -53,9 +58,12 @@ def scan(path: Path) -> Iterator[Block | Damage]:
             if not skipping and not _EMPTY_PAGE.startswith(page):
                 try:
                     header = block.parse_header(page)
-                    data = _read(file, offset, header.end)
-                    yield from _summarise(path, offset, header, data)
-                    extent = header.end + -header.end % ALIGNMENT
+                    place = Block(path, offset, header, (gone or {}).get(header.stamp, ()))
+                    yield place, block.unpack(header, read(file, place, key), gone=place.gone)
+                    extent = header.extent
+                except LockedError as error:
+                    yield Damage(path, offset, str(error), header)
+                    extent = header.extent
                 except TornError as error:
                     skipping, torn = True, Damage(path, offset, str(error))
                 except DamagedError as error:
@@ -65,36 +73,50 @@ def scan(path: Path) -> Iterator[Block | Damage]:
             offset += extent
 
 
-def load(found: Block) -> list[Packet] | Damage:
-    """The block's packets by time, or none if a sensor has taken the block since the scan."""
+def walk(path: Path, file: BinaryIO) -> Iterator[Block | Damage]:
+    """The same by headers alone, for a file that is only appended to."""
+    size, offset, skipping = os.fstat(file.fileno()).st_size, 0, False
+    while offset < size:
+        try:
+            header = block.parse_header(_read(file, offset, block.HEADER.size))
+            end = offset + header.extent
+            if end <= size or _has_block_after(file, offset, size):
+                yield Block(path, offset, header)
+            # A damaged length must not hide the blocks behind it.
+            skipping = end != size and _read(file, end, len(block.MAGIC)) != block.MAGIC
+            offset += ALIGNMENT if skipping else header.extent
+        except DamagedError as error:
+            yield from [] if skipping else [Damage(path, offset, str(error))]
+            offset, skipping = offset + ALIGNMENT, True
+
+
+def read(file: BinaryIO, place: Block, key: Key | None) -> bytes:
+    return block.decode(place.header, _read(file, place.offset, place.header.end), key)
+
+
+def load(place: Block, key: Key | None, keys: Container[int] | None = None) -> Contents | Damage:
+    """Nothing, if a sensor has taken the block since the scan."""
     try:
-        file = found.path.open("rb", buffering=0)
+        file = place.path.open("rb", buffering=0)
     except FileNotFoundError:
-        return []
+        return Contents([], [])
     with file:
         try:
-            return sorted(block.packets(found.header, _read(file, found.offset, found.header.end)))
+            return block.unpack(place.header, read(file, place, key), keys, place.gone)
         except DamagedError as error:
-            if _was_released(file, found.offset):
-                return []
-            return Damage(found.path, found.offset, str(error))
+            if _was_released(file, place.offset):
+                return Contents([], [])
+            return Damage(place.path, place.offset, str(error))
 
 
-def _summarise(path: Path, offset: int, header: Header, data: bytes) -> Iterator[Block]:
-    if packets := list(block.packets(header, data)):
-        # Version 1 stores a partly inspected block again, with only its header changed.
-        identity = header.interface + data[block.HEADER.size :][: block.RECORDS[1].size]
-        yield Block(
-            path,
-            offset,
-            header,
-            identity,
-            packets=len(packets),
-            size=sum(len(packet.data) for packet in packets),
-            first=min(packets)[:2],
-            latest=max(packet.timestamp for packet in packets),
-            links=frozenset((packet.interface, packet.link_type) for packet in packets),
-        )
+def warn_of(damage: Sequence[Damage]) -> None:
+    locked = Counter((item.path.parent, item.cause) for item in damage if item.locked)
+    lines = [f"{folder}: {count:,} block(s): {cause}" for (folder, cause), count in locked.items()]
+    lines += [str(item) for item in damage if not item.locked]
+    if len(lines) > _MAX_WARNINGS:
+        lines[_MAX_WARNINGS:] = [f"and {len(lines) - _MAX_WARNINGS:,} more"]
+    for line in lines:
+        print(f"warning: {printable(line)}", file=sys.stderr)
 
 
 def _read(file: BinaryIO, offset: int, size: int) -> bytes:
@@ -102,6 +124,11 @@ def _read(file: BinaryIO, offset: int, size: int) -> bytes:
         return os.pread(file.fileno(), size, offset)
     except OSError as error:
         raise DamagedError(error.strerror) from error
+
+
+def _has_block_after(file: BinaryIO, offset: int, size: int) -> bool:
+    pages = range(offset + ALIGNMENT, size, ALIGNMENT)
+    return any(_read(file, page, len(block.MAGIC)) == block.MAGIC for page in pages)
 
 
 def _next_page(file: BinaryIO, offset: int) -> tuple[int, bytes] | None:

@@ -1,0 +1,1 @@
+"""All inspection outside the live engine: whole flows through a stock Suricata."""

@@ -1,0 +1,197 @@
+"""A stock Suricata that loads its rules once, and inspects one stream of packets after another.
+
+Packets reach it through a pipe, so none is written out in the clear. It starts each stream afresh.
+"""
+
+import argparse
+import errno
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, Self
+
+from spillway.cleanup import DIE_WITH_PARENT
+from spillway.control import Control, flatten
+from spillway.errors import SpillwayError
+from spillway.inputs.eve import Event
+from spillway.inputs.installation import Suricata
+from spillway.offline import settings
+from spillway.spool import pcapng
+from spillway.spool.block import Packet
+from spillway.spool.survey import Link
+from spillway.text import printable
+
+_SOCKET = "command.socket"
+_POLL = 0.02
+_MEMCAP_COUNTERS = "flow.memcap", "tcp.ssn_memcap_drop", "tcp.segment_memcap_drop"
+
+
+def yield_to_others() -> None:
+    """From here on, this process and its children get the CPU and the disk only when idle."""
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    subprocess.run(["ionice", "-c3", f"-p{os.getpid()}"], check=False)
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    with path.open("rb") as file:
+        for line in file:
+            yield json.loads(line.decode(errors="surrogateescape"))
+
+
+def line_of(event: Event) -> bytes:
+    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    return f"{text}\n".encode(errors="surrogateescape")
+
+
+class Inspected(NamedTuple):
+    log: Path
+    interfaces: list[str]
+    ports: bytes  # for each packet, an index into those
+
+    def events(self) -> Iterator[Event]:
+        """As a live sensor would have them, with the interface and no place in a file."""
+        for event in read_events(self.log):
+            if event["event_type"] == "stats":
+                continue
+            number = event.pop("pcap_cnt", 0)
+            port = self.ports[number - 1] if 0 < number <= len(self.ports) else 0
+            if name := self.interfaces[port if port < len(self.interfaces) else 0]:
+                event["in_iface"] = name
+            yield event
+
+
+class Engine:
+    """A context manager. It works in `folder`, and leaves its logs there."""
+
+    def __init__(
+        self,
+        suricata: Suricata,
+        options: argparse.Namespace,
+        folder: Path,
+        ours: Mapping[str, object],
+        *,
+        alerts_only: bool = False,
+    ) -> None:
+        sections = settings.sections(suricata, alerts_only)
+        config, rules = suricata.write_copy(
+            folder, options.rules or suricata.listed_rules(), sections
+        )
+        chosen = {**settings.overrides(suricata), **ours, **dict(options.set)}
+        self._command: list[str | Path] = [suricata.binary, "-c", config, "-S", rules, "-l", folder]
+        self._command += ["--data-dir", folder, f"--unix-socket=/proc/self/cwd/{_SOCKET}"]
+        self._command += [word for pair in chosen.items() for word in ("--set", _assign(*pair))]
+        self._folder = folder
+        self._streams = count()
+        self.memcap_drops = 0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            console = stack.enter_context((self._folder / "console.log").open("wb"))
+            self._process = stack.enter_context(
+                subprocess.Popen(
+                    [*DIE_WITH_PARENT, *self._command],
+                    cwd=self._folder,
+                    stdin=subprocess.DEVNULL,
+                    stdout=console,
+                    stderr=subprocess.STDOUT,
+                )
+            )
+            stack.callback(self._process.kill)
+            while "Engine started" not in self._console:
+                self._pause()
+            self._check_rules()
+            # The folder's full path may be too long for a socket's address.
+            socket = Path(f"/proc/{self._process.pid}/cwd", _SOCKET)
+            self._control = stack.enter_context(closing(Control(socket, timeout=None)))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def inspect(self, link: Link, packets: Iterable[Packet]) -> Inspected:
+        """Raises unless Suricata has read every one of them."""
+        folder = self._folder / f"stream-{next(self._streams)}"
+        folder.mkdir()
+        os.mkfifo(pipe := folder / "packets.pcapng", 0o600)
+        errors = self._console.count("Error:")
+        self._ask("pcap-file", filename=str(pipe), **{"output-dir": str(folder)})
+        ports = bytearray()
+
+        def noted() -> Iterator[Packet]:
+            for packet in packets:
+                ports.append(packet.host_flags >> 8)
+                yield packet
+
+        with suppress(BrokenPipeError), self._open(pipe, errors) as file:
+            pcapng.write(file, [link], noted())
+        while not self._is_idle():
+            self._pause()
+        self._check_count(folder / "eve.json", len(ports))
+        return Inspected(folder / "eve.json", link[0].split("+"), bytes(ports))
+
+    @property
+    def _console(self) -> str:
+        return (self._folder / "console.log").read_text(errors="replace")
+
+    def _failure(self, what: str) -> SpillwayError:
+        lines = [line for line in self._console.splitlines() if not line.startswith("Info")]
+        return SpillwayError("\n".join(map(printable, [f"Suricata {what}:", *lines[-10:]])))
+
+    def _pause(self) -> None:
+        if self._process.poll() is not None:
+            raise self._failure(f"ended with status {self._process.returncode}")
+        time.sleep(_POLL)
+
+    def _ask(self, command: str, **arguments: object) -> Any:
+        try:
+            return self._control.command(command, **arguments)
+        except SpillwayError as error:
+            raise self._failure("stopped answering") from error
+
+    def _is_idle(self) -> bool:
+        return bool(self._ask("pcap-file-number") == 0 and self._ask("pcap-current") == "None")
+
+    def _open(self, pipe: Path, errors: int) -> BinaryIO:
+        """Suricata answers no command until it has the first packet, so only its log can tell."""
+        while True:
+            try:
+                descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+                os.set_blocking(descriptor, True)
+                return os.fdopen(descriptor, "wb", 1 << 16)
+            except OSError as error:
+                if error.errno != errno.ENXIO:  # no reader yet
+                    raise
+            if self._console.count("Error:") > errors:
+                raise self._failure("did not read the packets")
+            self._pause()
+
+    def _check_rules(self) -> None:
+        counts = re.search(r"(\d+) rules successfully loaded, (\d+) rules failed", self._console)
+        if not counts or counts[1] == "0":
+            raise self._failure("could load none of the rules")
+        if counts[2] != "0":
+            sids = re.findall(r"error parsing signature .*?\bsid\s*:\s*(\d+)", self._console)
+            named = f" (sid {', '.join(sids[:10])})" if sids else ""
+            print(f"warning: {counts[2]} rule(s) failed to load{named}", file=sys.stderr)
+
+    def _check_count(self, log: Path, packets: int) -> None:
+        stats: dict[str, Any] = {}
+        with suppress(FileNotFoundError), log.open("rb") as file:
+            for line in file:
+                if b'"event_type":"stats"' in line[:100]:
+                    stats = flatten(json.loads(line)["stats"]) if line.endswith(b"\n") else {}
+        if (read := stats.get("decoder.pkts")) != packets:
+            raise self._failure(f"logged {read or 0:,} of {packets:,} packets; is the disk full?")
+        self.memcap_drops += sum(stats.get(name, 0) for name in _MEMCAP_COUNTERS)
+
+
+def _assign(key: str, value: object) -> str:
+    return f"{key}={str(value).lower() if isinstance(value, bool) else value}"

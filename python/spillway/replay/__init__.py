@@ -1,0 +1,1 @@
+"""Inspects what earlier runs saved, and logs each event once."""

@@ -1,0 +1,118 @@
+"""One run's saved packets, with the context that their flows need."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from spillway.spool.block import Packet
+from spillway.spool.folder import Run
+from spillway.spool.key import Key
+from spillway.spool.merge import merge
+from spillway.spool.segment import Block
+from spillway.spool.survey import Link, survey
+
+_IGNORE_CHECKSUM = 1
+_SERIALS = 1 << 16
+
+
+@dataclass(slots=True)
+class _Flow:
+    """Where its backlog begins and ends, and what is at hand of the packets before that."""
+
+    first: Packet
+    last: Packet
+    packets: int = 0
+    has_start: bool = False
+    context: set[int] = field(default_factory=set)  # serials
+
+    @property
+    def is_joined(self) -> bool:
+        """The context reaches up to the backlog."""
+        return self.first.opens or (self.first.serial - 1) % _SERIALS in self.context
+
+    @property
+    def has_hole(self) -> bool:
+        before = sum(serial < self.first.serial for serial in self.context)
+        missing = (self.last.serial + 1 - before - self.packets) % _SERIALS
+        return self.has_start and missing != 0
+
+
+class Backlog:
+    def __init__(self, run: Run, key: Key | None) -> None:
+        self._flows: dict[int, _Flow] = {}
+        self.checksums_hold = True
+        self.survey = survey(run, key, self._note_backlog)
+        self._context: dict[Block, set[Link]] = {}
+        for block in self.survey.context:
+            if packets := self.survey.load(block, self._flows):
+                self._context[block] = {(each.interface, each.link_type) for each in packets}
+                self._note_context(packets)
+        self._holed = {key for key, flow in self._flows.items() if flow.has_hole}
+
+    @property
+    def packets(self) -> int:
+        return sum(summary.packets for summary in self.survey.backlog)
+
+    @property
+    def size(self) -> int:
+        """Of the blocks that both passes read."""
+        blocks = [*self._context, *self._context, *(each.block for each in self.survey.backlog)]
+        return sum(block.header.end for block in blocks)
+
+    @property
+    def flows(self) -> int:
+        return len(self._flows)
+
+    @property
+    def flows_without_start(self) -> int:
+        return sum(not flow.has_start for flow in self._flows.values())
+
+    @property
+    def flows_with_hole(self) -> int:
+        return len(self._holed)
+
+    def was_left_open(self, key: int) -> bool:
+        """Whether a crash kept the live engine from finishing what the flow's context holds."""
+        return not self.survey.stopped and key in self._flows and self._flows[key].is_joined
+
+    def has_context(self, link: Link) -> bool:
+        return any(link in links for links in self._context.values())
+
+    def stream(
+        self, link: Link, whole: bool, on_block: Callable[[int], object]
+    ) -> Iterator[Packet]:
+        """The context in order of time and, if `whole`, the backlog among it."""
+        blocks = [block for block, links in self._context.items() if link in links]
+        blocks += [each.block for each in self.survey.backlog if whole and link in each.links]
+
+        def load(block: Block) -> list[Packet]:
+            on_block(block.header.end)
+            packets = self.survey.load(
+                block, self._flows if block.path.suffix != ".spool" else None
+            )
+            return [p for p in packets if p.link_type == link[1] and not self._is_left_out(p)]
+
+        # Context may have been written twice, and after a crash a packet can be in both.
+        return (packet for packet, _ in groupby(merge(blocks, load)))
+
+    def _is_left_out(self, packet: Packet) -> bool:
+        """What follows a long hole is outside the window, unless Suricata missed the handshake."""
+        return packet.bare and packet.serial < 2 and packet.key in self._holed
+
+    def _note_backlog(self, packets: list[Packet]) -> None:
+        self.checksums_hold &= not any(each.host_flags & _IGNORE_CHECKSUM for each in packets)
+        for key, group in groupby(packets, lambda packet: packet.key):
+            own = list(group)
+            if not key and own[0].serial >= 0:  # in no flow; version 1 does not say
+                continue
+            first, last = (each._replace(data=b"") for each in (min(own), max(own)))
+            flow = self._flows.setdefault(key, _Flow(first, last))
+            flow.first, flow.last = min(flow.first, first), max(flow.last, last)
+            flow.has_start = flow.first.opens
+            flow.packets += len(own)
+
+    def _note_context(self, packets: list[Packet]) -> None:
+        for packet in packets:
+            flow = self._flows[packet.key]
+            flow.has_start |= packet.opens
+            flow.context.add(packet.serial)

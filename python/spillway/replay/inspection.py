@@ -1,0 +1,57 @@
+"""Finds the events that a backlog adds to those that the live engine logged.
+
+The engine reads the context alone, and then the context with the backlog. The first pass yields
+what the live engine did, so the second is logged without it. Events are matched by flow, kind and
+count, and not by time: the end of a head raises its alert as the flow ends, or with a later packet.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+
+from spillway import times
+from spillway.flows import Flow
+from spillway.inputs.eve import Event
+from spillway.offline import progress
+from spillway.offline.engine import Engine
+from spillway.replay.backlog import Backlog
+
+_AT_THE_END = "stream (flow timeout)"
+
+
+def new_events(engine: Engine, backlog: Backlog, run: str) -> Iterator[Event]:
+    with progress.bar(f"Run {run}", backlog.size) as bar:
+        for link in sorted(backlog.survey.links):
+            logged: Counter[Hashable] = Counter()
+            if backlog.has_context(link):
+                before = engine.inspect(link, backlog.stream(link, False, bar.update))
+                logged.update(_identity(e) for e in before.events() if _was_logged(e, backlog))
+            for event in engine.inspect(link, backlog.stream(link, True, bar.update)).events():
+                if logged[identity := _identity(event)] > 0:
+                    logged[identity] -= 1
+                else:
+                    yield _annotated(event, run)
+
+
+def _identity(event: Event) -> Hashable:
+    kind = event["event_type"]
+    ends = frozenset((event.get(f"{end}_ip"), event.get(f"{end}_port")) for end in ("src", "dest"))
+    details = event.get(kind) if isinstance(event.get(kind), dict) else {}
+    names = [(details or {}).get(name) for name in ("gid", "signature_id", "event", "tx_id")]
+    transaction = event.get("tx_id") if kind != "alert" else None
+    return repr((kind, event.get("proto"), event.get("vlan"), transaction, names)), ends
+
+
+def _was_logged(event: Event, backlog: Backlog) -> bool:
+    if event.get("pkt_src") != _AT_THE_END and event["event_type"] not in ("flow", "netflow"):
+        return True
+    try:
+        return not backlog.was_left_open(Flow.of_event(event).key)
+    except (ValueError, LookupError, TypeError):
+        return True
+
+
+def _annotated(event: Event, run: str) -> Event:
+    now = times.now()
+    delay = max(now - times.parse(event["timestamp"]), 0) // 1000
+    event["spillway"] = {"inspected_at": times.for_eve(now), "delay_ms": delay, "run": run}
+    return event
