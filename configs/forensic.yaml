@@ -9,7 +9,7 @@ plugins:
 spillway:
   mode: page
   max-delay: 24h
-  # What is still waiting after this is saved, for `spillway spool export`.
+  # What is still waiting after this is saved, for `spillway replay`.
   drain-timeout: 45s
   # Quarantine would let other flows overtake a costly one.
   quarantine:
@@ -20,4 +20,5 @@ spillway:
     max-size: 500gb
     # A quarter of this must outlast the disk's slowest write.
     memory: 1gb
+    # For what a stop leaves uninspected. To keep inspected packets too, add an archive.
     retention: 168h

@@ -38,4 +38,4 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: A setting or the disk is unusable, or a pass was never resumed
+          summary: A setting or a disk is unusable, a replay is due, or a pass was never resumed

@@ -50,7 +50,9 @@ def summary(sensor: Sensor, readings: list[Reading]) -> tuple[list[str], bool]:
     memory = [max(reading.resident for reading in part) for part in thirds]
     files = {reading.files for reading in readings}
     emptied = sum(not reading.spooled for reading in readings)
-    stats = sensor.stop().stats
+    result = sensor.stop()
+    stats = result.stats
+    alarms = sum(e["spillway"]["event"] == "traffic_change" for e in result.events("spillway"))
     row = [
         sensor.setup.capture,
         ", ".join(f"{size / 1e6:.0f}" for size in memory),
@@ -59,6 +61,7 @@ def summary(sensor: Sensor, readings: list[Reading]) -> tuple[list[str], bool]:
         f"{stats['spillway.spool.bytes_written'] / 1e9:.1f}",
         *(f"{stats[f'spillway.packets.{fate}']:,}" for fate in ("seen", "discarded", "lost")),
         f"{stats['capture.kernel_drops']:,}",
+        str(alarms),
     ]
     return row, memory[2] <= GROWTH * memory[1] and len(files) == 1 and emptied == len(readings)
 
@@ -93,7 +96,7 @@ def main() -> None:
         rows, verdicts = zip(*(summary(*each) for each in readings.items()), strict=True)
 
     titles = ["Capture", "Peak MB, by thirds", "Open files", "Spool emptied", "Written (GB)"]
-    print(format_table([*titles, "Seen", "Discarded", "Lost", "Kernel drops"], rows))
+    print(format_table([*titles, "Seen", "Discarded", "Lost", "Kernel drops", "Alarms"], rows))
     sys.exit(None if all(verdicts) else "something accumulates")
 
 
