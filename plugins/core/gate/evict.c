@@ -325,11 +325,10 @@ bool sw_evict(SwGate *gate)
     pass.budget = EVICTION_BUDGET;
     while (goes_on(&pass) && (run = sw_backlog_sweep(backlog)))
         evict_from(&pass, run);
-    /* Triage saves the heads that matter for far less than it costs to turn the disk over. */
-    if (pass.dropped || pass.limits.triage || !backlog->blocks.full ||
-        pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)
+    if (pass.dropped || !backlog->blocks.full || pass.limits.pressure <= SW_VALUE_SHALLOW_TAIL)
         return pass.dropped;
     pass.budget = EVICTION_BUDGET;
+    sw_writeback_keep_for_heads(backlog);
     for (SwBand band = SW_BAND_SURPLUS; band >= SW_BAND_TAILS; band--)
         evict_from_disk(&pass, &backlog->bands[band]);
     return pass.dropped || backlog->blocks.jobs_out > 0;

@@ -56,9 +56,10 @@ typedef struct {
     unsigned sweep_list;
 
     /* For writeback.c. */
-    uint64_t turnover; /* bytes that came or went since it last looked */
-    bool eager;        /* page out all that can be */
-    bool stalled;      /* the disk is */
+    uint64_t turnover;         /* bytes that came or went since it last looked */
+    uint32_t blocks_when_full; /* 0 unless the disk is kept for heads */
+    bool eager;                /* page out all that can be */
+    bool stalled;              /* the disk is */
 
     _Alignas(SwRecord) uint8_t scratch[SW_MAX_RECORD_SIZE];
 } SwBacklog;

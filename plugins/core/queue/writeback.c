@@ -33,6 +33,11 @@ void sw_writeback_note_stall(SwBacklog *backlog, bool stalled)
         backlog->bands[band].skipped = NULL;
 }
 
+void sw_writeback_keep_for_heads(SwBacklog *backlog)
+{
+    backlog->blocks_when_full = backlog->blocks.blocks.used;
+}
+
 /* Keeps the first runs of a band in memory, or brings them there. */
 static void read_ahead(SwBacklog *backlog, SwBandList *band)
 {
@@ -113,8 +118,15 @@ static void pump(SwBacklog *backlog, SwTime now)
         return;
     for (unsigned turn = 0; turn < SW_BANDS; turn++)
         read_ahead(backlog, &backlog->bands[band_at(turn)]);
-    for (unsigned turn = SW_BANDS; turn-- > 0;)
-        page_out(backlog, &backlog->bands[band_at(turn)].in_memory[false]);
+    if (backlog->eager || !is_short_of_memory(backlog) ||
+        blocks->blocks.used < backlog->blocks_when_full / 2)
+        backlog->blocks_when_full = 0;
+    for (unsigned turn = SW_BANDS; turn-- > 0;) {
+        const SwBand band = band_at(turn);
+
+        if (backlog->blocks_when_full == 0 || band < SW_BAND_TAILS || band > SW_BAND_SURPLUS)
+            page_out(backlog, &backlog->bands[band].in_memory[false]);
+    }
 }
 
 void sw_writeback_pump(SwBacklog *backlog, SwTime now)

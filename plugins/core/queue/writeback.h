@@ -17,6 +17,12 @@ void sw_writeback_pump(SwBacklog *backlog, SwTime now);
 /* While the disk is stalled, the scheduler may skip the runs that wait for it. */
 void sw_writeback_note_stall(SwBacklog *backlog, bool stalled);
 
+/*
+ * Pages out no more tails, which would only be evicted again, until the overload eases. Turning a
+ * small disk over took a fifth of the CPU.
+ */
+void sw_writeback_keep_for_heads(SwBacklog *backlog);
+
 typedef enum { SW_RUN_READY, SW_RUN_AWAY, SW_RUN_DAMAGED } SwRunState;
 
 SwRunState sw_run_state(const SwBacklog *backlog, const SwRun *run);
