@@ -47,20 +47,25 @@ static void open_archive(bool testing)
         SCLogError("spillway.archive.directory: %s; nothing is archived", error.text);
 }
 
-/* A file that is read at the engine's own pace leaves a running sensor's spool alone. */
-static void open_folders(SCRunMode mode)
+/* Returns the spool's folder, unless there is none to use. */
+static const char *open_folders(SCRunMode mode)
 {
     SwConfig *config = &sw_plugin.config;
+    const char *spool = sw_config_uses_disk(config) ? config->disk.directory : NULL;
     const bool testing = mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
                          mode == RUNMODE_DUMP_FEATURES;
 
-    if (!testing && sw_plugin.offline && !sw_plugin.simulated &&
-        config->forced_defer == SW_DEFER_NONE)
-        config->disk.directory = NULL;
-    if (sw_config_uses_disk(config))
-        open_disk(testing);
     if (config->archive.directory)
         open_archive(testing);
+    /* Nothing of such a file waits, and a running sensor may need the folder. */
+    if (!testing && sw_plugin.offline && !sw_plugin.simulated &&
+        config->forced_defer == SW_DEFER_NONE) {
+        config->disk.directory = NULL;
+        return spool;
+    }
+    if (spool)
+        open_disk(testing);
+    return testing || sw_plugin.runtime.shared.disk ? spool : NULL;
 }
 
 static void warn_of_outputs_behind_the_gate(void)
@@ -152,8 +157,10 @@ static void start(void *unused)
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
     sw_settings_follow_timeouts(&config->idle);
+    config->host_flags = sw_settings_host_flags();
     config->archive.community_seed = sw_settings_community_seed();
-    open_folders(mode);
+
+    const char *spool = open_folders(mode);
     if (!config->dry_run)
         warn_of_outputs_behind_the_gate();
     start_triage();
@@ -163,12 +170,10 @@ static void start(void *unused)
     sw_worker_hook();
     sw_expiry_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
-
-    const bool spools =
-        sw_plugin.runtime.shared.disk || (mode == RUNMODE_CONF_TEST && sw_config_uses_disk(config));
-    SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s", sw_mode_names[config->mode],
+    SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
-                spools ? "spooling to " : "no disk", spools ? config->disk.directory : "");
+                spool ? "spooling to " : "no disk", spool ? spool : "",
+                spool && !config->disk.directory ? " when live" : "");
     if (sw_capture_is_chosen())
         sw_capture_start(config->disk.confinement);
     else

@@ -30,7 +30,7 @@ def count(text: str) -> int:
 
 
 def duration(text: str) -> float:
-    if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd])", text)):
+    if not (match := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([smhd])", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
     return float(match[1]) * _SECONDS[match[2]]
 
@@ -95,7 +95,7 @@ def add_span_options(parser: argparse.ArgumentParser) -> None:
 
 
 def span_of(options: argparse.Namespace) -> times.Span:
-    if options.start > options.end:
+    if min(options.start, times.NEVER) > options.end:
         raise SpillwayError("--from is later than --to")
     return times.Span(options.start, options.end)
 

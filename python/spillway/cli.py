@@ -1,6 +1,7 @@
 """The `spillway` command."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,9 @@ def graceful_exit() -> Iterator[None]:
         yield
     except SpillwayError as error:
         sys.exit(f"error: {error}")
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         sys.exit(f"error: {cause}")

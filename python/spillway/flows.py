@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import Any, NamedTuple, Self
 
 _PROTOCOLS = {"ICMP": 1, "TCP": 6, "UDP": 17, "GRE": 47, "ESP": 50, "IPV6-ICMP": 58, "SCTP": 132}
+_OTHER = 255  # reserved, so the store has no flow under it
 _WITH_PORTS = 6, 17, 132
 
 
@@ -17,7 +18,7 @@ class Flow(NamedTuple):
     def of_event(cls, event: dict[str, Any]) -> Self:
         """Raises ValueError, LookupError or TypeError if it names none."""
         name = str(event["proto"]).upper()
-        protocol = _PROTOCOLS.get(name) or int(name)
+        protocol = int(name) if name.isdecimal() else _PROTOCOLS.get(name, _OTHER)
         ends = [
             (
                 ip_address(str(event[f"{end}_ip"])).packed,
@@ -37,3 +38,9 @@ class Flow(NamedTuple):
     def may_own(self, frame: bytes) -> bool:
         """Flows can share a key. This tells them apart under any link layer or tunnel."""
         return all(address in frame for address, _ in self.ends)
+
+    def is_named_in(self, frame: bytes) -> bool:
+        """Whether it has the addresses and any ports, as a tunnel's or an ICMP error's does."""
+        ports = [port for _, port in self.ends]
+        pairs = [struct.pack("!HH", *ports), struct.pack("!HH", *reversed(ports))]
+        return self.may_own(frame) and (ports == [0, 0] or any(pair in frame for pair in pairs))

@@ -77,7 +77,8 @@ def main() -> None:
                 for event in events
                 if event["spillway"]["event"] == "traffic_change"
             ]
-            after, change = next(((t, c) for t, c in changes if t > 0), (float("nan"), {}))
+            since = [(t, change) for t, change in changes if t > 0]
+            after, change = since[0] if since else (float("nan"), {})
             hosts = [each["ip"] for each in change.get("top_hosts", [])[:2]]
             ports = [each.get("port") for each in change.get("top_ports", [])[:2]]
             named = "yes" if host in hosts and port in ports else f"no: {hosts}, {ports}"

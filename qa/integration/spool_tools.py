@@ -7,6 +7,8 @@ from pathlib import Path
 import command
 from scapy.utils import RawPcapReader
 
+from spillway.spool import segment
+
 COMMAND = [*command.COMMAND, "spool"]
 
 # Written by the plugin as a sensor in the lab stopped. Never regenerate it; add another.
@@ -44,3 +46,8 @@ def tshark(capture, field):
 def is_subsequence(part, whole):
     rest = iter(whole)
     return all(item in rest for item in part)
+
+
+def blocks_of(path):
+    with path.open("rb") as file:
+        return [block for block, _ in segment.scan(path, file)]

@@ -12,8 +12,11 @@ from evidence import alerts, client_port
 from offline import RULES, folder, hunt, run_until_killed, stateful_talks, write_key
 from overload import FRONT_ENDS, behind, frozen, running
 from probes import DOWNLOAD, URI, download
+from scapy.layers.inet import ICMP, IP, UDP
+from scapy.layers.l2 import Ether
+from scapy.layers.vxlan import VXLAN
 from spool_tools import frames, is_subsequence
-from wire import EPOCH, IPV6, Talk, filler, interleave, tagged, write_pcap
+from wire import CLIENT, EPOCH, IPV6, Talk, filler, interleave, tagged, write_pcap
 
 from spillway import times
 from spillway.archive.slots import Archive
@@ -102,7 +105,40 @@ def test_a_hunt_keeps_to_its_range(whole, tmp_path):
     found, coverage, _ = hunt(directory, tmp_path, "--from", start)
     assert list(alerts(found)) == [(again.port, URI)]
     assert coverage["packets"] == len(again.frames)
-    assert hunt(directory, tmp_path, "--to", "2001-01-01")[1]["packets"] == 0
+    assert "give --force" in hunt(directory, tmp_path, status=1)[2].stderr
+    assert hunt(directory, tmp_path, "--to", "2001-01-01", "--force")[1]["packets"] == 0
+
+
+def test_a_hunt_picks_up_only_the_flows_whose_start_it_lacks(read, tmp_path):
+    directory = folder(tmp_path, "archive")
+    early, unopened = (download(Talk(80), 100, path=b"/probe-uri").close() for _ in range(2))
+    read(archiving(directory), early.frames + unopened.frames[3:], gap=GAP)
+    start = times.iso(round((EPOCH + 3 * GAP) * 1e6))
+    found, _, _ = hunt(directory, tmp_path / "out", "--from", start)
+    assert list(alerts(found)) == [(early.port, URI)]
+
+
+def test_get_finds_a_tunnel_and_an_icmp_error(read, tmp_path):
+    directory, inner = folder(tmp_path, "archive"), Talk(udp=True).ask(b"question").frames[0]
+    outer = Ether(inner[:14]) / IP(src="198.18.9.1", dst="198.18.9.2")
+    tunnels = [outer / UDP(sport=9, dport=4789) / VXLAN(flags=8) / inner, outer / Ether(inner)[IP]]
+    error = Ether(inner[:14]) / IP(src="198.18.9.3", dst=CLIENT) / ICMP(type=3) / inner[14:]
+    sent = [bytes(frame) for frame in (*tunnels, error)]
+    read(archiving(directory), sent, gap=1)
+    ends = {"src_ip": "198.18.9.1", "dest_ip": "198.18.9.2"}
+    events = [
+        {**ends, "proto": "UDP", "src_port": 9, "dest_port": 4789},
+        {**ends, "proto": "IP-in-IP"},
+        {"src_ip": "198.18.9.3", "dest_ip": CLIENT, "proto": "ICMP"},
+    ]
+    for number, (event, frame) in enumerate(zip(events, sent, strict=True)):
+        time = times.for_eve((EPOCH + number) * times.SECOND)
+        assert get(directory, {**event, "timestamp": time}) == [frame]
+
+
+def test_a_folder_that_is_no_archive_is_refused(tmp_path):
+    assert "not an archive" in spillway("archive", "pin", tmp_path, "--from", "1h", status=1).stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("indexed", [True, False], ids=["indexed", "being-written"])
@@ -172,6 +208,8 @@ def test_it_thins_with_age_and_keeps_what_alerted_or_is_pinned(read, tmp_path):
     assert coverage["packets"] + coverage["packets_thinned"] == sent
     assert [each["head_bytes"] for each in coverage["stretches"]][-2:] == [32 << 10, None]
     assert "32 kB each way" in done.stdout
+    moment = times.iso(round((EPOCH + 100 + (len(later[0].frames) - 20) * GAP) * 1e6))
+    assert hunt(directory, tmp_path / "one", "--from", moment, "--to", moment)[1]["packets_thinned"]
 
     described = json.loads(spillway("archive", "list", directory, "--json").stdout)
     assert sum(each["packets"] for each in described["stretches"]) == coverage["packets"]
@@ -214,7 +252,7 @@ def test_with_a_key_a_damaged_or_foreign_block_is_named_and_the_rest_is_read(rea
     with min(directory.glob("*.archive")).open("r+b") as file:
         file.seek(500)
         file.write(b"damage")
-    found, coverage, done = hunt(directory, tmp_path / "out", "--key-file", key, status=1)
+    found, coverage, done = hunt(directory, tmp_path / "again", "--key-file", key, status=1)
     assert "wrong checksum" in done.stderr
     assert len(coverage["damage"]) == 1
     assert 0 < len(found.alerts) < len(talks)

@@ -115,6 +115,9 @@ def test_the_kernels_drops_count_over_restarts_and_odd_lines_do_no_harm(tmp_path
     ]
     (log := tmp_path / "eve.json").write_text("\n".join(lines))
     assert [period["packets"] for period in gaps(log)["periods"]] == [100, 5]
+    (copy := tmp_path / "copy.json").write_text(log.read_text())
+    assert gaps(log, copy) == gaps(log)
+    assert "no events or counters of Spillway's" in spillway("gaps", log).stderr
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)

@@ -120,4 +120,6 @@ def test_the_schema_has_exactly_the_plugins_fields(patched):
     summary = (ROOT / "python/spillway/replay/command.py").read_text().partition("def _summary")[2]
     written |= {*re.findall(r'"(\w+)":', summary), "flows"}  # the last is a series
     common = {"timestamp", "event_type", "spillway"}
-    assert written - common == names_in(schema_of(patched)["properties"]["spillway"])
+    described = schema_of(patched)["properties"]["spillway"]
+    reasons = set(described["properties"]["reason"]["enum"])  # which are keys too
+    assert written - common == names_in(described) - reasons

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -25,13 +26,15 @@ from offline import (
 from overload import FRONT_ENDS, ballast, behind, running
 from probes import DOWNLOAD, STREAM
 from simulated import RATE, slow
-from spool_tools import VERSION_1, listed, spool
+from spool_tools import VERSION_1, blocks_of, listed, spool
 from wire import Talk, filler, interleave, write_pcap
 
 from spillway.replay import delivery
+from spillway.replay.backlog import Backlog
 from spillway.rules import COSTLY
 from spillway.sensor import Setup, run_offline
-from spillway.spool import segment
+from spillway.spool.folder import find_runs
+from spillway.spool.survey import Survey
 
 EVE = "alert", "http", "flow"
 STOCK = Setup(rules=RULES, eve=EVE)
@@ -47,13 +50,13 @@ def transactions(result):
     return Counter((client_port(e), e["http"]["url"]) for e in result.events("http"))
 
 
-def stop_with_backlog(work, frames, mode=None, **settings):
+def stop_with_backlog(work, frames, mode=None, stock=STOCK, **settings):
     pcap = write_pcap(work / "traffic.pcap", frames, gap=1 / RATE)
     directory = folder(work, "spool")
-    setup = slow(STOCK, mode, **{**STOPS, "spool.directory": directory, **settings})
+    setup = slow(stock, mode, **{**STOPS, "spool.directory": directory, **settings})
     live = run_offline(setup, pcap, work / "live")
     assert live.stats["spillway.packets.backlog"] > 0
-    return directory, live, run_offline(STOCK, pcap, work / "stock")
+    return directory, live, run_offline(stock, pcap, work / "stock")
 
 
 @pytest.fixture(scope="module")
@@ -110,11 +113,37 @@ def test_a_flow_that_the_engine_had_beyond_its_context_goes_on_after_the_hole(tm
     talk = Talk(80).ask(b"GET /probe-setter HTTP/1.1\r\n\r\n")
     talk.answer(b"HTTP/1.1 200 OK\r\nContent-Length: 900000\r\n\r\n" + filler(880_000))
     talk.answer(filler(10_000, b"probe-tester")).answer(filler(10_000, b"probe-stream")).close()
-    directory, live, stock = stop_with_backlog(tmp_path, talk.frames, **{"spool.context": "8kb"})
+    # Stock ignores a flow whose handshake it missed, and so must the replay.
+    unopened = stateful_talks(1)[0].frames[3:]
+    sent = talk.frames + unopened
+    directory, live, stock = stop_with_backlog(tmp_path, sent, **{"spool.context": "8kb"})
     assert live.alerts == []
     assert "1 flow(s) lacked a part" in replay(directory, "--out", tmp_path / "out").stderr
     assert alerts(logged(tmp_path / "out/eve.json")) == alerts(stock)
     assert {sid for _, sid in alerts(stock)} == {STREAM, 21}
+
+
+def test_a_sensor_that_checks_no_checksums_is_replayed_so(tmp_path):
+    sent = [frame[:50] + b"\xba\xad" + frame[52:] for frame in traffic()]
+    lenient = replace(STOCK, settings={"stream.checksum-validation": False})
+    directory, live, stock = stop_with_backlog(tmp_path, sent, stock=lenient)
+    replay(directory, "--out", tmp_path / "out")
+    assert len(stock.alerts) > len(live.alerts)
+    assert_as_stock(logged(live.folder / "eve.json", tmp_path / "out/eve.json"), stock)
+
+
+def test_files_that_a_sensor_deletes_meanwhile_are_still_read(leftovers):
+    [run] = find_runs(leftovers)
+    with Survey(None) as survey:
+        backlog = Backlog(run, survey)
+
+        def packets():
+            return [list(backlog.stream(part, True, int)) for part in backlog.parts]
+
+        before = packets()
+        shutil.rmtree(leftovers)
+        assert packets() == before
+        assert sum(map(len, before)) > backlog.packets
 
 
 def test_a_spool_of_the_first_release_is_replayed(tmp_path):
@@ -247,6 +276,9 @@ def test_the_unit_needs_only_the_sensors_configuration(stopped, leftovers, tmp_p
     assert alerts(logged(log)) == alerts(stopped[2])
     assert {a["host"] for a in logged(log).alerts if "run" in a.get("spillway", {})} == {"north"}
 
+    yaml.write_text(yaml.read_text().replace('"own.json"', '"own.json", "buffer-size": "64kb"'))
+    assert "buffer-size" in spillway(*words, status=1).stderr
+
 
 def test_it_runs_at_idle_priority():
     code = (
@@ -296,7 +328,7 @@ def test_after_kill_9_only_the_last_moment_is_logged_again(mode, tmp_path):
         slow(STOCK, mode, **settings), pcap, tmp_path / "run", "fallocate", 30
     )
     [run] = listed(directory)
-    blocks = [found[0] for path in directory.glob("*.spool") for found in segment.scan(path)]
+    blocks = [block for path in directory.glob("*.spool") for block in blocks_of(path)]
     assert run["packets"] <= sum(block.header.packets for block in blocks)
 
     replay(directory, "--out", tmp_path / "out")

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from contextlib import contextmanager
 
 import google_crc32c
 import pytest
@@ -19,6 +20,7 @@ from spool_tools import VERSION_1, exported, frames, listed, spool, tshark
 from spillway.sensor import Setup, run_offline
 from spillway.spool.folder import find_runs
 from spillway.spool.merge import merge
+from spillway.spool.survey import Survey
 
 OLD, NEW = "1700000000-0000000a", "1700000100-0000000b"
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -42,10 +44,17 @@ def store(directory, *blocks, run=OLD, number=0):
     return path
 
 
-def read(directory):
+@contextmanager
+def scan(directory):
     [run] = find_runs(directory)
-    blocks, damage = run.scan()
-    return [packet.data for packet in merge(blocks, damage.append)], damage
+    with Survey(None) as found:
+        found.add(run)
+        yield [summary.block for summary in found.backlog], found
+
+
+def read(directory):
+    with scan(directory) as (blocks, found):
+        return [packet.data for packet in merge(blocks, found.load)], found.damage
 
 
 @pytest.fixture
@@ -176,19 +185,19 @@ def test_blocks_inspected_during_an_export_are_not_damage(directory):
     first, second = block(record(1, 0, b"a")), block(record(2, 1, b"b"))
     store(directory, first, second)
     drained = store(directory, block(record(3, 2, b"c")), number=1)
-    blocks, damage = find_runs(directory)[0].scan()
-    store(directory, bytes(len(first)), second)
-    drained.unlink()
-    assert [packet.data for packet in merge(blocks, damage.append)] == [b"b"]
-    assert damage == []
+    with scan(directory) as (blocks, found):
+        store(directory, bytes(len(first)), second)
+        drained.unlink()
+        assert [packet.data for packet in merge(blocks, found.load)] == [b"b", b"c"]
+    assert found.damage == []
 
 
 def test_memory_does_not_grow_with_the_spool(directory):
     store(directory, *(block(record(1, order, bytes(60_000))) for order in range(300)))
     tracemalloc.start()
     try:
-        blocks, damage = find_runs(directory)[0].scan()
-        assert sum(1 for _ in merge(blocks, damage.append)) == 300
+        with scan(directory) as (blocks, found):
+            assert sum(1 for _ in merge(blocks, found.load)) == 300
         assert tracemalloc.get_traced_memory()[1] < 2 << 20
     finally:
         tracemalloc.stop()

@@ -11,13 +11,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pytest
-from spool_tools import exported, frames, is_subsequence, listed, spool, tshark
+from spool_tools import blocks_of, exported, frames, is_subsequence, listed, spool, tshark
 
 from spillway import rules
 from spillway.cleanup import afterwards
 from spillway.lab import Lab
 from spillway.sensor import Sensor, Setup, run_offline
-from spillway.spool import segment
 from spillway.traffic import Workload, generate
 
 MB = 1 << 20
@@ -314,7 +313,7 @@ def test_the_index_finds_each_flow_by_a_key_that_any_program_can_work_out(rig):
         rig.overload(sensor)
         sensor.stop()
     checked = 0
-    for found in (each for path in rig.files() for each, _ in segment.scan(path)):
+    for found in (each for path in rig.files() for each in blocks_of(path)):
         data = found.path.read_bytes()[found.offset :][: found.header.end]
         for key, offset in struct.iter_unpack("<II", data[found.header.mark :]):
             frame = data[offset + 64 :]

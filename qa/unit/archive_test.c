@@ -35,7 +35,8 @@ static SwArchive *open_archive(const Scratch *scratch)
 }
 
 /* Returns how many packets it could not write. */
-static uint64_t write_flows(const Scratch *scratch, uint32_t first, uint32_t count, uint32_t alerted, unsigned failing_call)
+static uint64_t write_flows(const Scratch *scratch, uint32_t first, uint32_t count,
+                            uint32_t alerted, unsigned failing_call)
 {
     SwArchive *archive = open_archive(scratch);
     const SwJournalConfig config = {
@@ -148,12 +149,29 @@ TEST(what_exceeds_its_share_gives_way_and_an_operators_pin_does_not_pay_for_it)
     assert_true(plan.slot == 2 && plan.level == 1 && plan.released == SW_KEPT_KINDS);
 }
 
+TEST(a_packet_goes_only_when_every_reason_has_run_out_of_room)
+{
+    const SwPin pin = { 0, INT64_MAX, 0, SW_KEPT_PINNED };
+    SwKeySet none = { calloc(1, sizeof(*none.sets)), 1 };
+    const SwMarked marked = { &pin, 1, &none, &none };
+    SwRecord record = { .flags = SW_RECORD_ALERTED, .reach = SW_MB };
+    SwKept kind;
+
+    assert_true(sw_retention_keeps(&(SwPlan){ 0, 1, SW_KEPT_PINNED }, &marked, &record, &kind));
+    assert_int_equal(kind, SW_KEPT_ALERTED);
+    assert_true(sw_retention_keeps(&(SwPlan){ 0, 2, SW_KEPT_KINDS }, &marked, &record, &kind));
+    assert_int_equal(kind, SW_KEPT_ALERTED);
+    assert_false(sw_retention_keeps(&(SwPlan){ 0, 2, SW_KEPT_ALERTED }, &marked, &record, &kind));
+    free(none.sets);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(older_flows_are_thinner_and_a_mark_outlasts_a_restart),
         cmocka_unit_test(whichever_call_fails_what_is_there_stays_sound_and_within_its_size),
         cmocka_unit_test(what_exceeds_its_share_gives_way_and_an_operators_pin_does_not_pay_for_it),
+        cmocka_unit_test(a_packet_goes_only_when_every_reason_has_run_out_of_room),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,6 +73,8 @@ static int thin_block(SwAgeing *ageing)
 {
     SwBlockHeader *in = ageing->in;
     SwRecord note = { .origin.timestamp = in->earliest,
+                      .order =
+                          (uint32_t)SW_MIN((in->latest - in->earliest + 999) / 1000, UINT32_MAX),
                       .payload = SW_NOTE_THINNED,
                       .notice = true };
     int error = strncmp(in->interface, ageing->out->interface, sizeof(in->interface)) != 0
@@ -93,7 +95,11 @@ static int thin_block(SwAgeing *ageing)
             note.origin.number++;
         }
     }
-    return !error && note.origin.number > 0 ? copy(ageing, &note) : error;
+    if (error || note.origin.number == 0)
+        return error;
+    error = copy(ageing, &note);
+    ageing->out->latest = SW_MAX(ageing->out->latest, in->latest);
+    return error;
 }
 
 static int finish(SwAgeing *ageing)

@@ -41,6 +41,7 @@ struct SwArchive {
     _Atomic uint64_t written;
     _Atomic uint64_t errors;
     atomic_bool failing;
+    uint32_t block_size;
 
     /* The thread's own. */
     SwArchiveConfig config;
@@ -51,6 +52,7 @@ struct SwArchive {
     SwPool buffers;
     SwJobs jobs;
     uint32_t marks_taken;
+    uint32_t marks_seen; /* `marks_added`, a round ago */
     SwKeySet marked[SW_KEPT_KINDS];
     SwCatalog catalog;
     uint64_t capacity;
@@ -103,11 +105,15 @@ static void review(SwArchive *archive)
         error = sw_catalog_read(catalog, folder);
     if (error)
         note_trouble(archive, error);
-    folder->used = catalog->size;
+    else
+        folder->used = catalog->size;
     /* The spool stops at one reserve, so on the same filesystem the archive shrinks first. */
     sw_folder_room(folder, 2, &room);
     archive->capacity =
         (uint64_t)SW_CLAMP((int64_t)folder->used + room, 0, (int64_t)archive->config.max_size);
+    /* It never shrinks, since ageing needs room for the slots that there are. */
+    archive->ageing.slot_size =
+        SW_CLAMP(archive->capacity / SLOTS, archive->ageing.slot_size, MAX_SLOT_SIZE);
     archive->next_review = sw_clock_steady() + interval;
 }
 
@@ -248,12 +254,14 @@ static void take_marks(SwArchive *archive)
             atomic_exchange(&archive->marks[archive->marks_taken % PENDING_MARKS], 0);
         const SwFlowEntry entry = { 0, (uint32_t)mark, SW_PAGE_OF_MARK + (uint32_t)(mark >> 32) };
 
-        if (mark == 0) /* its place is taken, and it is about to be written */
+        /* It is about to be written. After a round, it was one that went while the ring lapped. */
+        if (mark == 0 && added - archive->marks_taken <= added - archive->marks_seen)
             break;
-        if (add_mark(archive, entry.key, mark >> 32) &&
+        if (mark != 0 && add_mark(archive, entry.key, mark >> 32) &&
             sw_slot_size(&archive->writer) < archive->ageing.slot_size)
             sw_array_add(&archive->writer.index, &entry, sizeof(entry), 1);
     }
+    archive->marks_seen = added;
     if (change != 0)
         sw_pin_create(&archive->folder, change - BEFORE_CHANGE, change + AFTER_CHANGE);
 }
@@ -343,6 +351,7 @@ static bool allocate(SwArchive *archive)
     ageing->in = sw_pool_get(&archive->buffers);
     ageing->out = sw_pool_get(&archive->buffers);
     ageing->marked = (SwMarked){ .alerted = alerted, .suspects = suspects };
+    ageing->slot_size = SW_MIN_BLOCK_SIZE;
     ageing->slot_span = archive->config.max_age / SPANS_AN_AGE;
     return true;
 }
@@ -368,8 +377,8 @@ SwArchive *sw_archive_open(const SwArchiveConfig *config, const SwDiskConfig *sp
         unlinkat(archive->folder.fd, SW_UNFINISHED, 0);
         review(archive);
         archive->used = archive->folder.used;
-        archive->ageing.slot_size =
-            SW_CLAMP(archive->capacity / SLOTS, SW_MIN_BLOCK_SIZE, MAX_SLOT_SIZE);
+        archive->block_size = (uint32_t)SW_MIN(archive->ageing.slot_size, SW_MAX_BLOCK_SIZE) /
+                              SW_BLOCK_ALIGNMENT * SW_BLOCK_ALIGNMENT;
         if (sw_thread_start(&archive->thread, "SpillwayArchive", run, archive, spool->confinement,
                             error))
             return archive;
@@ -391,8 +400,7 @@ bool sw_archive_close(SwArchive *archive)
 
 uint32_t sw_archive_block_size(const SwArchive *archive)
 {
-    return (uint32_t)SW_MIN(archive->ageing.slot_size, SW_MAX_BLOCK_SIZE) / SW_BLOCK_ALIGNMENT *
-           SW_BLOCK_ALIGNMENT;
+    return archive->block_size;
 }
 
 void sw_archive_submit(void *archive, SwDiskJob *job)

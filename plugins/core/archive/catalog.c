@@ -148,9 +148,9 @@ int sw_catalog_read(SwCatalog *catalog, const SwFolder *folder)
     unsigned pins[SW_KEPT_KINDS] = { 0 };
     const int count = scandirat(folder->fd, ".", &entries, NULL, alphasort);
 
-    sw_catalog_free(catalog);
     if (count < 0)
         return errno;
+    sw_catalog_free(catalog);
     for (int i = count; i-- > 0;) {
         note_file(catalog, folder, entries[i]->d_name, pins);
         free(entries[i]);

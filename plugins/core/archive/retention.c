@@ -86,8 +86,14 @@ bool sw_retention_keeps(const SwPlan *plan, const SwMarked *marked, SwRecord *re
             record->key != 0 && sw_hash_index(sw_rehash(record->key, 1), SAMPLE_FLOWS) == 0,
     };
     for (*kind = 0; *kind < SW_KEPT_KINDS; ++*kind) {
-        if (holds[*kind])
-            return *kind != plan->released;
+        const unsigned bit = 1U << *kind;
+
+        if (!holds[*kind])
+            record->released &= (uint8_t)~bit;
+        else if (*kind == plan->released)
+            record->released |= (uint8_t)bit;
+        else if (!(record->released & bit))
+            return true;
     }
     return false;
 }

@@ -3,7 +3,8 @@
  * What the archive keeps as it ages, after RRDtrace (Papadogiannakis, 2014). It does no I/O.
  *
  * Each level keeps a shorter head of every flow, and has a share of the archive. So has each reason
- * to keep more. Whichever exceeds its share gives up its oldest slot's part.
+ * to keep more. Whichever exceeds its share gives up its oldest slot's part, which stays only if
+ * another reason holds for it.
  */
 #ifndef SW_RETENTION_H
 #define SW_RETENTION_H

@@ -71,13 +71,16 @@ static void match_class(const SwGate *gate, const SwArrival *arrival)
 
 static SwArrival arrival_of(SwGate *gate, const SwFrame *frame, const SwLabel *label)
 {
+    SwOrigin origin = frame->origin;
+
+    origin.host_flags |= gate->config->host_flags;
     return (SwArrival){
         .frame = frame,
         .label = label,
         .record = {
             .length = sw_frame_length(frame),
             .order = gate->arrivals++,
-            .origin = frame->origin,
+            .origin = origin,
             .key = label->parsed && (gate->context || gate->tap) ? sw_flow_key(&label->headers.tuple) : 0,
             .queued_ms = sw_flow_time(gate->now),
             .slot = SW_NO_SLOT,

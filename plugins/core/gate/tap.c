@@ -91,6 +91,7 @@ static void copy(SwGate *gate, const SwRecord *record, const SwFrame *frame)
         skip(gate, 1);
         return;
     }
+    added->released = 0;
     put_frame(added, frame);
     gate->counts.archive.packets++;
 }

@@ -24,8 +24,9 @@ enum {
     SW_FRAME_IP_CHECKSUM_BAD = 1 << 1, /* as the card reported */
     SW_FRAME_L4_CHECKSUM_BAD = 1 << 2,
     SW_FRAME_TRUNCATED = 1 << 3,
-    SW_FRAME_NULL_VLAN = 1 << 4, /* capture took out a tag that was all zero */
-    SW_FRAME_PORT_SHIFT = 8,     /* the high byte says which of a gate's interfaces it came by */
+    SW_FRAME_NULL_VLAN = 1 << 4,        /* capture took out a tag that was all zero */
+    SW_FRAME_STREAM_UNCHECKED = 1 << 5, /* the engine reassembles TCP whatever its checksums */
+    SW_FRAME_PORT_SHIFT = 8, /* the high byte says which of a gate's interfaces it came by */
 };
 
 /* Stored with a waiting frame and handed back unchanged. Part of the spool format. */

@@ -70,6 +70,7 @@ typedef struct {
     SwTracker tracker;
     SwParseOptions parse;
     SwIdleTimeouts idle;
+    uint16_t host_flags; /* that hold for every frame */
 
     /* Sizes are for all gates together. */
     uint64_t flow_memory;

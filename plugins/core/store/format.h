@@ -70,7 +70,7 @@ enum {
     SW_NOTE_STOPPED,  /* the sensor stopped in good order */
     SW_NOTE_SKIPPED,  /* `number` packets did not reach the archive, for want of time or room */
     SW_NOTE_WITHHELD, /* or for a class with `disk: no` */
-    SW_NOTE_THINNED,  /* ageing removed so many */
+    SW_NOTE_THINNED,  /* ageing removed so many, from the `order` ms that follow */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */
@@ -99,7 +99,10 @@ typedef struct {
         uint16_t serial;
         uint16_t home; /* with no slot: the queue that its flow must share if it gets one */
     };
-    uint8_t generation;
+    union {
+        uint8_t generation;
+        uint8_t released; /* in the archive: a bit for each reason that ran out of room for it */
+    };
     bool notice; /* no frame; `payload` holds SW_NOTICE_* flags */
 } SwRecord;
 

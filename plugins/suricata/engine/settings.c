@@ -208,6 +208,14 @@ void sw_settings_follow_timeouts(SwIdleTimeouts *idle)
     idle->other = SW_MIN(idle->other, udp_timeout);
 }
 
+uint16_t sw_settings_host_flags(void)
+{
+    int checked = 1;
+
+    SCConfGetBool("stream.checksum-validation", &checked);
+    return checked ? 0 : SW_FRAME_STREAM_UNCHECKED;
+}
+
 uint16_t sw_settings_community_seed(void)
 {
     const SCConfNode *outputs = SCConfGetNode("outputs");

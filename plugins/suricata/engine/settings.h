@@ -12,6 +12,9 @@ void sw_settings_load(SwConfig *config);
 void sw_settings_follow_decoder(SwParseOptions *options);
 void sw_settings_follow_timeouts(SwIdleTimeouts *idle);
 
+/* What a replay must know, and would not find in the file if the command line had set it. */
+uint16_t sw_settings_host_flags(void);
+
 /* That of the first EVE log that has Community IDs. */
 uint16_t sw_settings_community_seed(void);
 

@@ -222,12 +222,10 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
     const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
 
-    if (!sw_plugin.simulated)
+    if (!sw_plugin.simulated) {
         sw_gate_charge(outlet->gate, inspection->meta.advice.fate, weight * (end - start));
-    /* A simulation must repeat, so there every packet costs what the engine's rate says. */
-    sw_give_time_to_causes(packet, sw_plugin.simulated
-                                       ? weight * 1000000000 / (int64_t)sw_plugin.config.engine_rate
-                                       : weight * (end - start));
+        sw_give_time_to_causes(packet, weight * (end - start));
+    }
     if (outlet->remote)
         average_cost(outlet, end - start);
     else

@@ -164,6 +164,7 @@ static bool is_stopping(const SwDriver *driver)
 static void note_silence(SwDriver *driver)
 {
     driver->unclocked = 0;
+    driver->ring_lag.behind = false;
     driver->now = sw_clock_steady();
     sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
     tick(driver);

@@ -9,9 +9,10 @@
 /* What a simulated engine takes at once, as a capture ring would let it. */
 #define BURST_NS 10000000
 /* Timestamps that step back by less are only out of order. */
-#define DISORDER       SW_SECOND
-#define NAP            (SW_MS / 4)
-#define PACKETS_A_POST 4096
+#define DISORDER         SW_SECOND
+#define NAP              (SW_MS / 4)
+#define PACKETS_A_POST   4096
+#define PACKETS_A_SAMPLE 7
 
 static SwGate *gate_of(const SwPlayback *playback)
 {
@@ -32,6 +33,17 @@ static void name_file(const SwPlayback *playback, const SwCaptureFile *file)
     strlcpy(pcap_filename, file->name, sizeof(pcap_filename));
 }
 
+static void charge_causes(SwPlayback *playback, const SwFrame *frame)
+{
+    SwHeaders headers;
+
+    if (++playback->deliveries % PACKETS_A_SAMPLE == 0 &&
+        sw_parse(frame, &sw_plugin.config.parse, &headers))
+        sw_causes_sample(&sw_plugin.runtime.watch.causes, &headers.tuple,
+                         (uint64_t[SW_MEASURES]){
+                             [SW_BY_ENGINE_NS] = PACKETS_A_SAMPLE * (uint64_t)playback->cost_ns });
+}
+
 static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
 {
     SwPlayback *playback = context;
@@ -49,6 +61,7 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
         playback->busy_until_ns =
             SW_MAX(playback->busy_until_ns, playback->now * 1000) + playback->cost_ns;
         sw_gate_charge(gate_of(playback), advice->fate, playback->cost_ns);
+        charge_causes(playback, frame);
         /* What they learn of a flow bears on the gate's next decision. */
         sw_pipeline_await_workers(playback->pipeline);
     }

@@ -29,6 +29,7 @@ typedef struct {
     bool calm;
     uint32_t arrivals;
     SwCaptureFile *files; /* the latest first, back to the oldest that may have packets waiting */
+    uint64_t deliveries;
 } SwPlayback;
 
 SwHost sw_playback_init(SwPlayback *playback, SwPipeline *pipeline, unsigned index);

@@ -51,7 +51,10 @@ class Coverage:
         counts = self._by_path[block.path]
         counts["packets"] += packets
         for note in notes:
-            if note.kind in _COUNTS and self._asked.overlaps(note.timestamp, note.timestamp):
+            lasts = note.offsets.start * 1000 if note.kind == NoteKind.THINNED else 0
+            if note.kind in _COUNTS and self._asked.overlaps(
+                note.timestamp, note.timestamp + lasts
+            ):
                 counts[_COUNTS[NoteKind(note.kind)]] += note.number
 
     def _silences(self) -> Iterator[Span]:

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from spillway import text, times
@@ -22,11 +22,20 @@ def run(options: argparse.Namespace) -> None:
     wanted, span = query.parse(options.query), span_of(options)
     with Archive(options.archive, key.load(options.key_file)) as archive:
         if isinstance(wanted, str):
-            blocks, packets = _by_filter(archive, wanted, span)
+            from spillway.archive.bpf import Filter  # as slow to load as finding a flow
+
+            blocks, packets = _scan(archive, span, Filter(wanted).matches)
         else:
             search = Search(archive, wanted, span)
             blocks, packets = search.blocks, search.packets()
-        if not (first := next(packets, None)):
+        first = next(packets, None)
+        if not first and isinstance(wanted, query.OfEvent) and wanted.span.end < times.NEVER:
+            # The index has a tunnel's packets under the flows inside, and an ICMP error under the
+            # flow that it quotes.
+            during = times.Span(max(span.start, wanted.span.start), min(span.end, wanted.span.end))
+            blocks, packets = _scan(archive, during, lambda p: wanted.flow.is_named_in(p.data))
+            first = next(packets, None)
+        if not first:
             archive.fail_if_damaged()
             raise SpillwayError(f"{options.archive} holds no such packets")
         with capture_file(options.output, options.force) as file:
@@ -36,14 +45,11 @@ def run(options: argparse.Namespace) -> None:
         archive.fail_if_damaged()
 
 
-def _by_filter(
-    archive: Archive, expression: str, span: times.Span
+def _scan(
+    archive: Archive, span: times.Span, matches: Callable[[Packet], bool]
 ) -> tuple[list[Block], Iterator[Packet]]:
-    # Loading these takes as long as finding a flow.
-    from spillway.archive.bpf import Filter
     from spillway.offline import progress
 
-    matches = Filter(expression).matches
     blocks = archive.blocks_in(span)
 
     def packets() -> Iterator[Packet]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import struct
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, suppress
@@ -49,6 +48,8 @@ def list_names(directory: Path) -> list[Name]:
         files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
     if any(name.endswith(".spool") for name in files):
         raise SpillwayError(f"{directory} is a spool's folder, and not an archive")
+    if not any(name == "lock" or _NAME.fullmatch(name) for name in files):
+        raise SpillwayError(f"{directory} is not an archive: no sensor has written to it")
     names = [
         Name(
             directory / match[0],
@@ -70,8 +71,7 @@ class Archive:
         self._key = key
 
     def __enter__(self) -> Self:
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        segment.allow_many_open_files()
         for _ in range(_TRIES):
             with suppress(FileNotFoundError), ExitStack() as stack:
                 self.slots: list[Slot] = []

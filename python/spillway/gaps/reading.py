@@ -37,12 +37,19 @@ def read(logs: Iterable[Path]) -> list[Gap]:
             "event; the plugin is older than those, or this log leaves out the type `spillway`",
             file=sys.stderr,
         )
+    elif not reader.has_plugin:
+        print(
+            "warning: the logs have no events or counters of Spillway's, so they cannot say what "
+            "was not inspected, beyond the kernel's drops",
+            file=sys.stderr,
+        )
     return sorted(reader.gaps(), key=lambda gap: gap[:3])
 
 
 class _Reader:
     def __init__(self) -> None:
-        self.counted = self.reported = False
+        self.has_plugin = self.counted = self.reported = False
+        self._seen: set[int] = set()
         self._final: list[Gap] = []
         # By run.
         self._saved: dict[str, list[Gap]] = defaultdict(list)
@@ -52,6 +59,11 @@ class _Reader:
 
     def add(self, event: Event) -> None:
         ours = event["spillway"] if event["event_type"] == "spillway" else {}
+        # Logs may overlap, as a rotated one does with its copy.
+        if (identity := hash((event.get("timestamp"), event.get("host"), str(ours)))) in self._seen:
+            return
+        self._seen.add(identity)
+        self.has_plugin |= bool(ours) or "spillway" in event.get("stats", ())
         if event["event_type"] == "stats":
             self._add_stats(event)
         elif ours.get("event") == "gaps":
@@ -86,6 +98,8 @@ class _Reader:
     def _fate_of(self, run: str) -> list[Gap]:
         saved, deleted = self._saved[run], self._deleted[run]
         missing = sum(gap.packets for gap in saved) - sum(gap.packets for gap in deleted)
+        if 0 < sum(gap.packets for gap in saved) <= self._replayed[run]:
+            return []  # a replay had the files open before any was deleted
         if run in self._replayed:
             # It is not known which of the saved packets a replay could not read, or did not find.
             missing -= self._replayed[run]

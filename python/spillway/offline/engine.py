@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
@@ -30,6 +30,7 @@ from spillway.text import printable
 
 _SOCKET = "command.socket"
 _POLL = 0.02
+_MIDSTREAM = {"stream.midstream": True, "stream.midstream-policy": "ignore"}
 _MEMCAP_COUNTERS = "flow.memcap", "tcp.ssn_memcap_drop", "tcp.segment_memcap_drop"
 
 
@@ -83,20 +84,38 @@ class Engine:
         config, rules = suricata.write_copy(
             folder, options.rules or suricata.listed_rules(), sections
         )
-        chosen = {**settings.overrides(suricata), **ours, **dict(options.set)}
+        self._ours = {**settings.overrides(suricata), **ours}
+        self._theirs = dict(options.set)
         self._command: list[str | Path] = [suricata.binary, "-c", config, "-S", rules, "-l", folder]
         self._command += ["--data-dir", folder, f"--unix-socket=/proc/self/cwd/{_SOCKET}"]
-        self._command += [word for pair in chosen.items() for word in ("--set", _assign(*pair))]
         self._folder = folder
         self._streams = count()
         self.memcap_drops = 0
 
     def __enter__(self) -> Self:
+        self._start()
+        if failed := self._failed_rules():
+            print(f"warning: {failed}", file=sys.stderr)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def pick_up_midstream(self) -> None:
+        """For flows that lack a part. On any other it would raise alerts that stock does not."""
+        if not _MIDSTREAM.items() <= self._ours.items():
+            self._ours |= _MIDSTREAM
+            self._stack.close()
+            self._start()
+
+    def _start(self) -> None:
+        chosen = {**self._ours, **self._theirs}
+        words = [word for pair in chosen.items() for word in ("--set", _assign(*pair))]
         with ExitStack() as stack:
             console = stack.enter_context((self._folder / "console.log").open("wb"))
             self._process = stack.enter_context(
                 subprocess.Popen(
-                    [*DIE_WITH_PARENT, *self._command],
+                    [*DIE_WITH_PARENT, *self._command, *words],
                     cwd=self._folder,
                     stdin=subprocess.DEVNULL,
                     stdout=console,
@@ -106,18 +125,19 @@ class Engine:
             stack.callback(self._process.kill)
             while "Engine started" not in self._console:
                 self._pause()
-            self._check_rules()
+            if not re.search(r"\b[1-9]\d* rules successfully loaded", self._console):
+                raise self._failure("could load none of the rules")
             # The folder's full path may be too long for a socket's address.
             socket = Path(f"/proc/{self._process.pid}/cwd", _SOCKET)
             self._control = stack.enter_context(closing(Control(socket, timeout=None)))
             self._stack = stack.pop_all()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def events(self, link: Link, packets: Iterator[Packet]) -> Iterator[Event]:
+        """Raises unless Suricata has read every one of the packets."""
+        if first := next(packets, None):
+            yield from self._inspect(link, chain([first], packets)).events()
 
-    def inspect(self, link: Link, packets: Iterable[Packet]) -> Inspected:
-        """Raises unless Suricata has read every one of them."""
+    def _inspect(self, link: Link, packets: Iterable[Packet]) -> Inspected:
         folder = self._folder / f"stream-{next(self._streams)}"
         folder.mkdir()
         os.mkfifo(pipe := folder / "packets.pcapng", 0o600)
@@ -173,14 +193,12 @@ class Engine:
                 raise self._failure("did not read the packets")
             self._pause()
 
-    def _check_rules(self) -> None:
-        counts = re.search(r"(\d+) rules successfully loaded, (\d+) rules failed", self._console)
-        if not counts or counts[1] == "0":
-            raise self._failure("could load none of the rules")
-        if counts[2] != "0":
-            sids = re.findall(r"error parsing signature .*?\bsid\s*:\s*(\d+)", self._console)
-            named = f" (sid {', '.join(sids[:10])})" if sids else ""
-            print(f"warning: {counts[2]} rule(s) failed to load{named}", file=sys.stderr)
+    def _failed_rules(self) -> str | None:
+        if not (failed := re.search(r"loaded, ([1-9]\d*) rules failed", self._console)):
+            return None
+        sids = re.findall(r"error parsing signature .*?\bsid\s*:\s*(\d+)", self._console)
+        named = f" (sid {', '.join(sids[:10])})" if sids else ""
+        return f"{failed[1]} rule(s) failed to load{named}"
 
     def _check_count(self, log: Path, packets: int) -> None:
         stats: dict[str, Any] = {}

@@ -30,6 +30,7 @@ def add_commands(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="for eve.json and coverage.json"
     )
+    parser.add_argument("--force", action="store_true", help="overwrite those")
     parser.add_argument("--all-events", action="store_true", help="log more than alerts")
     add_span_options(parser)
     _add_engine_options(parser)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 from spillway.spool.block import Packet
 from spillway.spool.folder import Run
-from spillway.spool.key import Key
 from spillway.spool.merge import merge
 from spillway.spool.segment import Block
-from spillway.spool.survey import Link, survey
+from spillway.spool.survey import Link, Survey
 
-_IGNORE_CHECKSUM = 1
+_IGNORE_CHECKSUM, _STREAM_UNCHECKED = 1, 32
 _SERIALS = 1 << 16
 
 
@@ -37,17 +37,42 @@ class _Flow:
         return self.has_start and missing != 0
 
 
+class Part(NamedTuple):
+    """The flows that one pass of the engine takes."""
+
+    lacking: bool  # their start, or packets after it
+    link: Link
+
+
 class Backlog:
-    def __init__(self, run: Run, key: Key | None) -> None:
+    def __init__(self, run: Run, survey: Survey) -> None:
         self._flows: dict[int, _Flow] = {}
-        self.checksums_hold = True
-        self.survey = survey(run, key, self._note_backlog)
-        self._context: dict[Block, set[Link]] = {}
-        for block in self.survey.context:
-            if packets := self.survey.load(block, self._flows):
-                self._context[block] = {(each.interface, each.link_type) for each in packets}
-                self._note_context(packets)
+        self._host_flags = 0
+        self.survey = survey
+        survey.add(run, self._note_backlog)
+        context = {}
+        for block in survey.context:
+            packets = survey.load(block, self._flows)
+            self._note_context(packets)
+            context[block] = {(each.key, each.interface, each.link_type) for each in packets}
         self._holed = {key for key, flow in self._flows.items() if flow.has_hole}
+        self._lacking = self._holed | {k for k, flow in self._flows.items() if not flow.has_start}
+        self._context = {
+            block: {Part(key in self._lacking, (name, kind)) for key, name, kind in flows}
+            for block, flows in context.items()
+        }
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Of the sensor's, those that its command line or its capture may have changed."""
+        chosen = {"pcap-file.checksum-checks": not self._host_flags & _IGNORE_CHECKSUM}
+        unchecked = {"stream.checksum-validation": False}
+        return {**chosen, **(unchecked if self._host_flags & _STREAM_UNCHECKED else {})}
+
+    @property
+    def parts(self) -> list[Part]:
+        kinds = (False, True) if self._lacking else (False,)
+        return [Part(lacking, link) for lacking in kinds for link in sorted(self.survey.links)]
 
     @property
     def packets(self) -> int:
@@ -55,8 +80,13 @@ class Backlog:
 
     @property
     def size(self) -> int:
-        """Of the blocks that both passes read."""
-        blocks = [*self._context, *self._context, *(each.block for each in self.survey.backlog)]
+        """Of the blocks that all passes read."""
+        blocks = [
+            block
+            for part in self.parts
+            for whole in (False, True)
+            for block in self._blocks(part, whole)
+        ]
         return sum(block.header.end for block in blocks)
 
     @property
@@ -75,32 +105,35 @@ class Backlog:
         """Whether a crash kept the live engine from finishing what the flow's context holds."""
         return not self.survey.stopped and key in self._flows and self._flows[key].is_joined
 
-    def has_context(self, link: Link) -> bool:
-        return any(link in links for links in self._context.values())
-
     def stream(
-        self, link: Link, whole: bool, on_block: Callable[[int], object]
+        self, part: Part, whole: bool, on_block: Callable[[int], object]
     ) -> Iterator[Packet]:
         """The context in order of time and, if `whole`, the backlog among it."""
-        blocks = [block for block, links in self._context.items() if link in links]
-        blocks += [each.block for each in self.survey.backlog if whole and link in each.links]
 
         def load(block: Block) -> list[Packet]:
             on_block(block.header.end)
             packets = self.survey.load(
                 block, self._flows if block.path.suffix != ".spool" else None
             )
-            return [p for p in packets if p.link_type == link[1] and not self._is_left_out(p)]
+            return [p for p in packets if self._is_in(p, part) and not self._is_left_out(p)]
 
         # Context may have been written twice, and after a crash a packet can be in both.
-        return (packet for packet, _ in groupby(merge(blocks, load)))
+        return (packet for packet, _ in groupby(merge(self._blocks(part, whole), load)))
+
+    def _blocks(self, part: Part, whole: bool) -> list[Block]:
+        waiting = [each.block for each in self.survey.backlog if whole and part.link in each.links]
+        return [block for block, parts in self._context.items() if part in parts] + waiting
+
+    def _is_in(self, packet: Packet, part: Part) -> bool:
+        return packet.link_type == part.link[1] and (packet.key in self._lacking) == part.lacking
 
     def _is_left_out(self, packet: Packet) -> bool:
         """What follows a long hole is outside the window, unless Suricata missed the handshake."""
         return packet.bare and packet.serial < 2 and packet.key in self._holed
 
     def _note_backlog(self, packets: list[Packet]) -> None:
-        self.checksums_hold &= not any(each.host_flags & _IGNORE_CHECKSUM for each in packets)
+        for flags in {each.host_flags for each in packets}:
+            self._host_flags |= flags
         for key, group in groupby(packets, lambda packet: packet.key):
             own = list(group)
             if not key and own[0].serial >= 0:  # in no flow; version 1 does not say

@@ -3,6 +3,7 @@
 import argparse
 import fcntl
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from spillway.replay.backlog import Backlog
 from spillway.replay.inspection import new_events
 from spillway.spool import segment
 from spillway.spool.folder import Run, find_runs
+from spillway.spool.survey import Survey
 
 
 def run(options: argparse.Namespace) -> None:
@@ -40,11 +42,11 @@ def run(options: argparse.Namespace) -> None:
             print(f"Run {name}: finished an interrupted replay")
         runs = [found for found in find_runs(spool) if found.files and not found.live]
         for found in runs:
-            backlog = Backlog(found, key)
-            damage = backlog.survey.damage
-            # Another key may yet open it.
-            if backlog.packets or not any(item.locked for item in damage):
-                _replay(suricata, options, spool, found, backlog, logs)
+            with Survey(key) as survey:
+                backlog, damage = Backlog(found, survey), survey.damage
+                # Another key may yet open it.
+                if backlog.packets or not any(item.locked for item in damage):
+                    _replay(suricata, options, spool, found, backlog, logs)
             segment.warn_of(damage)
             faults += len(damage)
     if not runs and not finished:
@@ -88,6 +90,11 @@ def _sensor_log(suricata: Suricata) -> Path:
     log = settings.main_log(suricata)
     if "enabled" not in log or log.get("filetype", "regular") != "regular":
         raise SpillwayError("the configuration logs no alerts to an EVE file; give --out")
+    if float(re.sub(r"[^0-9.]", "", str(log.get("buffer-size", ""))) or 0) > 0:
+        raise SpillwayError(
+            "with a `buffer-size`, the sensor writes parts of lines to its EVE log, so nothing "
+            "else can append to it; give --out"
+        )
     return Path(
         suricata.setting("default-log-dir") or "/var/log/suricata", log.get("filename", "eve.json")
     )
@@ -101,9 +108,6 @@ def _replay(
     backlog: Backlog,
     logs: list[Path],
 ) -> None:
-    ours: dict[str, object] = {"pcap-file.checksum-checks": backlog.checksums_hold}
-    if backlog.flows_without_start or backlog.flows_with_hole:
-        ours |= {"stream.midstream": True, "stream.midstream-policy": "ignore"}
     counts: Counter[str] = Counter()
     damaged: list[Path] = []
 
@@ -114,7 +118,10 @@ def _replay(
         damaged.extend(item.path for item in backlog.survey.damage)
         yield line_of(_summary(found, backlog, counts, engine))
 
-    with work_folder(logs[0].parent) as work, Engine(suricata, options, work, ours) as engine:
+    with (
+        work_folder(logs[0].parent) as work,
+        Engine(suricata, options, work, backlog.settings) as engine,
+    ):
         delivery.deliver(spool, found.name, lines(engine), logs, damaged)
     print(
         f"Run {found.name}: inspected {backlog.packets:,} packets; "

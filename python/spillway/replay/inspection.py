@@ -20,12 +20,12 @@ _AT_THE_END = "stream (flow timeout)"
 
 def new_events(engine: Engine, backlog: Backlog, run: str) -> Iterator[Event]:
     with progress.bar(f"Run {run}", backlog.size) as bar:
-        for link in sorted(backlog.survey.links):
-            logged: Counter[Hashable] = Counter()
-            if backlog.has_context(link):
-                before = engine.inspect(link, backlog.stream(link, False, bar.update))
-                logged.update(_identity(e) for e in before.events() if _was_logged(e, backlog))
-            for event in engine.inspect(link, backlog.stream(link, True, bar.update)).events():
+        for part in backlog.parts:
+            if part.lacking:
+                engine.pick_up_midstream()
+            before = engine.events(part.link, backlog.stream(part, False, bar.update))
+            logged = Counter(_identity(event) for event in before if _was_logged(event, backlog))
+            for event in engine.events(part.link, backlog.stream(part, True, bar.update)):
                 if logged[identity := _identity(event)] > 0:
                     logged[identity] -= 1
                 else:

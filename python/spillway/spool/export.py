@@ -8,7 +8,7 @@ from spillway.spool import key, pcapng, segment
 from spillway.spool.folder import find_runs
 from spillway.spool.merge import merge
 from spillway.spool.output import capture_file
-from spillway.spool.survey import Survey, survey
+from spillway.spool.survey import Survey
 
 
 def run(
@@ -19,14 +19,17 @@ def run(
     force: bool,
     key_file: Path | None,
 ) -> None:
-    total = Survey(key.load(key_file))
-    for found in find_runs(directory, only):
-        part = survey(found, total.key)
-        total.backlog += part.backlog
-        total.damage += part.damage
-        if found.live:
-            _say(f"warning: run {found.name} is live; packets in its memory are not exported")
+    with Survey(key.load(key_file)) as total:
+        for found in find_runs(directory, only):
+            total.add(found)
+            if found.live:
+                _say(f"warning: run {found.name} is live; packets in its memory are not exported")
+        _export(total, directory, output, link_type, force)
 
+
+def _export(
+    total: Survey, directory: Path, output: str, link_type: int | None, force: bool
+) -> None:
     links = {link for link in total.links if link_type in (None, link[1])}
     if len(types := sorted({kind for _, kind in links})) > 1:
         raise SpillwayError(

@@ -8,7 +8,7 @@ from spillway import times
 from spillway.spool import key, segment
 from spillway.spool.block import Header
 from spillway.spool.folder import Run, find_runs
-from spillway.spool.survey import Summary, Survey, survey
+from spillway.spool.survey import Summary, Survey
 from spillway.table import format_table
 
 _HEADER = ("Run", "State", "Files", "Packets", "Bytes", "From", "To", "Interfaces", "Damaged")
@@ -16,7 +16,7 @@ _HEADER = ("Run", "State", "Files", "Packets", "Bytes", "From", "To", "Interface
 
 def run(directory: Path, as_json: bool, key_file: Path | None) -> None:
     secret = key.load(key_file)
-    surveys = [(found, survey(found, secret)) for found in find_runs(directory) if found.files]
+    surveys = [(found, _survey(found, secret)) for found in find_runs(directory) if found.files]
     runs = [_describe(*pair) for pair in surveys]
     if as_json:
         print(json.dumps(runs, indent=2))
@@ -25,6 +25,12 @@ def run(directory: Path, as_json: bool, key_file: Path | None) -> None:
         segment.warn_of([item for _, each in surveys for item in _damage(each)])
     else:
         print(f"{directory} holds no spooled packets")
+
+
+def _survey(run: Run, secret: key.Key | None) -> Survey:
+    with Survey(secret) as found:
+        found.add(run)
+    return found
 
 
 def _damage(found: Survey) -> list[segment.Damage]:

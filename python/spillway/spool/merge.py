@@ -19,11 +19,15 @@ def merge(blocks: Iterable[Block], load: Callable[[Block], list[Packet]]) -> Ite
             heapq.heappop(heap)
         return packet
 
-    for number, block in enumerate(sorted(blocks, key=lambda block: block.header.earliest)):
-        while heap and heap[0][0].timestamp < block.header.earliest:
+    for number, block in enumerate(sorted(blocks, key=_start_of)):
+        while heap and heap[0][0][:2] < _start_of(block):
             yield pop()
         if loaded := load(block):
             rest = iter(sorted(loaded))
             heapq.heappush(heap, (next(rest), number, rest))
     while heap:
         yield pop()
+
+
+def _start_of(block: Block) -> tuple[int, ...]:
+    return block.first or (block.header.earliest,)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import sys
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ class Block(NamedTuple):
     offset: int
     header: Header
     gone: Sequence[range] = ()
+    first: tuple[int, ...] = ()  # the timestamp and order of its earliest packet, once it is read
 
 
 class Damage(NamedTuple):
@@ -39,38 +41,33 @@ class Damage(NamedTuple):
 
 
 def scan(
-    path: Path, key: Key | None = None, gone: Gone | None = None
+    path: Path, file: BinaryIO, key: Key | None = None, gone: Gone | None = None
 ) -> Iterator[tuple[Block, Contents] | Damage]:
     """Everything from a bad page up to the next block header counts as one damaged block."""
-    try:
-        file = path.open("rb", buffering=0)
-    except FileNotFoundError:  # drained or expired since the folder was listed
-        return
-    with file:
-        offset, skipping, torn = 0, False, None
-        while (found := _next_page(file, offset)) is not None:
-            offset, page = found
-            if page.startswith(block.MAGIC):
-                # What looked like a torn tail was not the tail.
-                yield from [torn] if torn else []
-                skipping, torn = False, None
-            extent = ALIGNMENT
-            if not skipping and not _EMPTY_PAGE.startswith(page):
-                try:
-                    header = block.parse_header(page)
-                    place = Block(path, offset, header, (gone or {}).get(header.stamp, ()))
-                    yield place, block.unpack(header, read(file, place, key), gone=place.gone)
-                    extent = header.extent
-                except LockedError as error:
-                    yield Damage(path, offset, str(error), header)
-                    extent = header.extent
-                except TornError as error:
-                    skipping, torn = True, Damage(path, offset, str(error))
-                except DamagedError as error:
-                    skipping = True
-                    if not _was_released(file, offset):
-                        yield Damage(path, offset, str(error))
-            offset += extent
+    offset, skipping, torn = 0, False, None
+    while (found := _next_page(file, offset)) is not None:
+        offset, page = found
+        if page.startswith(block.MAGIC):
+            # What looked like a torn tail was not the tail.
+            yield from [torn] if torn else []
+            skipping, torn = False, None
+        extent = ALIGNMENT
+        if not skipping and not _EMPTY_PAGE.startswith(page):
+            try:
+                header = block.parse_header(page)
+                place = Block(path, offset, header, (gone or {}).get(header.stamp, ()))
+                yield place, block.unpack(header, read(file, place, key), gone=place.gone)
+                extent = header.extent
+            except LockedError as error:
+                yield Damage(path, offset, str(error), header)
+                extent = header.extent
+            except TornError as error:
+                skipping, torn = True, Damage(path, offset, str(error))
+            except DamagedError as error:
+                skipping = True
+                if not _was_released(file, offset):
+                    yield Damage(path, offset, str(error))
+        offset += extent
 
 
 def walk(path: Path, file: BinaryIO) -> Iterator[Block | Damage]:
@@ -94,19 +91,21 @@ def read(file: BinaryIO, place: Block, key: Key | None) -> bytes:
     return block.decode(place.header, _read(file, place.offset, place.header.end), key)
 
 
-def load(place: Block, key: Key | None, keys: Container[int] | None = None) -> Contents | Damage:
+def load(
+    file: BinaryIO, place: Block, key: Key | None, keys: Container[int] | None = None
+) -> Contents | Damage:
     """Nothing, if a sensor has taken the block since the scan."""
     try:
-        file = place.path.open("rb", buffering=0)
-    except FileNotFoundError:
-        return Contents([], [])
-    with file:
-        try:
-            return block.unpack(place.header, read(file, place, key), keys, place.gone)
-        except DamagedError as error:
-            if _was_released(file, place.offset):
-                return Contents([], [])
-            return Damage(place.path, place.offset, str(error))
+        return block.unpack(place.header, read(file, place, key), keys, place.gone)
+    except DamagedError as error:
+        if _was_released(file, place.offset):
+            return Contents([], [])
+        return Damage(place.path, place.offset, str(error))
+
+
+def allow_many_open_files() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def warn_of(damage: Sequence[Damage]) -> None:
