@@ -211,12 +211,6 @@ static void count_saved(int fd, uint64_t size, void *context)
     }
 }
 
-static void save(Rig *rig)
-{
-    while (!sw_gate_save(rig->gate, rig->now, false))
-        sw_clock_sleep(100);
-}
-
 TEST(shutdown_saves_exactly_the_backlog)
 {
     Rig *rig = rig_create(SW_MODE_PAGE, true);
@@ -234,7 +228,7 @@ TEST(shutdown_saves_exactly_the_backlog)
         rig_run(rig, 1);
         rig_await_disk(rig);
     }
-    save(rig);
+    rig_save(rig);
     assert_int_equal(faults.secrets_written, 0);
     assert_int_equal(rig_stop_disk(rig).modes, 0600);
     scratch_survey(&rig->scratch, count_saved, &saved);
@@ -258,7 +252,7 @@ TEST(what_cannot_be_saved_is_lost)
             assert_false(sw_gate_save(rig->gate, rig->now, false));
             assert_true(sw_gate_save(rig->gate, rig->now, true));
         } else {
-            save(rig);
+            rig_save(rig);
         }
         assert_int_equal(rig_counts(rig).lost.packets, 120);
         faults_plan(FAULT_NONE, 0);

@@ -279,7 +279,16 @@ void rig_await_disk(Rig *rig)
 
 void rig_await_empty_disk(Rig *rig)
 {
-    for (const SwTime start = sw_clock_steady(); sw_disk_stats(rig->disk).used > 0;)
+    for (const SwTime start = sw_clock_steady(); sw_disk_stats(rig->disk).used > 0;) {
+        rig_run(rig, 1); /* the gate gives up its context at a tick */
+        wait_a_little(start);
+    }
+}
+
+void rig_save(Rig *rig)
+{
+    rig->credit = INFINITY; /* what is saved is reported through the engine */
+    for (const SwTime start = sw_clock_steady(); !sw_gate_save(rig->gate, rig->now, false);)
         wait_a_little(start);
 }
 

@@ -90,6 +90,7 @@ void rig_await_disk(Rig *rig);
 
 /* The disk thread deletes the context in its own time, once the backlog has gone. */
 void rig_await_empty_disk(Rig *rig);
+void rig_save(Rig *rig);
 
 /* Serves all that waits. */
 void rig_drain(Rig *rig);

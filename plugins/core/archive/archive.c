@@ -364,8 +364,9 @@ SwArchive *sw_archive_open(const SwArchiveConfig *config, const SwDiskConfig *sp
 
     folder.directory = config->directory;
     folder.max_size = config->max_size;
-    if (!(archive || sw_fail(error, "out of memory")) ||
-        !sw_folder_lock(&archive->folder, &folder, error)) {
+    if (!archive)
+        sw_fail(error, "out of memory");
+    if (!archive || !sw_folder_lock(&archive->folder, &folder, error)) {
         free(archive);
         return NULL;
     }

@@ -35,7 +35,9 @@ void sw_writeback_note_stall(SwBacklog *backlog, bool stalled)
 
 void sw_writeback_keep_for_heads(SwBacklog *backlog)
 {
-    backlog->blocks_when_full = backlog->blocks.blocks.used;
+    /* A run that must go through the disk would wait for ever. */
+    if (!backlog->blocks.config.through_disk)
+        backlog->blocks_when_full = backlog->blocks.blocks.used;
 }
 
 /* Keeps the first runs of a band in memory, or brings them there. */
