@@ -272,8 +272,9 @@ void rig_await_disk(Rig *rig)
 {
     const SwTime start = sw_clock_steady();
 
+    /* Only one tick: on a full disk, each may ask for more. */
     for (sw_gate_tick(rig->gate, rig->now); rig->gate->backlog.blocks.jobs_out > 0;
-         sw_gate_tick(rig->gate, rig->now))
+         sw_writeback_pump(&rig->gate->backlog, rig->now))
         wait_a_little(start);
 }
 

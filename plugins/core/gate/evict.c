@@ -245,12 +245,14 @@ static bool evict_stored(Pass *pass, SwRun *run)
     SwFlow *flow = owner_of(gate, run);
     const bool goes = flow && is_worth_less(pass, flow, run, false);
 
+    if (!goes && pass->limits.pressure >= MAX_RECALL_PRESSURE)
+        return true;
     pass->whole = run->band == SW_BAND_SURPLUS;
     if (goes && needs_no_reading(gate, run))
         sw_drop_unread(gate, run, pass->reason);
     else if (sw_run_fetch(&gate->backlog, run) != SW_RUN_READY)
         return run->block->damaged;
-    else if (goes || pass->limits.pressure < MAX_RECALL_PRESSURE)
+    else
         sw_run_filter(&gate->backlog, run, goes ? drop_unless_needed : keep_all, pass);
     pass->dropped = true;
     return true;
