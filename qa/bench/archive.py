@@ -69,7 +69,8 @@ def hunt(options: argparse.Namespace, work: Path) -> None:
         run_offline(
             quiet_sensor(work, archive := work / f"{name}-archive", budget), source, work / "run"
         )
-        spillway("hunt", "--archive", archive, "--out", work / "hunt", *engine_options(stock))
+        out = ["--out", work / "hunt", "--force"]
+        spillway("hunt", "--archive", archive, *out, *engine_options(stock))
         found = pairs(read_events(work / "hunt/eve.json"), stock)
         ring = replace(stock, settings={**stock.settings, "stream.midstream": True})
         newest = pairs(run_offline(ring, last_bytes(source, budget), work / "ring").alerts, stock)
