@@ -53,6 +53,10 @@ core_sources = \
 	plugins/core/archive/key_set.h \
 	plugins/core/archive/retention.c plugins/core/archive/retention.h \
 	plugins/core/archive/slot_file.c plugins/core/archive/slot_file.h \
+	plugins/core/outbox/config.h \
+	plugins/core/outbox/draft.c plugins/core/outbox/draft.h \
+	plugins/core/outbox/ledger.c plugins/core/outbox/ledger.h \
+	plugins/core/outbox/outbox.c plugins/core/outbox/outbox.h \
 	plugins/core/triage/compiler.c plugins/core/triage/compiler.h \
 	plugins/core/triage/grams.c plugins/core/triage/grams.h \
 	plugins/core/triage/literals.c plugins/core/triage/literals.h \
@@ -109,10 +113,12 @@ core_sources = \
 	plugins/core/gate/executor.h \
 	plugins/core/gate/flow_events.c plugins/core/gate/flow_events.h \
 	plugins/core/gate/gate.c plugins/core/gate/gate.h \
+	plugins/core/gate/handover.c plugins/core/gate/handover.h \
 	plugins/core/gate/kernel_drop.h \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
 	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
 	plugins/core/gate/real_run.c \
+	plugins/core/gate/shipping.c plugins/core/gate/shipping.h \
 	plugins/core/gate/shutdown.c \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \

@@ -84,6 +84,8 @@ static bool start(Relay *relay, SwError *error)
     };
     SwError cause;
 
+    if (config->outbox.directory)
+        return sw_fail(error, "outbox.directory: helpers run Suricata, so the relay has none");
     if (!sw_runtime_init(&relay->runtime, config, sw_report, error))
         return false;
     for (unsigned i = 0; i < setup.port_count; i++)

@@ -47,6 +47,16 @@ static void open_archive(bool testing)
         SCLogError("spillway.archive.directory: %s; nothing is archived", error.text);
 }
 
+static void open_outbox(bool testing)
+{
+    SwError error;
+
+    if (testing && !sw_folder_check(sw_plugin.config.outbox.directory, &error))
+        FatalError("spillway.outbox.directory: %s", error.text);
+    if (!testing && !sw_runtime_open_outbox(&sw_plugin.runtime, sw_plugin.simulated, &error))
+        SCLogError("spillway.outbox.directory: %s; no flow is shipped", error.text);
+}
+
 /* Returns the spool's folder, unless there is none to use. */
 static const char *open_folders(SCRunMode mode)
 {
@@ -57,6 +67,8 @@ static const char *open_folders(SCRunMode mode)
 
     if (config->archive.directory)
         open_archive(testing);
+    if (sw_config_uses_outbox(config) && (testing || !sw_plugin.offline || sw_plugin.simulated))
+        open_outbox(testing);
     /* Nothing of such a file waits, and a running sensor may need the folder. */
     if (!testing && sw_plugin.offline && !sw_plugin.simulated &&
         config->forced_defer == SW_DEFER_NONE) {
@@ -102,14 +114,19 @@ static TmEcode stop(void)
 /* Suricata applies Landlock after our threads have started, so they need to be told of it. */
 static const char *const *confinement(void)
 {
-    static const char *folders[4];
+    const SwConfig *config = &sw_plugin.config;
+    /* They reopen the log at a rotation. */
+    const char *const wanted[] = { SCConfigGetLogDirectory(), config->disk.directory,
+                                   config->archive.directory, config->outbox.directory };
+    static const char *folders[SW_COUNT(wanted) + 1];
     int enabled = 0;
 
     if (!SCConfGetBool("security.landlock.enabled", &enabled) || !enabled)
         return NULL;
-    folders[0] = SCConfigGetLogDirectory(); /* which they reopen at a rotation */
-    folders[1] = sw_plugin.config.disk.directory;
-    folders[folders[1] ? 2 : 1] = sw_plugin.config.archive.directory;
+    for (size_t i = 0, count = 0; i < SW_COUNT(wanted); i++) {
+        if (wanted[i])
+            folders[count++] = wanted[i];
+    }
     return folders;
 }
 

@@ -11,6 +11,8 @@ LAB_V6 = IPv6Network("2001:2::/48")
 
 SENDER_HOST = 1
 SENSOR_HOST = 2
+# A link of their own, for what `ship` sends.
+SHIP_HOST, BROKER_HOST = 5, 6
 COSTLY_HOSTS = range(16, 20)
 GENERATED_HOSTS = range(256, 8192)
 CAPTURED_HOSTS = range(8192, 65535)

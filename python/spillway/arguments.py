@@ -59,6 +59,11 @@ def setting(text: str) -> tuple[str, str]:
     return key, value
 
 
+def assignment(key: str, value: object) -> str:
+    """For Suricata's --set."""
+    return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+
+
 def several(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     """For a list with commas."""
 

@@ -12,6 +12,7 @@ from spillway.archive import options as archive_options
 from spillway.arguments import MODES, later, positive
 from spillway.compare import options as compare_options
 from spillway.errors import SpillwayError
+from spillway.fleet import options as fleet_options
 from spillway.gaps import options as gaps_options
 from spillway.live import options as live_options
 from spillway.offline import options as offline_options
@@ -54,13 +55,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     live_options.add_commands(add)
     spool_options.add_to(add("spool", "list, export or remove the packets in a spool folder"))
     offline_options.add_commands(add)
+    fleet_options.add_commands(add)
     archive_options.add_commands(add)
     gaps_options.add_to(add("gaps", "say what was not inspected, when, why and for which hosts"))
 
     command = add("demo", "overload Suricata in a private lab, with and without Spillway (as root)")
     command.add_argument("--mode", choices=MODES, help="default: the plugin's own")
     command.add_argument("--load", type=positive, default=2, help="times capacity (default: 2)")
-    command.add_argument("--seconds", type=positive, default=10, help="of each run (default: 10)")
+    command.add_argument(
+        "--seconds", type=positive, help="of each run (default: 10, or 20 with helpers)"
+    )
+    command.add_argument(
+        "--helpers", type=int, choices=range(1, 5), help="also run with so many helpers"
+    )
     command.add_argument("--seed", type=int, default=1, help="of the traffic (default: 1)")
     command.set_defaults(run=later("spillway.demo"))
 

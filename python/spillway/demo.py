@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from spillway import paths, rules
+from spillway import paths, rules, text
 from spillway.cleanup import work_folder
+from spillway.errors import SpillwayError
 from spillway.lab import Phase
 from spillway.measure import Tally, Testbed, Trial
+from spillway.measure.fleet import Fleet
 from spillway.sensor import Setup
 from spillway.table import format_table
 from spillway.traffic import Workload
@@ -19,11 +21,17 @@ _QUOTA = 0.25
 _DISK = Path("/var/tmp")
 # For both sensors, to outlast the quota's pauses. It would hide the capacity from a short probe.
 _RING = 10_000
-_HEADER = ("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed")
+_HEADER = (
+    *("", "Alerts in the first 2 kB", "All alerts", "Invented", "Kernel drops", "Shed"),
+    *("Backlog at the end", "Longest delay", "By helpers"),
+)
 
 
 def run(options: argparse.Namespace) -> None:
-    mode, load, seconds = options.mode, options.load, options.seconds
+    mode, load = options.mode, options.load
+    seconds = options.seconds or (20 if options.helpers else 10)
+    if options.helpers and mode not in (None, "auto"):
+        raise SpillwayError("--helpers works only with the mode auto")
     paths.from_environment("SPILLWAY_PLUGIN")  # fail before the wait
     rows = []
     with ExitStack() as stack:
@@ -38,6 +46,12 @@ def run(options: argparse.Namespace) -> None:
             "Suricata": stock,
             title: stock.with_plugin(mode, **{"spool.directory": spool}),
         }
+        fleets = {}
+        if options.helpers:
+            helped = f"With Spillway and {options.helpers} helper{'s' * (options.helpers > 1)}"
+            (outbox := spool / "outbox").mkdir()
+            contenders[helped] = contenders[title].with_plugin(None, **{"outbox.directory": outbox})
+            fleets[helped] = Fleet(options.helpers)
         _say(f"Measuring what Suricata can inspect with {_QUOTA:.0%} of a core")
         capacity = testbed.capacity(seconds=2, samples=2)
         phase = Phase(load * capacity, seconds)
@@ -45,11 +59,12 @@ def run(options: argparse.Namespace) -> None:
         testbed.truth(phase.packets)
         for name, setup in contenders.items():
             _say(f"{name}: {load:g} times that rate for {seconds:g} s")
-            trial = testbed.trial(setup, [phase])
+            trial = testbed.trial(setup, [phase], fleet=fleets.get(name))
             if trial.pace < 0.95:
                 _say(f"The sender reached only {trial.pace:.0%} of the rate")
             rows.append(_row(name, trial))
-    print(f"\n{format_table(_HEADER, rows)}")
+    shown = len(_HEADER) if options.helpers else _HEADER.index("Backlog at the end")
+    print(f"\n{format_table(_HEADER[:shown], [row[:shown] for row in rows])}")
 
 
 def _row(name: str, trial: Trial) -> list[str]:
@@ -63,6 +78,9 @@ def _row(name: str, trial: Trial) -> list[str]:
         str(len(trial.score.invented)),
         f"{trial.kernel_drops:.1%}",
         f"{trial.discarded:.1%}",
+        text.size(trial.backlog_at(trial.sent[-1].end)),
+        text.span(max(trial.score.all.delays, default=None)),
+        f"{trial.share_of_packets('spillway.packets.inspected_elsewhere'):.1%}",
     ]
 
 

@@ -29,7 +29,7 @@ from simulated import RATE, slow
 from spool_tools import VERSION_1, blocks_of, listed, spool
 from wire import Talk, filler, interleave, write_pcap
 
-from spillway.replay import delivery
+from spillway.offline import delivery
 from spillway.replay.backlog import Backlog
 from spillway.rules import COSTLY
 from spillway.sensor import Setup, run_offline

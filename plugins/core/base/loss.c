@@ -13,6 +13,7 @@ const char *sw_reason_name(SwReason reason)
         [SW_REASON_SHUTDOWN] = "shutdown",
         [SW_REASON_SAVED] = "saved",
         [SW_REASON_ENGINE_FAULT] = "engine_fault",
+        [SW_REASON_SHIPPED] = "shipped",
     };
 
     return names[reason];

@@ -15,6 +15,7 @@ typedef enum {
     SW_REASON_SHUTDOWN,
     SW_REASON_SAVED, /* at shutdown, for a replay */
     SW_REASON_ENGINE_FAULT,
+    SW_REASON_SHIPPED, /* to be inspected elsewhere, so no gap */
     SW_REASONS,
 } SwReason;
 

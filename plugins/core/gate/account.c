@@ -173,13 +173,7 @@ void sw_report_run(SwGate *gate, const SwRun *run, SwReason reason)
 {
     const SwAmount amount = sw_run_amount(run);
     SwFlow *flow = run->simple ? sw_flow_at(&gate->table, run->slot) : NULL;
-    const SwLoss loss = {
-        { { run->packets[0], run->bytes[0] }, { run->packets[1], run->bytes[1] } },
-        run->payload,
-        run->depth,
-        reason,
-        .any = true,
-    };
+    const SwLoss loss = sw_loss_of_run(run, reason);
 
     if (amount.packets == 0)
         return;

@@ -47,6 +47,17 @@ SwFlow *sw_flow_of_tunnel(SwGate *gate, const SwTunnel *tunnel, const SwFlow *in
 /* Gives the flow an entry, once the engine has heard of the losses of the one that had it. */
 void sw_start_flow(SwGate *gate, SwFlow *entry, uint64_t hash);
 
+static inline SwLoss sw_loss_of_run(const SwRun *run, SwReason reason)
+{
+    return (SwLoss){
+        { { run->packets[0], run->bytes[0] }, { run->packets[1], run->bytes[1] } },
+        run->payload,
+        run->depth,
+        reason,
+        .any = true,
+    };
+}
+
 /* NULL for a record that has no entry. */
 static inline SwFlow *sw_flow_of_record(SwGate *gate, const SwRecord *record)
 {

@@ -170,8 +170,9 @@ static SwVerdict judge_flow(SwGate *gate, SwArrival *arrival)
     flow->lead_dropped &= flow->waiting > 0;
     if (position.stray)
         arrival->record.flags |= SW_RECORD_STRAY;
-    if (position.control && !(arrival->label->headers.tcp_flags & SW_TCP_SYN))
-        arrival->record.flags |= SW_RECORD_CLOSER;
+    if (position.control)
+        arrival->record.flags |=
+            arrival->label->headers.tcp_flags & SW_TCP_SYN ? SW_RECORD_SYN : SW_RECORD_CLOSER;
 
     const SwVerdict verdict = ask_policy(gate, arrival, &position);
     if (verdict.junk) {

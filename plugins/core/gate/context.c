@@ -21,6 +21,7 @@ typedef struct Copy {
     SwChain chain;
     uint32_t slot;
     uint32_t size;
+    uint32_t packets;
     uint32_t written; /* its first bytes, as of `epoch` */
     uint32_t epoch;
     uint32_t seen_ms; /* its flow's, when it took its place by age */
@@ -51,7 +52,7 @@ bool sw_context_init(SwGate *gate)
     const uint64_t memory = SW_MAX(shared->memory_share / MEMORY_PARTS, LEAST_MEMORY);
     const bool prefault = sw_gate_is_live(gate);
 
-    if (!shared->disk)
+    if (!shared->disk && !shared->outbox)
         return true;
 
     Context *context = gate->context = calloc(1, sizeof(*context));
@@ -133,7 +134,8 @@ static bool write_copy(SwGate *gate, Copy *copy)
 {
     Context *context = gate->context;
     const SwFlow *flow = sw_flow_at(&gate->table, copy->slot);
-    const bool wanted = flow->waiting > 0 && !sw_stays_in_memory(gate, flow);
+    const bool wanted =
+        gate->setup.shared->disk && flow->waiting > 0 && !sw_stays_in_memory(gate, flow);
     SwChain rest = copy->chain;
     SwRecord record;
 
@@ -217,6 +219,7 @@ void sw_context_add(SwGate *gate, const SwFlow *flow, const SwRecord *record, co
     }
     sw_backlog_copy(&gate->backlog, &context->cells, &copy->chain, record, frame);
     copy->size += size;
+    copy->packets++;
     if (flow->waiting > 0)
         set_due(context, copy, true);
 }
@@ -227,6 +230,14 @@ void sw_context_note_wait(SwGate *gate, const SwFlow *flow)
 
     if (copy)
         set_due(gate->context, copy, true);
+}
+
+SwContextView sw_context_of(const SwGate *gate, const SwFlow *flow)
+{
+    const Copy *copy = copy_of(gate, flow);
+
+    return copy ? (SwContextView){ &gate->context->cells, copy->chain, copy->size, copy->packets }
+                : (SwContextView){ 0 };
 }
 
 /* Returns whether all are written. */
@@ -246,6 +257,8 @@ bool sw_context_tick(SwGate *gate, bool finally)
                             .payload = SW_NOTE_STOPPED,
                             .notice = true };
 
+    if (!gate->setup.shared->disk)
+        return true;
     if (blocks->blocks.used > 0)
         go_to_disk(gate);
     else if (gate->context->on_disk && gate->backlog.occupied == 0)

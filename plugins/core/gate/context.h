@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Keeps what the engine has had of each open flow, up to `spool.context`, so that a replay of the
- * flow's backlog can begin where the flow did.
+ * Keeps what the engine has had of each open flow, up to `spool.context`, so that a replay or a
+ * helper can begin where the flow did.
  *
  * The copies have their own memory, and the flow that has been silent longest gives up its place.
  * Once any of the backlog is on disk, those of the flows that wait are written there too.
@@ -11,7 +11,8 @@
 
 #include "core/gate/state.h"
 
-/* Without a disk, it leaves `gate->context` NULL, and the others must not be called. */
+/* Without a disk or an outbox, it leaves `gate->context` NULL, and the others must not be called.
+ */
 bool sw_context_init(SwGate *gate);
 void sw_context_free(SwGate *gate);
 
@@ -26,6 +27,16 @@ void sw_context_add(SwGate *gate, const SwFlow *flow, const SwRecord *record, co
 /* For a flow that has begun to wait, and for one whose entry is about to be given to another. */
 void sw_context_note_wait(SwGate *gate, const SwFlow *flow);
 void sw_context_forget(SwGate *gate, const SwFlow *flow);
+
+/* A flow's records, valid until the next call that changes any. They may lack its later packets. */
+typedef struct {
+    const SwCells *cells;
+    SwChain chain;
+    uint32_t size;
+    uint32_t packets;
+} SwContextView;
+
+SwContextView sw_context_of(const SwGate *gate, const SwFlow *flow);
 
 /* With `finally`, it writes all that is due, and returns true once that is on disk. */
 bool sw_context_tick(SwGate *gate, bool finally);

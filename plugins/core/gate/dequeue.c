@@ -36,7 +36,10 @@ static SwRun *ordinary_turn(const SwGate *gate)
     /* A flood would take what memory the engine has left. */
     const SwBand last =
         gate->load.engine_short && !gate->input_ended ? SW_BAND_QUARANTINE : SW_BAND_SURPLUS;
-    SwRun *run = gate->load.engine_short ? oldest_turn(backlog) : NULL;
+    /* With helpers, a flow that the engine has begun is the costlier to leave waiting. */
+    const bool by_age =
+        gate->load.engine_short || (gate->load.helped && !turn_in(backlog, SW_BAND_URGENT));
+    SwRun *run = by_age ? oldest_turn(backlog) : NULL;
 
     for (SwBand band = SW_BAND_URGENT; !run && band <= last; band++)
         run = turn_in(backlog, band);

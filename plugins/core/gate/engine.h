@@ -45,6 +45,7 @@ enum {
     SW_NOTICE_RELEASE = 1 << 2,
     SW_NOTICE_ALIVE = 1 << 3, /* it sent a packet at `timestamp`, which the engine will not get */
     SW_NOTICE_PROMOTED = 1 << 4, /* with SW_NOTICE_CUT: it has been */
+    SW_NOTICE_END = 1 << 5,      /* the engine will get no more of it, not even its close */
 };
 
 typedef struct {

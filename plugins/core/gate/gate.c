@@ -3,6 +3,7 @@
 #include "core/gate/context.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
+#include "core/gate/shipping.h"
 #include "core/gate/suspects.h"
 #include "core/gate/tap.h"
 
@@ -118,7 +119,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
             gate->executor->start(gate);
         gate->idle = is_idle(gate);
         if (init_tracking(gate) && init_backlog(gate) && sw_suspects_init(gate) &&
-            sw_context_init(gate) && sw_tap_init(gate))
+            sw_context_init(gate) && sw_tap_init(gate) && sw_shipping_init(gate))
             return gate;
         sw_gate_destroy(gate);
     }
@@ -128,6 +129,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
 
 void sw_gate_destroy(SwGate *gate)
 {
+    sw_shipping_free(gate);
     sw_tap_free(gate);
     sw_context_free(gate);
     sw_unmap(gate->gaps, sizeof(*gate->gaps));
@@ -256,6 +258,8 @@ SwStats sw_gate_stats(const SwGate *gate)
     stats.counts.triage = gate->triage.counts;
     stats.counts.backlog = sw_backlog_amount(&gate->backlog);
     stats.counts.memory_used = sw_backlog_memory(&gate->backlog);
+    if (gate->shipping)
+        sw_shipping_amend(gate, &stats);
     if (gate->executor->amend)
         gate->executor->amend(gate, &stats);
     return stats;

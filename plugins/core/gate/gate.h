@@ -16,6 +16,7 @@
 #include "core/gate/commands.h"
 #include "core/gate/engine.h"
 #include "core/gate/stats.h"
+#include "core/outbox/outbox.h"
 #include "core/packet/label.h"
 #include "core/policy/cost.h"
 #include "core/policy/model.h"
@@ -33,6 +34,7 @@ typedef struct {
     SwHashKey key;
     SwDisk *disk;              /* or NULL */
     SwArchive *archive;        /* or NULL */
+    SwOutbox *outbox;          /* or NULL */
     SwCauses *causes;          /* or NULL */
     SwEngineFill *engine_fill; /* or NULL */
     SwTriageShared *triage;    /* or NULL */

@@ -2,6 +2,7 @@
 /* Carries verdicts out: packets wait in the backlog, and the load is what that shows. */
 #include "core/gate/evict.h"
 #include "core/gate/executor.h"
+#include "core/gate/shipping.h"
 
 /* With `debug.defer`, how long a block stays open before it is sent through the disk. */
 #define FORCED_SEAL_INTERVAL (200 * SW_MS)
@@ -67,6 +68,9 @@ static void tend(SwGate *gate, bool due)
         follow_commands(gate);
         tend_backlog(gate);
     }
+    /* First, so that what can be shipped is not evicted. */
+    if (gate->shipping)
+        sw_shipping_tick(gate, due);
     if (gate->backlog.occupied)
         follow_pressure(gate);
 }

@@ -3,15 +3,18 @@
  */
 #include "core/gate/context.h"
 #include "core/gate/drop.h"
+#include "core/gate/shipping.h"
 #include "core/gate/tap.h"
 
 bool sw_gate_store(SwGate *gate, SwTime now)
 {
     if (gate->setup.shared->disk)
         sw_disk_hurry(gate->setup.shared->disk);
+
+    const bool shipped = !gate->shipping || sw_shipping_finish(gate);
     gate->stored = gate->stored || (sw_writeback_save(&gate->backlog, now) &&
                                     (!gate->context || sw_context_tick(gate, true)));
-    return gate->stored;
+    return gate->stored && shipped;
 }
 
 static bool is_saved(const SwRun *run)

@@ -82,8 +82,9 @@ struct SwGate {
     SwRun *reported[SW_BANDS]; /* the latest saved run of each */
     uint32_t settled_slots;
 
-    struct SwContext *context; /* or NULL */
-    struct SwTap *tap;         /* or NULL */
+    struct SwContext *context;   /* or NULL */
+    struct SwShipping *shipping; /* or NULL */
+    struct SwTap *tap;           /* or NULL */
 
     /* For dry_run.c. */
     SwModel model;

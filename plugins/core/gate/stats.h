@@ -34,6 +34,13 @@ typedef struct {
         uint64_t skipped;
         uint64_t withheld;
     } archive;
+    struct {
+        SwAmount amount;
+        SwAmount away;      /* the part of that, and of `backlog`, that awaits a result */
+        SwAmount inspected; /* the part of that, and of `inspected`, that helpers did */
+        uint64_t flows;
+        uint64_t flows_with_context;
+    } shipped;
 } SwCounts;
 
 /* Over several gates, the worst value stands. */

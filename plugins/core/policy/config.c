@@ -39,6 +39,7 @@ SwConfig sw_config_defaults(void)
             .context = 128 * SW_KB, /* Suricata inspects 100 kB of an HTTP body by default */
         },
         .archive = { .max_size = 10 * SW_GB, .max_age = SW_SECOND * 86400 * 30 },
+        .outbox = { .max_size = SW_GB, .delay = 2 * SW_SECOND },
     };
 }
 

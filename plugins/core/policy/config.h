@@ -6,6 +6,7 @@
 #include "core/archive/config.h"
 #include "core/base/loss.h"
 #include "core/flow/table.h"
+#include "core/outbox/config.h"
 #include "core/packet/classes.h"
 #include "core/policy/pid.h"
 #include "core/policy/window.h"
@@ -77,6 +78,7 @@ typedef struct {
     uint64_t spool_memory;
     SwDiskConfig disk;
     SwArchiveConfig archive;
+    SwOutboxConfig outbox;
 } SwConfig;
 
 SwConfig sw_config_defaults(void);
@@ -97,6 +99,11 @@ static inline bool sw_config_uses_triage(const SwConfig *config)
 {
     return config->triage.enabled && sw_config_has(config, SW_PROMOTES) &&
            config->forced_defer == SW_DEFER_NONE;
+}
+
+static inline bool sw_config_uses_outbox(const SwConfig *config)
+{
+    return config->outbox.directory && !config->dry_run;
 }
 
 static inline bool sw_config_uses_disk(const SwConfig *config)

@@ -33,6 +33,7 @@ typedef struct {
     bool engine_full;  /* it is so near that even suspects must wait */
     bool room_for_sip;
     bool has_rules; /* triage has, and is enabled */
+    bool helped;    /* other machines take the flows that end while they wait */
     bool backlog;   /* anything at all is waiting */
 } SwLoad;
 

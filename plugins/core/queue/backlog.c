@@ -75,6 +75,11 @@ SwRun *sw_run_before(const SwBacklog *backlog, const SwRun *run)
     return run->earlier != *run->queue ? run_at(backlog, run->earlier) : NULL;
 }
 
+SwRun *sw_run_after(const SwBacklog *backlog, const SwRun *run)
+{
+    return id_of(backlog, run) != *run->queue ? run_at(backlog, run->later) : NULL;
+}
+
 static void join_queue(SwBacklog *backlog, SwRun *run, SwQueue *queue)
 {
     const uint32_t id = id_of(backlog, run);
@@ -195,6 +200,8 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
         band->sweep = TAILQ_PREV(run, SwRuns, in_band);
     if (band->stale == run)
         band->stale = TAILQ_NEXT(run, in_band);
+    if (band->outbound == run)
+        band->outbound = TAILQ_NEXT(run, in_band);
     if (band->not_due == run)
         band->not_due = TAILQ_NEXT(run, in_band);
     if (run->late)
@@ -259,12 +266,8 @@ void sw_run_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
 
 void sw_runs_move(SwBacklog *backlog, SwRun *run, SwBand band, uint32_t now_ms)
 {
-    for (const SwRun *last = sw_queue_last(backlog, *run->queue);;
-         run = run_at(backlog, run->later)) {
+    for (; run; run = sw_run_after(backlog, run))
         sw_run_move(backlog, run, band, now_ms);
-        if (run == last)
-            return;
-    }
 }
 
 void sw_queue_move(SwBacklog *backlog, SwQueue queue, SwBand band, uint32_t now_ms)
@@ -384,6 +387,7 @@ static void append(SwBacklog *backlog, SwRun *run, const SwRecord *record, const
                    !(record->flags & NOT_SIMPLE);
     run->closes |= record->notice || (record->flags & SW_RECORD_CLOSER);
     run->head |= (record->flags & SW_RECORD_HEAD) != 0;
+    run->has_syn |= (record->flags & SW_RECORD_SYN) != 0;
     run->expendable |= (record->flags & SW_RECORD_EXPENDABLE) != 0;
     backlog->turnover += sw_record_size(record);
 }

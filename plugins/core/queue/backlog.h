@@ -26,6 +26,7 @@ typedef struct {
     SwRun *not_due;  /* the first that is not, or NULL */
     SwRun *sweep;    /* for evicting from the disk: the next to look at, from the back; or NULL */
     SwRun *stale;    /* for evicting the oldest: the next to look at, from the front; or NULL */
+    SwRun *outbound; /* the same for shipping */
     uint64_t due_size;
     /* Runs that are older than their place says. One count fills while the other empties. */
     struct {
@@ -106,10 +107,11 @@ double sw_backlog_fill(const SwBacklog *backlog);
 /* No packet is stamped earlier; SW_NEVER if none waits. */
 SwTime sw_backlog_earliest(const SwBacklog *backlog);
 
-/* These three return NULL if there is no such run. */
+/* These four return NULL if there is no such run. */
 SwRun *sw_queue_first(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_queue_last(const SwBacklog *backlog, SwQueue queue);
 SwRun *sw_run_before(const SwBacklog *backlog, const SwRun *run);
+SwRun *sw_run_after(const SwBacklog *backlog, const SwRun *run);
 
 /*
  * These two find a run of its band that may be served after `run`, ahead of its turn; or NULL. The

@@ -50,8 +50,9 @@ typedef struct SwRun {
     uint8_t service;     /* see SwPlacement */
     bool simple : 1;     /* all are whole, plain packets of the one flow in `slot` */
     bool closes : 1;     /* there is a notice, or a packet that closes a connection */
-    bool expendable : 1; /* these two: there is a record with that flag */
+    bool expendable : 1; /* these three: there is a record with that flag */
     bool head : 1;
+    bool has_syn : 1;
     bool memory_only : 1;
     bool pinned : 1;   /* it is not to be paged out */
     bool closed : 1;   /* to new records */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/runtime/options.h"
 
+#include "core/outbox/draft.h"
 #include "core/queue/backlog.h"
 
 #include <inttypes.h>
@@ -53,6 +54,9 @@ const SwOption sw_options[] = {
     { "archive.directory",  AT(archive.directory), { .kind = SW_VALUE_TEXT } },
     { "archive.max-size",   AT(archive.max_size),  { SW_VALUE_SIZE, .low = SW_MB } },
     { "archive.max-age",    AT(archive.max_age),   { SW_VALUE_DURATION, .low = SW_SECOND } },
+    { "outbox.directory",   AT(outbox.directory),  { .kind = SW_VALUE_TEXT } },
+    { "outbox.max-size",    AT(outbox.max_size),   { SW_VALUE_SIZE, .low = SW_MAX_JOB_SIZE } },
+    { "outbox.delay",       AT(outbox.delay),      { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 3600 * SW_SECOND } },
     { "gaps.interval",      AT(gap_interval),      { SW_VALUE_DURATION, .low = SW_SECOND, .high = 3600 * SW_SECOND } },
     { "debug.defer",        AT(forced_defer),      { SW_VALUE_CHOICE, .choices = sw_forced_defer_names } },
     { "debug.engine-rate",  AT(engine_rate),       { SW_VALUE_COUNT, .low = 1, .high = 1e8, .unlimited = "none" } },
@@ -96,8 +100,8 @@ static bool is_same_folder(const char *first, const char *second)
     struct stat a;
     struct stat b;
 
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    return first && second && stat(first, &a) == 0 && stat(second, &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error)
@@ -123,9 +127,13 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
         return sw_fail(error, "quarantine.low: must not exceed quarantine.high");
     if (config->dry_run && config->forced_defer != SW_DEFER_NONE)
         return sw_fail(error, "debug.defer: must be none in a dry run, which defers nothing");
-    if (config->archive.directory && config->disk.directory &&
-        is_same_folder(config->archive.directory, config->disk.directory))
+    if (is_same_folder(config->archive.directory, config->disk.directory))
         return sw_fail(error, "archive.directory: must not be the spool's folder");
+    if (is_same_folder(config->outbox.directory, config->disk.directory) ||
+        is_same_folder(config->outbox.directory, config->archive.directory))
+        return sw_fail(error, "outbox.directory: must not be the spool's or the archive's folder");
+    if (config->outbox.directory && !sw_config_has(config, SW_BY_FLOW))
+        return sw_fail(error, "outbox.directory: works only with mode auto");
     if (config->disk.key_file && !sw_key_load(&config->disk.key, config->disk.key_file, &cause))
         return sw_fail(error, "spool.key-file: %s", cause.text);
     return true;

@@ -58,6 +58,17 @@ bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error)
     return shared->archive || !config->archive.directory;
 }
 
+bool sw_runtime_open_outbox(SwRuntime *runtime, bool simulated, SwError *error)
+{
+    SwShared *shared = &runtime->shared;
+    const SwConfig *config = shared->config;
+
+    if (!sw_config_uses_outbox(config))
+        return true;
+    shared->outbox = sw_outbox_open(&config->outbox, &config->disk, simulated, runtime->log, error);
+    return shared->outbox != NULL;
+}
+
 static int64_t steady_ns(void)
 {
     return sw_clock_ns(CLOCK_MONOTONIC);
@@ -150,11 +161,12 @@ void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadli
         sw_clock_sleep(SW_MS);
 
     const SwCounts after = sw_gate_stats(gate).counts;
-    if (before.backlog.packets > 0)
+    const uint64_t waiting = before.backlog.packets - before.shipped.away.packets;
+    if (waiting > 0)
         sw_log(runtime->log, true,
                "stopping with %" PRIu64 " packets not inspected: %" PRIu64
                " saved in the spool, %" PRIu64 " lost%s",
-               before.backlog.packets, after.backlog.packets,
+               waiting, after.backlog.packets - after.shipped.away.packets,
                after.lost.packets - before.lost.packets,
                runtime->shared.disk ? "" : " for want of a spool.directory");
 }
@@ -165,7 +177,8 @@ bool sw_runtime_stop(SwRuntime *runtime)
         sw_compiler_stop(&runtime->shared.triage->compiler);
 
     const bool archived = !runtime->shared.archive || sw_archive_close(runtime->shared.archive);
-    return (!runtime->shared.disk || sw_disk_close(runtime->shared.disk)) && archived;
+    const bool shipped = !runtime->shared.outbox || sw_outbox_close(runtime->shared.outbox);
+    return (!runtime->shared.disk || sw_disk_close(runtime->shared.disk)) && archived && shipped;
 }
 
 void sw_runtime_free(SwRuntime *runtime)

@@ -27,8 +27,9 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
 /* If the settings call for a disk. Without this step, packets wait in memory only. */
 bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error);
 
-/* If they name a folder for it. */
+/* If they name a folder for each. */
 bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error);
+bool sw_runtime_open_outbox(SwRuntime *runtime, bool simulated, SwError *error);
 
 /*
  * If the settings call for triage, and the host can submit rules to its compiler. In a simulation

@@ -62,15 +62,18 @@ enum {
     SW_RECORD_HEAD = 4096,         /* its payload lies within its own side's `min-head` */
     SW_RECORD_ALERTED = 8192,      /* these two in the archive: its flow did, or was one */
     SW_RECORD_SUSPECT = 16384,
+    SW_RECORD_SYN = 32768,
 };
 
-/* What a notice says in a file of context or of the archive, in place of SW_NOTICE_* flags. */
+/* What a notice says in a file of context, of the archive or of a job, in place of SW_NOTICE_*
+ * flags. */
 enum {
     SW_NOTE_GONE = 1, /* the records from `order` up to `wire_length` have left block `number` */
     SW_NOTE_STOPPED,  /* the sensor stopped in good order */
     SW_NOTE_SKIPPED,  /* `number` packets did not reach the archive, for want of time or room */
     SW_NOTE_WITHHELD, /* or for a class with `disk: no` */
     SW_NOTE_THINNED,  /* ageing removed so many, from the `order` ms that follow */
+    SW_NOTE_FLOW, /* of `wire_length` packets: `order` of context, then `number` bytes of backlog */
 };
 
 /* The frame follows, padded to a multiple of 8 bytes. */
@@ -103,7 +106,8 @@ typedef struct {
         uint8_t generation;
         uint8_t released; /* in the archive: a bit for each reason that ran out of room for it */
     };
-    bool notice; /* no frame; `payload` holds SW_NOTICE_* flags */
+    bool
+        notice; /* no frame, but for the hosts of SW_NOTE_FLOW; `payload` holds SW_NOTICE_* flags */
 } SwRecord;
 
 _Static_assert(sizeof(SwBlockHeader) == 128 && sizeof(SwRecord) == 64, "the format is fixed");

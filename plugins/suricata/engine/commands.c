@@ -32,11 +32,26 @@ static json_t *list_heaviest(void)
     return list;
 }
 
+static const char *outbox_problem(void)
+{
+    if (!sw_config_uses_outbox(&sw_plugin.config))
+        return NULL;
+    if (!sw_plugin.runtime.shared.outbox)
+        return "outbox.directory is unusable; see suricata.log";
+
+    const SwOutboxStats outbox = sw_outbox_stats(sw_plugin.runtime.shared.outbox);
+    if (outbox.failing)
+        return "the outbox's disk is full or failing";
+    return outbox.has_helpers ? NULL
+                              : "no helper is at work; see the log of `spillway ship`, or start it";
+}
+
 static json_t *list_problems(void)
 {
     SwDisk *const thread = sw_plugin.runtime.shared.disk;
     const SwDiskStats disk = thread ? sw_disk_stats(thread) : (SwDiskStats){ 0 };
     const SwArchive *archive = sw_plugin.runtime.shared.archive;
+    const char *outbox = outbox_problem();
     json_t *list = json_array();
 
     if (sw_plugin.unknown_keys)
@@ -54,6 +69,8 @@ static json_t *list_problems(void)
         json_array_append_new(list, json_string("archive.directory is unusable; see suricata.log"));
     if (archive && sw_archive_stats(archive).failing)
         json_array_append_new(list, json_string("the archive's disk is full or failing"));
+    if (outbox)
+        json_array_append_new(list, json_string(outbox));
     return list;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     SwGauges gauges;
     SwDiskStats disk;
     SwArchiveStats archive;
+    SwOutboxStats outbox;
     uint64_t held_evicted;
     uint64_t reloaded;
     uint64_t alerts_removed;
@@ -32,6 +33,7 @@ typedef struct {
     X(backlog_packets,   "packets.backlog",           counts.backlog.packets) \
     X(deferred_packets,  "packets.deferred",          counts.deferred.packets) \
     X(kernel_packets,    "packets.discarded_in_kernel", counts.offloaded.packets) \
+    X(elsewhere_packets, "packets.inspected_elsewhere", counts.shipped.inspected.packets) \
     X(unparsed,          "packets.unparsed",          counts.unparsed) \
     X(untracked,         "packets.untracked",         counts.untracked) \
     X(seen_bytes,        "bytes.seen",                counts.seen.bytes) \
@@ -41,6 +43,7 @@ typedef struct {
     X(backlog_bytes,     "bytes.backlog",             counts.backlog.bytes) \
     X(deferred_bytes,    "bytes.deferred",            counts.deferred.bytes) \
     X(kernel_bytes,      "bytes.discarded_in_kernel", counts.offloaded.bytes) \
+    X(elsewhere_bytes,   "bytes.inspected_elsewhere", counts.shipped.inspected.bytes) \
     X(for_cutoff,        "reason.cutoff",             counts.discarded_for[SW_REASON_CUTOFF]) \
     X(for_overload,      "reason.overload",           counts.discarded_for[SW_REASON_OVERLOAD]) \
     X(for_spool_full,    "reason.spool_full",         counts.discarded_for[SW_REASON_SPOOL_FULL]) \
@@ -90,7 +93,19 @@ typedef struct {
     X(archive_withheld,  "archive.packets_withheld",  counts.archive.withheld) \
     X(archive_used,      "archive.disk_used",         archive.used) \
     X(archive_written,   "archive.bytes_written",     archive.written) \
-    X(archive_errors,    "archive.disk_errors",       archive.errors)
+    X(archive_errors,    "archive.disk_errors",       archive.errors) \
+    X(shipped,           "outbox.packets",            counts.shipped.amount.packets) \
+    X(shipped_away,      "outbox.packets_waiting",    counts.shipped.away.packets) \
+    X(shipped_flows,     "outbox.flows",              counts.shipped.flows) \
+    X(shipped_context,   "outbox.flows_with_context", counts.shipped.flows_with_context) \
+    X(jobs,              "outbox.jobs",               outbox.written) \
+    X(jobs_open,         "outbox.jobs_waiting",       outbox.open) \
+    X(jobs_at_home,      "outbox.jobs_at_home",       outbox.at_home) \
+    X(jobs_lost,         "outbox.jobs_lost",          outbox.lost) \
+    X(outbox_oldest,     "outbox.oldest_us",          outbox.oldest) \
+    X(outbox_helpers,    "outbox.has_helpers",        outbox.has_helpers) \
+    X(outbox_used,       "outbox.disk_used",          outbox.used) \
+    X(outbox_errors,     "outbox.disk_errors",        outbox.errors)
 /* clang-format on */
 
 /* It takes as long as a hundred packets, and a monitor may ask many times a second. */
@@ -132,6 +147,8 @@ static Reading take_reading(void)
         reading.gauges.limit = 0;
     if (sw_plugin.runtime.shared.archive)
         reading.archive = sw_archive_stats(sw_plugin.runtime.shared.archive);
+    if (sw_plugin.runtime.shared.outbox)
+        reading.outbox = sw_outbox_stats(sw_plugin.runtime.shared.outbox);
 
     const SwTime watermark =
         SW_MIN(stats.gauges.watermark,

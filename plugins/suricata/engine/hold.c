@@ -43,6 +43,13 @@ void sw_hold_if_lagging(Flow *flow, SwTime lag)
     hold_until(flow, SW_MAX(sw_clock_wall(), last) + lag, true);
 }
 
+/* It skips a bucket until the time at which it last thought a flow could end. */
+static void call_flow_manager(const Flow *flow)
+{
+    if (flow->fb)
+        SC_ATOMIC_SET(flow->fb->next_ts, 0);
+}
+
 bool sw_hold_release(Flow *flow)
 {
     SwFlowState *state = sw_flow_state(flow);
@@ -51,10 +58,14 @@ bool sw_hold_release(Flow *flow)
         return false;
     state->held = false;
     flow->lastts = state->true_lastts;
-    /* The flow manager skips a bucket until the time at which it last thought a flow could end. */
-    if (flow->fb)
-        SC_ATOMIC_SET(flow->fb->next_ts, 0);
+    call_flow_manager(flow);
     return !state->leased;
+}
+
+void sw_hold_end_flow(Flow *flow)
+{
+    flow->timeout_policy = 0;
+    call_flow_manager(flow);
 }
 
 void sw_hold_note_packet(Flow *flow, SCTime_t timestamp)

@@ -25,6 +25,9 @@ void sw_hold_if_lagging(Flow *flow, SwTime lag);
 /* Puts the true time back. Returns whether the gate had the flow held. */
 bool sw_hold_release(Flow *flow);
 
+/* Lets a flow that is not held time out now, and not minutes later for want of its close. */
+void sw_hold_end_flow(Flow *flow);
+
 /* The flow had a packet at this time, whether or not the engine gets it. */
 void sw_hold_note_packet(Flow *flow, SCTime_t timestamp);
 

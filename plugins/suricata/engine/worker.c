@@ -306,7 +306,10 @@ SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *
         sw_hold(flow);
     if (notice->flags & SW_NOTICE_RELEASE)
         sw_hold_release(flow);
-    sw_hold_if_lagging(flow, lag);
+    if (notice->flags & SW_NOTICE_END)
+        sw_hold_end_flow(flow);
+    else
+        sw_hold_if_lagging(flow, lag);
     FLOWLOCK_UNLOCK(flow);
 }
 

@@ -15,6 +15,7 @@ from spillway.errors import SpillwayError
 from spillway.lab import CpuQuota, Lab, Phase, Sent
 from spillway.measure.alerts import Alert, alert_key
 from spillway.measure.capacity import Probe, find_capacity
+from spillway.measure.fleet import Fleet
 from spillway.measure.sampling import Sampling
 from spillway.measure.scoring import Score, score
 from spillway.measure.truth import ground_truth
@@ -45,6 +46,11 @@ class Trial:
 
     def share_of_packets(self, counter: str) -> float:
         return int(self.result.stats.get(counter, 0)) / self.packets
+
+    def backlog_at(self, time: float) -> int:
+        """In bytes, as of the latest status before that wall time."""
+        earlier = [status["bytes.backlog"] for when, status in self.statuses if when <= time]
+        return int(earlier[-1]) if earlier else 0
 
     @property
     def kernel_drops(self) -> float:
@@ -141,6 +147,7 @@ class Testbed:
         early: bool = False,
         throttled_drain: float = math.inf,
         sampling: Sampling | None = None,
+        fleet: Fleet | None = None,
     ) -> Trial:
         """Replays the start of the trace to a new sensor, which gets `patience` to catch up.
 
@@ -151,7 +158,9 @@ class Testbed:
         pcap, phases = self._sample(sampling, phases) if sampling else (self.trace.path, phases)
         statuses = []
         folder = self._folder("plugin" if setup.plugin else "stock")
-        with Sensor(setup, self.lab, folder, early=early) as sensor:
+        with Sensor(setup, self.lab, folder, early=early) as sensor, ExitStack() as helped:
+            if fleet:
+                helped.enter_context(fleet.serving(sensor, self.lab, self.quota))
             capturing = time.time()
             watched = setup.plugin and not early
 
@@ -174,6 +183,7 @@ class Testbed:
                 sensor.throttle(None)
             caught_up = sensor.catch_up(patience, poll if watched else None)
             finished = time.time()
+            helped.close()
             sensor.throttle(None)
             result = sensor.stop()
 

@@ -1,4 +1,4 @@
-"""A stock Suricata that loads its rules once, and inspects one stream of packets after another.
+"""A stock Suricata that inspects one stream of packets after another.
 
 Packets reach it through a pipe, so none is written out in the clear. It starts each stream afresh.
 """
@@ -8,6 +8,7 @@ import errno
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -15,8 +16,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, Self
 
+from spillway.arguments import assignment
 from spillway.cleanup import DIE_WITH_PARENT
 from spillway.control import Control, flatten
 from spillway.errors import SpillwayError
@@ -30,6 +32,7 @@ from spillway.text import printable
 
 _SOCKET = "command.socket"
 _POLL = 0.02
+_WHEN_IDLE = "chrt", "--idle", "0", "ionice", "-c3"
 _MIDSTREAM = {"stream.midstream": True, "stream.midstream-policy": "ignore"}
 _MEMCAP_COUNTERS = "flow.memcap", "tcp.ssn_memcap_drop", "tcp.segment_memcap_drop"
 
@@ -51,25 +54,12 @@ def line_of(event: Event) -> bytes:
     return f"{text}\n".encode(errors="surrogateescape")
 
 
-class Inspected(NamedTuple):
-    log: Path
-    interfaces: list[str]
-    ports: bytes  # for each packet, an index into those
-
-    def events(self) -> Iterator[Event]:
-        """As a live sensor would have them, with the interface and no place in a file."""
-        for event in read_events(self.log):
-            if event["event_type"] == "stats":
-                continue
-            number = event.pop("pcap_cnt", 0)
-            port = self.ports[number - 1] if 0 < number <= len(self.ports) else 0
-            if name := self.interfaces[port if port < len(self.interfaces) else 0]:
-                event["in_iface"] = name
-            yield event
+class EngineEndedError(SpillwayError):
+    """Suricata exited, or was killed."""
 
 
 class Engine:
-    """A context manager. It works in `folder`, and leaves its logs there."""
+    """A context manager. It works in `folder`. With `idle`, Suricata yields to all else."""
 
     def __init__(
         self,
@@ -79,6 +69,7 @@ class Engine:
         ours: Mapping[str, object],
         *,
         alerts_only: bool = False,
+        idle: bool = False,
     ) -> None:
         sections = settings.sections(suricata, alerts_only)
         config, rules = suricata.write_copy(
@@ -88,6 +79,7 @@ class Engine:
         self._theirs = dict(options.set)
         self._command: list[str | Path] = [suricata.binary, "-c", config, "-S", rules, "-l", folder]
         self._command += ["--data-dir", folder, f"--unix-socket=/proc/self/cwd/{_SOCKET}"]
+        self._command[:0] = _WHEN_IDLE if idle else ()
         self._folder = folder
         self._streams = count()
         self.memcap_drops = 0
@@ -110,9 +102,10 @@ class Engine:
 
     def _start(self) -> None:
         chosen = {**self._ours, **self._theirs}
-        words = [word for pair in chosen.items() for word in ("--set", _assign(*pair))]
+        words = [word for pair in chosen.items() for word in ("--set", assignment(*pair))]
         with ExitStack() as stack:
-            console = stack.enter_context((self._folder / "console.log").open("wb"))
+            console = stack.enter_context((self._folder / "console.log").open("ab"))
+            console.truncate(0)
             self._process = stack.enter_context(
                 subprocess.Popen(
                     [*DIE_WITH_PARENT, *self._command, *words],
@@ -133,15 +126,21 @@ class Engine:
             self._stack = stack.pop_all()
 
     def events(self, link: Link, packets: Iterator[Packet]) -> Iterator[Event]:
-        """Raises unless Suricata has read every one of the packets."""
-        if first := next(packets, None):
-            yield from self._inspect(link, chain([first], packets)).events()
-
-    def _inspect(self, link: Link, packets: Iterable[Packet]) -> Inspected:
+        """As a live sensor would have them. Raises unless Suricata has read every packet."""
+        if not (first := next(packets, None)):
+            return
         folder = self._folder / f"stream-{next(self._streams)}"
         folder.mkdir()
+        try:
+            ports = self._inspect(folder, link, chain([first], packets))
+            yield from _as_if_live(read_events(folder / "eve.json"), link[0].split("+"), ports)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _inspect(self, folder: Path, link: Link, packets: Iterable[Packet]) -> bytearray:
+        """Returns for each packet an index into the link's interfaces."""
         os.mkfifo(pipe := folder / "packets.pcapng", 0o600)
-        errors = self._console.count("Error:")
+        os.truncate(self._folder / "console.log", 0)
         self._ask("pcap-file", filename=str(pipe), **{"output-dir": str(folder)})
         ports = bytearray()
 
@@ -150,36 +149,36 @@ class Engine:
                 ports.append(packet.host_flags >> 8)
                 yield packet
 
-        with suppress(BrokenPipeError), self._open(pipe, errors) as file:
+        with suppress(BrokenPipeError), self._open(pipe) as file:
             pcapng.write(file, [link], noted())
         while not self._is_idle():
             self._pause()
         self._check_count(folder / "eve.json", len(ports))
-        return Inspected(folder / "eve.json", link[0].split("+"), bytes(ports))
+        return ports
 
     @property
     def _console(self) -> str:
         return (self._folder / "console.log").read_text(errors="replace")
 
-    def _failure(self, what: str) -> SpillwayError:
+    def _failure(self, what: str, kind: type[SpillwayError] = SpillwayError) -> SpillwayError:
         lines = [line for line in self._console.splitlines() if not line.startswith("Info")]
-        return SpillwayError("\n".join(map(printable, [f"Suricata {what}:", *lines[-10:]])))
+        return kind("\n".join(map(printable, [f"Suricata {what}:", *lines[-10:]])))
 
     def _pause(self) -> None:
         if self._process.poll() is not None:
-            raise self._failure(f"ended with status {self._process.returncode}")
+            raise self._failure(f"ended with status {self._process.returncode}", EngineEndedError)
         time.sleep(_POLL)
 
     def _ask(self, command: str, **arguments: object) -> Any:
         try:
             return self._control.command(command, **arguments)
         except SpillwayError as error:
-            raise self._failure("stopped answering") from error
+            raise self._failure("stopped answering", EngineEndedError) from error
 
     def _is_idle(self) -> bool:
         return bool(self._ask("pcap-file-number") == 0 and self._ask("pcap-current") == "None")
 
-    def _open(self, pipe: Path, errors: int) -> BinaryIO:
+    def _open(self, pipe: Path) -> BinaryIO:
         """Suricata answers no command until it has the first packet, so only its log can tell."""
         while True:
             try:
@@ -189,7 +188,7 @@ class Engine:
             except OSError as error:
                 if error.errno != errno.ENXIO:  # no reader yet
                     raise
-            if self._console.count("Error:") > errors:
+            if "Error:" in self._console:
                 raise self._failure("did not read the packets")
             self._pause()
 
@@ -211,5 +210,14 @@ class Engine:
         self.memcap_drops += sum(stats.get(name, 0) for name in _MEMCAP_COUNTERS)
 
 
-def _assign(key: str, value: object) -> str:
-    return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+def _as_if_live(
+    events: Iterable[Event], interfaces: list[str], ports: bytearray
+) -> Iterator[Event]:
+    for event in events:
+        if event["event_type"] == "stats":
+            continue
+        number = event.pop("pcap_cnt", 0)
+        port = ports[number - 1] if 0 < number <= len(ports) else 0
+        if name := interfaces[port if port < len(interfaces) else 0]:
+            event["in_iface"] = name
+        yield event

@@ -13,16 +13,8 @@ def add_commands(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     parser = add("replay", "inspect the packets that earlier runs saved, and then remove them")
     parser.set_defaults(run=later("spillway.replay.command"))
     parser.add_argument("--spool", type=Path, metavar="DIR", help="default: that of --config")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="add the events to DIR/eve.json")
-    parser.add_argument(
-        "--append",
-        type=Path,
-        nargs="?",
-        const=SENSOR_LOG,
-        metavar="EVE",
-        help="add them to the sensor's own log (default: that of --config)",
-    )
-    _add_engine_options(parser)
+    add_log_options(parser)
+    add_engine_options(parser)
 
     parser = add("hunt", "run any rules over the archive")
     parser.set_defaults(run=later("spillway.archive.hunt"))
@@ -33,13 +25,25 @@ def add_commands(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite those")
     parser.add_argument("--all-events", action="store_true", help="log more than alerts")
     add_span_options(parser)
-    _add_engine_options(parser)
+    add_engine_options(parser)
 
 
-def _add_engine_options(parser: argparse.ArgumentParser) -> None:
+def add_log_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="add the events to DIR/eve.json")
+    parser.add_argument(
+        "--append",
+        type=Path,
+        nargs="?",
+        const=SENSOR_LOG,
+        metavar="EVE",
+        help="add them to the sensor's own log (default: that of --config)",
+    )
+
+
+def add_engine_options(parser: argparse.ArgumentParser, priority: str = "idle") -> None:
     add_key_option(parser)
     parser.add_argument(
-        "--priority", choices=("idle", "normal"), default="idle", help="default: %(default)s"
+        "--priority", choices=("idle", "normal"), default=priority, help="default: %(default)s"
     )
     parser.add_argument(
         "--set",

@@ -10,6 +10,7 @@ from spillway.errors import SpillwayError
 from spillway.inputs.installation import Suricata, Tree
 from spillway.spool import key
 
+_IGNORE_CHECKSUM, _STREAM_UNCHECKED = 1, 32
 _EVE_OPTIONS = "community-id", "community-id-seed", "ethernet", "metadata", "xff"
 # A file is read faster than Suricata frees closed flows.
 _LEAST_MEMCAPS = {
@@ -58,8 +59,16 @@ def overrides(suricata: Suricata) -> dict[str, object]:
     return chosen
 
 
+def for_frames(host_flags: int) -> dict[str, object]:
+    """Of the sensor's settings, those that its command line or its capture may have changed."""
+    chosen: dict[str, object] = {"pcap-file.checksum-checks": not host_flags & _IGNORE_CHECKSUM}
+    return chosen | (
+        {"stream.checksum-validation": False} if host_flags & _STREAM_UNCHECKED else {}
+    )
+
+
 def folder_of(suricata: Suricata, given: Path | None, option: str) -> Path:
-    """`option` is spool or archive."""
+    """`option` is spool, archive or outbox."""
     if not (found := given or suricata.setting(f"spillway.{option}.directory")):
         raise SpillwayError(
             f"the configuration has no spillway.{option}.directory; give --{option}"

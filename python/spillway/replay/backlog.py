@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from spillway.offline import settings
 from spillway.spool.block import Packet
 from spillway.spool.folder import Run
 from spillway.spool.merge import merge
 from spillway.spool.segment import Block
 from spillway.spool.survey import Link, Survey
 
-_IGNORE_CHECKSUM, _STREAM_UNCHECKED = 1, 32
 _SERIALS = 1 << 16
 
 
@@ -64,10 +64,7 @@ class Backlog:
 
     @property
     def settings(self) -> dict[str, object]:
-        """Of the sensor's, those that its command line or its capture may have changed."""
-        chosen = {"pcap-file.checksum-checks": not self._host_flags & _IGNORE_CHECKSUM}
-        unchecked = {"stream.checksum-validation": False}
-        return {**chosen, **(unchecked if self._host_flags & _STREAM_UNCHECKED else {})}
+        return settings.for_frames(self._host_flags)
 
     @property
     def parts(self) -> list[Part]:
@@ -90,10 +87,6 @@ class Backlog:
         return sum(block.header.end for block in blocks)
 
     @property
-    def flows(self) -> int:
-        return len(self._flows)
-
-    @property
     def flows_without_start(self) -> int:
         return sum(not flow.has_start for flow in self._flows.values())
 
@@ -112,9 +105,10 @@ class Backlog:
 
         def load(block: Block) -> list[Packet]:
             on_block(block.header.end)
-            packets = self.survey.load(
-                block, self._flows if block.path.suffix != ".spool" else None
+            keys = (
+                self._lacking if part.lacking else self._flows if block in self._context else None
             )
+            packets = self.survey.load(block, keys)
             return [p for p in packets if self._is_in(p, part) and not self._is_left_out(p)]
 
         # Context may have been written twice, and after a crash a packet can be in both.

@@ -13,8 +13,10 @@ from typing import Any, Literal, Self
 
 from spillway import paths, rules
 from spillway.addresses import HOME
+from spillway.arguments import assignment
 from spillway.lab.schedule import SENSOR_INTERFACES
 
+OVERLAY = "overlay.yaml"
 SOCKET_NAME = "command.socket"
 PID_FILE = "suricata.pid"
 
@@ -65,28 +67,31 @@ class Setup:
         return replace(self, plugin=True, settings={**self.settings, **ours})
 
 
-def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
-    """Writes the run's configuration into the folder, and returns the command."""
-    runmode = setup.runmode or ("single" if pcap else "workers")
-    overlay = folder / "overlay.yaml"
-    sections = {**_sections(setup, folder, runmode), **setup.sections}
-    overlay.write_text(f"%YAML 1.1\n---\n{json.dumps(sections, indent=2)}\n")
-    settings = {
+def settings_of(setup: Setup, *, live: bool) -> dict[str, object]:
+    return {
         **DEFAULTS,
         "detect.sgh-mpm-caching-path": paths.cache("hyperscan"),
-        "unix-command.enabled": pcap is None,
+        "unix-command.enabled": live,
         # autofp multiplies this by the number of cores and rounds down.
         "threading.detect-thread-ratio": (setup.workers + 0.5) / (os.cpu_count() or 1),
         **setup.settings,
     }
+
+
+def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
+    """Writes the run's configuration into the folder, and returns the command."""
+    runmode = setup.runmode or ("single" if pcap else "workers")
+    overlay = folder / OVERLAY
+    sections = {**_sections(setup, folder, runmode), **setup.sections}
+    overlay.write_text(f"%YAML 1.1\n---\n{json.dumps(sections, indent=2)}\n")
     command: list[object] = [*setup.launcher, paths.from_environment("SURICATA")]
     command += ["-c", paths.from_environment("SURICATA_YAML"), "--include", overlay]
     command += ["-l", folder, "--data-dir", folder, "--runmode", runmode]
     command += ["-r", pcap.absolute()] if pcap else _capture_options(setup)
     if setup.daemon:
         command += ["-D", "--pidfile", folder / PID_FILE, "--set", f"daemon-directory={folder}"]
-    for key, value in settings.items():
-        command += ["--set", f"{key}={str(value).lower() if isinstance(value, bool) else value}"]
+    for key, value in settings_of(setup, live=pcap is None).items():
+        command += ["--set", assignment(key, value)]
     return [*map(str, command), *setup.args]
 
 

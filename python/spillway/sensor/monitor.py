@@ -69,3 +69,17 @@ class Monitor(threading.Thread):
         self.cpu.append((time.time(), cpu_seconds(self._pid)))
         if peak := re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self._pid}/status").read_text()):
             self.peak_rss = int(peak[1]) * 1024
+
+
+def cpu_by_thread(pid: int) -> dict[str, float]:
+    """Seconds so far, by name."""
+    return {
+        (task / "comm").read_text().strip(): int((task / "schedstat").read_text().split()[0]) / 1e9
+        for task in Path(f"/proc/{pid}/task").iterdir()
+    }
+
+
+def pin(pid: int, cores: set[int]) -> None:
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(task.name), cores)

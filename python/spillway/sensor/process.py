@@ -166,9 +166,11 @@ class Sensor:
         """Holds the sensor to a share of a core that the sender does not use. None frees it."""
         self._quota.limit(self.pid, share)
         cores = os.sched_getaffinity(0)
-        for task in Path(f"/proc/{self.pid}/task").iterdir():
-            with suppress(ProcessLookupError):
-                os.sched_setaffinity(int(task.name), cores if share is None else {max(cores)})
+        monitor.pin(self.pid, cores if share is None else {max(cores)})
+
+    def share_quota(self, pid: int) -> None:
+        """Before `throttle`. The process must end before the sensor's context does."""
+        self._quota.limit(pid, None)
 
     def command(self, name: str, **arguments: object) -> Any:
         """Runs a command such as ruleset-reload-rules, and returns the reply's message."""

@@ -88,15 +88,17 @@ class NoteKind(IntEnum):
     SKIPPED = 3
     WITHHELD = 4
     THINNED = 5
+    FLOW = 6
 
 
 class Note(NamedTuple):
-    """In a file of context or of the archive."""
+    """In a file of context, of the archive or of a job."""
 
     kind: int
     timestamp: int
     number: int
     offsets: range
+    body: bytes
 
 
 class Contents(NamedTuple):
@@ -164,7 +166,9 @@ def unpack(
         if at > end:
             raise DamagedError("a frame overruns its block")
         if flags & _NOTICE:
-            found.notes.append(Note(kind, time, number, range(order, until)))
+            found.notes.append(
+                Note(kind, time, number, range(order, until), data[frame : frame + length])
+            )
         elif (keys is None or key in keys) and not (gone and any(start in each for each in gone)):
             whole, opens, bare = (
                 data[frame : frame + length],

@@ -2,10 +2,36 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from spillway.errors import SpillwayError
 
 # The kernel's fixed inode number for the outermost pid namespace.
 _HOST_PID_NAMESPACE = 0xEFFFFFFC
+
+
+@contextmanager
+def open_folder(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def alone(folder: Path, command: str) -> Iterator[None]:
+    """The sensor locks a file in the folder, so the folder itself is free for a command to lock."""
+    with open_folder(folder) as descriptor:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SpillwayError(f"another {command} is at work on {folder}") from None
+        if not os.access(folder, os.W_OK):
+            raise SpillwayError(f"{folder} is not writable, and {command} removes what it has read")
+        yield
 
 
 def holder(directory: Path) -> str | None:

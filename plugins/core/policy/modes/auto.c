@@ -12,8 +12,8 @@ static void update(SwControllers *state, const SwConfig *config, const SwLoad *l
                       &state->histogram, config->min_head);
     /* The limit trembles at its floor, and each flow let in meanwhile would delay all the others.
      */
-    limits->postpone =
-        limits->limit / 2 <= config->min_head && load->delay > POSTPONE_DELAYS * target;
+    limits->postpone = load->helped || (limits->limit / 2 <= config->min_head &&
+                                        load->delay > POSTPONE_DELAYS * target);
 }
 
 static SwTreatment treat(const SwCase *packet, const SwLimits *limits)

@@ -6,30 +6,40 @@ count, and not by time: the end of a head raises its alert as the flow ends, or 
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from spillway import times
 from spillway.flows import Flow
 from spillway.inputs.eve import Event
-from spillway.offline import progress
 from spillway.offline.engine import Engine
-from spillway.replay.backlog import Backlog
+from spillway.spool.block import Packet
+from spillway.spool.survey import Link
 
 _AT_THE_END = "stream (flow timeout)"
 
 
-def new_events(engine: Engine, backlog: Backlog, run: str) -> Iterator[Event]:
-    with progress.bar(f"Run {run}", backlog.size) as bar:
-        for part in backlog.parts:
-            if part.lacking:
-                engine.pick_up_midstream()
-            before = engine.events(part.link, backlog.stream(part, False, bar.update))
-            logged = Counter(_identity(event) for event in before if _was_logged(event, backlog))
-            for event in engine.events(part.link, backlog.stream(part, True, bar.update)):
-                if logged[identity := _identity(event)] > 0:
-                    logged[identity] -= 1
-                else:
-                    yield _annotated(event, run)
+def new_events(
+    engine: Engine,
+    link: Link,
+    context: Iterator[Packet],
+    whole: Iterator[Packet],
+    was_left_open: Callable[[int], bool] = lambda _: False,
+) -> Iterator[Event]:
+    """`was_left_open` tells by a flow's key whether the live engine never came to end it."""
+    before = engine.events(link, context)
+    logged = Counter(_identity(event) for event in before if _was_logged(event, was_left_open))
+    for event in engine.events(link, whole):
+        if logged and logged[identity := _identity(event)] > 0:
+            logged[identity] -= 1
+        else:
+            yield event
+
+
+def annotated(event: Event, **origin: str) -> Event:
+    now = times.now()
+    delay = max(now - times.parse(event["timestamp"]), 0) // 1000
+    event["spillway"] = {"inspected_at": times.for_eve(now), "delay_ms": delay, **origin}
+    return event
 
 
 def _identity(event: Event) -> Hashable:
@@ -41,17 +51,10 @@ def _identity(event: Event) -> Hashable:
     return repr((kind, event.get("proto"), event.get("vlan"), transaction, names)), ends
 
 
-def _was_logged(event: Event, backlog: Backlog) -> bool:
+def _was_logged(event: Event, was_left_open: Callable[[int], bool]) -> bool:
     if event.get("pkt_src") != _AT_THE_END and event["event_type"] not in ("flow", "netflow"):
         return True
     try:
-        return not backlog.was_left_open(Flow.of_event(event).key)
+        return not was_left_open(Flow.of_event(event).key)
     except (ValueError, LookupError, TypeError):
         return True
-
-
-def _annotated(event: Event, run: str) -> Event:
-    now = times.now()
-    delay = max(now - times.parse(event["timestamp"]), 0) // 1000
-    event["spillway"] = {"inspected_at": times.for_eve(now), "delay_ms": delay, "run": run}
-    return event

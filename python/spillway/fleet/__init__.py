@@ -1,0 +1,1 @@
+"""Inspection on other machines: `ship` on the sensor, `assist` on each helper."""
