@@ -31,6 +31,7 @@ from wire import Talk, filler, interleave, write_pcap
 
 from spillway.offline import delivery
 from spillway.replay.backlog import Backlog
+from spillway.replay.command import remove_run
 from spillway.rules import COSTLY
 from spillway.sensor import Setup, run_offline
 from spillway.spool.folder import find_runs
@@ -172,6 +173,8 @@ def test_a_replay_may_die_at_any_step_of_its_delivery(leftovers, tmp_path, monke
         logs, calls = [work / "first.json", work / "second.json"], iter(range(10_000))
         for log in logs:
             log.write_bytes(b'{"early":0}\n')
+        receipt = directory / f"{run}.receipt"
+        what = receipt, work / "staged", lines, logs, {"damaged": []}, remove_run
 
         def dying(function, calls=calls, fatal=fatal):
             def call(*arguments, **options):
@@ -185,7 +188,7 @@ def test_a_replay_may_die_at_any_step_of_its_delivery(leftovers, tmp_path, monke
             for owner, name in steps:
                 patch.setattr(owner, name, dying(getattr(owner, name)))
             try:
-                delivery.deliver(directory, run, lines, logs, [])
+                delivery.deliver(*what)
                 break
             except KilledError:
                 pass
@@ -193,9 +196,9 @@ def test_a_replay_may_die_at_any_step_of_its_delivery(leftovers, tmp_path, monke
             sensor.write(b'{"sensor":1}\n')
         rotated = logs[1].rename(work / "second.json.1")
         logs[1].touch()
-        delivery.finish_earlier(directory)
+        delivery.finish_earlier(receipt, remove_run)
         if any(directory.glob("*.spool")):
-            delivery.deliver(directory, run, lines, logs, [])
+            delivery.deliver(*what)
         for written in logs[0].read_bytes(), rotated.read_bytes() + logs[1].read_bytes():
             assert [line for line in written.splitlines(True) if b"late" in line] == lines, fatal
         assert [path.name for path in directory.iterdir()] == ["lock"], fatal
@@ -278,6 +281,7 @@ def test_the_unit_needs_only_the_sensors_configuration(stopped, leftovers, tmp_p
 
     yaml.write_text(yaml.read_text().replace('"own.json"', '"own.json", "buffer-size": "64kb"'))
     assert "buffer-size" in spillway(*words, status=1).stderr
+    assert "buffer-size" in spillway(*words, log, status=1).stderr
 
 
 def test_it_runs_at_idle_priority():

@@ -140,6 +140,11 @@ qa_unit_suspect_test_CFLAGS = $(asan_cflags)
 qa_unit_suspect_test_LDFLAGS = $(unit_wraps)
 qa_unit_suspect_test_LDADD = $(asan_libs)
 
+check_PROGRAMS += qa/unit/shipping_test
+qa_unit_shipping_test_CFLAGS = $(asan_cflags)
+qa_unit_shipping_test_LDFLAGS = $(unit_wraps)
+qa_unit_shipping_test_LDADD = $(asan_libs)
+
 check_PROGRAMS += qa/unit/archive_test
 qa_unit_archive_test_CFLAGS = $(tsan_cflags)
 qa_unit_archive_test_LDFLAGS = $(unit_wraps)

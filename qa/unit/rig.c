@@ -139,6 +139,12 @@ void rig_start(Rig *rig)
         assert_non_null(rig->disk);
     }
 
+    if (rig->config.outbox.directory) {
+        rig->shared.outbox =
+            sw_outbox_open(&rig->config.outbox, &rig->config.disk, true, log_line, &error);
+        assert_non_null(rig->shared.outbox);
+    }
+
     rig->shared.config = &rig->config;
     rig->shared.disk = rig->disk;
     rig->shared.engine_fill = rig->engine_fill;
@@ -155,6 +161,12 @@ void rig_start(Rig *rig)
     rig->gate = sw_gate_create(&setup, rig->now, &error);
     assert_non_null(rig->gate);
     rig->id_in_slot = calloc(sw_gate_slots(rig->gate), sizeof(uint16_t));
+}
+
+void rig_add_outbox(Rig *rig)
+{
+    scratch_create(&rig->outbox);
+    rig->config.outbox.directory = rig->outbox.path;
 }
 
 SwClass *rig_add_class(Rig *rig, const char *expression)
@@ -180,6 +192,10 @@ void rig_destroy(Rig *rig)
         rig_stop_disk(rig);
         scratch_remove(&rig->scratch);
     }
+    if (rig->shared.outbox) {
+        assert_true(sw_outbox_close(rig->shared.outbox));
+        scratch_remove(&rig->outbox);
+    }
     sw_gate_destroy(rig->gate);
     sw_arena_free(&rig->shared.arena);
     sw_classes_free(&rig->config.classes);
@@ -192,7 +208,7 @@ SwCounts rig_counts(const Rig *rig)
     const SwCounts n = sw_gate_stats(rig->gate).counts;
 
     assert_int_equal(n.seen.packets, rig->sent);
-    assert_int_equal(n.inspected.packets, rig->delivered);
+    assert_int_equal(n.inspected.packets, rig->delivered + n.shipped.inspected.packets);
     assert_int_equal(n.seen.packets, n.inspected.packets + n.discarded.packets + n.lost.packets +
                                          n.backlog.packets);
     assert_int_equal(n.seen.bytes,

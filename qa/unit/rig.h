@@ -38,6 +38,7 @@ typedef struct {
     SwGate *gate;
     SwDisk *disk;
     Scratch scratch;
+    Scratch outbox; /* if the configuration names it */
     SwShared shared;
     SwTime now;
     double credit; /* the work that the engine has room for; INFINITY at first */
@@ -65,6 +66,9 @@ extern atomic_uint rig_recoveries;
 /* Adjust the configuration between these two. */
 Rig *rig_create(SwMode mode, bool with_disk);
 void rig_start(Rig *rig);
+
+/* With helpers that keep up for as long as there is room. */
+void rig_add_outbox(Rig *rig);
 
 SwClass *rig_add_class(Rig *rig, const char *expression);
 

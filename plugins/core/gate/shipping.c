@@ -7,9 +7,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* A round makes at least one job, and each job costs a file and a message. */
-#define ROUND_PAUSE   (400 * SW_MS)
-#define HURRIED_PAUSE (50 * SW_MS)
+#define ROUND_PAUSE (100 * SW_MS)
+/* Each job costs a file and a message, so one that is not full is kept open for so long. */
 #define LONGEST_DRAFT (500 * SW_MS)
 #define RETRY_AFTER   SW_SECOND
 /* Runs that are looked at in an interval, and in one call: about 1% of a core, and 0.1 ms. */
@@ -119,7 +118,7 @@ static void enter_band(SwGate *gate, SwBand band)
     if (band < SW_BANDS)
         gate->backlog.bands[band].outbound = sw_band_front(&gate->backlog, band);
     else
-        gate->shipping->next_round = gate->now + (is_hurried(gate) ? HURRIED_PAUSE : ROUND_PAUSE);
+        gate->shipping->next_round = gate->now + ROUND_PAUSE;
 }
 
 static void look_at_next_run(SwGate *gate, SwTime least_age)
@@ -149,8 +148,8 @@ static bool is_draft_due(const SwGate *gate)
 {
     const Shipping *shipping = gate->shipping;
 
-    return shipping->buffer && (shipping->band == SW_BANDS || gate->now >= shipping->submit_at ||
-                                sw_draft_is_full(&shipping->buffer->draft));
+    return shipping->buffer &&
+           (gate->now >= shipping->submit_at || sw_draft_is_full(&shipping->buffer->draft));
 }
 
 static void go_on_with_round(SwGate *gate)
@@ -197,7 +196,7 @@ static void follow_backlog(SwGate *gate)
                         gate->now < shipping->had_room_until;
     shipping->budget = INTERVAL_BUDGET;
     if (shipping->band == SW_BANDS && gate->now >= shipping->next_round && wait > 0 &&
-        !gate->input_ended && !gate->control.passing && sw_outbox_has_room(shipping->outbox))
+        !gate->backlog.eager && !gate->control.passing && sw_outbox_has_room(shipping->outbox))
         enter_band(gate, SW_BAND_POSTPONED);
 }
 

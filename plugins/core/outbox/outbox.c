@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Their pages are touched only once they are needed, the first buffer's first. */
-#define BUFFERS 8
+#define BUFFERS 16
 #define LOOK    (200 * SW_MS)
 #define EXPIRY  (60 * SW_SECOND)
 /* Helpers that are so far behind gain nothing from more. `ship` waits three times as long. */

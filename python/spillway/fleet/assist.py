@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from spillway.errors import SpillwayError
-from spillway.fleet import job, result, subjects
+from spillway.fleet import job, memory, result, subjects
 from spillway.fleet.connection import Connection
 from spillway.fleet.inspector import Inspector
 from spillway.fleet.intake import Intake, Order
@@ -28,11 +28,12 @@ _AFTER_A_REFUSAL = 5
 
 
 def run(options: argparse.Namespace) -> None:
+    memory.tune()
     log = Log()
     connection = Connection(options, subjects.HELPER_INBOX, log)
     ruleset = Ruleset(options, log)
     with closing(Inspector(options, ruleset)) as inspector:
-        intake = Intake(connection, options.stream_size, log)
+        intake = Intake(connection, options, log)
         helper = Helper(options, ruleset, inspector, intake, log)
         inspector.prepare()
         log.say(f"assisting as {options.name}")

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
@@ -33,6 +34,8 @@ class Connection:
         self._settings = _settings_of(options, inbox)
         self._log = log
         self._complaint = ""
+        # It warns whenever a TLS peer goes away, which `keep` reports in its own words.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 

@@ -24,7 +24,8 @@ _PAUSE = 1
 _TRANSFER = 20  # seconds, for a job of the largest size on a slow link
 # A helper that is loading new rules asks for nothing for about so long.
 _SILENCE = 30
-_RESULT_ACK_WAIT = 10
+# Only this process takes them, so it is safe to offer a result again soon.
+_RESULT_ACK_WAIT = 1
 
 
 class Courier:
@@ -104,7 +105,7 @@ class Courier:
     async def _collect(self, results: JetStreamContext.PullSubscription) -> None:
         while True:
             with suppress(TimeoutError):
-                for message in await results.fetch(timeout=_RESULT_ACK_WAIT / 2):
+                for message in await results.fetch(timeout=_TRANSFER):
                     await self._take(message)
 
     async def _take(self, message: Msg) -> None:

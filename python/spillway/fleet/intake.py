@@ -1,5 +1,6 @@
 """A helper's side of the broker. Its methods wait, and outlast a broker that has gone."""
 
+import argparse
 import asyncio
 import time
 from collections.abc import Coroutine, Sequence
@@ -22,7 +23,6 @@ from spillway.fleet.result import MOST_JOBS
 _JOB_AGE = 120
 # A result waits for a `ship` that is down.
 _RESULT_AGE = 86400
-_ACK_WAIT = 15
 _WAIT = 0.5
 _TRANSFER = 20
 
@@ -43,9 +43,10 @@ class Order:
 
 
 class Intake:
-    def __init__(self, connection: Connection, stream_size: int, log: Log) -> None:
+    def __init__(self, connection: Connection, options: argparse.Namespace, log: Log) -> None:
         self._connection = connection
-        self._stream_size = stream_size
+        self._stream_size = options.stream_size
+        self._ack_wait = max(options.ack_wait, 1)
         self._log = log
         self._jobs: JetStreamContext.PullSubscription | None = None  # while connected
         self._held: set[Order] = set()
@@ -113,7 +114,7 @@ class Intake:
         except NotFoundError:
             name = subjects.HELPERS
             await stream.add_consumer(
-                subjects.JOBS, name=name, durable_name=name, ack_wait=_ACK_WAIT
+                subjects.JOBS, name=name, durable_name=name, ack_wait=self._ack_wait
             )
         try:
             self._jobs = await stream.pull_subscribe_bind(subjects.HELPERS, subjects.JOBS)
@@ -124,7 +125,7 @@ class Intake:
                 for order in list(self._held):
                     with suppress(*FAULTS):  # it came by an earlier connection
                         await order.message.in_progress()
-                await asyncio.sleep((info.config.ack_wait or _ACK_WAIT) / 5)
+                await asyncio.sleep((info.config.ack_wait or self._ack_wait) / 5)
         finally:
             self._jobs = None
 

@@ -37,6 +37,13 @@ def add_commands(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
         metavar="SIZE",
         help="for jobs, if the broker has no stream for them yet (default: %(default)s)",
     )
+    parser.add_argument(
+        "--ack-wait",
+        type=duration,
+        default="15s",
+        metavar="TIME",
+        help="likewise: a helper that is silent for so long loses its jobs (default: %(default)s)",
+    )
     _add_broker_options(parser, None)
     add_engine_options(parser, "normal")
 

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from spillway.errors import SpillwayError
-from spillway.fleet import subjects
+from spillway.fleet import memory, subjects
 from spillway.fleet.connection import Connection
 from spillway.fleet.courier import Courier
 from spillway.fleet.home import Home
@@ -22,6 +22,7 @@ _AFTER_A_FAULT = 10
 
 def run(options: argparse.Namespace) -> None:
     logs.insist_on_one(options)
+    memory.tune()
     log = Log()
     connection = options.broker and Connection(options, subjects.inbox_of(options.name), log)
     ruleset = Ruleset(options, log)

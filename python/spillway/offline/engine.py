@@ -5,6 +5,7 @@ Packets reach it through a pipe, so none is written out in the clear. It starts 
 
 import argparse
 import errno
+import fcntl
 import json
 import os
 import re
@@ -32,6 +33,7 @@ from spillway.text import printable
 
 _SOCKET = "command.socket"
 _POLL = 0.02
+_PIPE_SIZE = 1 << 20
 _WHEN_IDLE = "chrt", "--idle", "0", "ionice", "-c3"
 _MIDSTREAM = {"stream.midstream": True, "stream.midstream-policy": "ignore"}
 _MEMCAP_COUNTERS = "flow.memcap", "tcp.ssn_memcap_drop", "tcp.segment_memcap_drop"
@@ -184,7 +186,9 @@ class Engine:
             try:
                 descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
                 os.set_blocking(descriptor, True)
-                return os.fdopen(descriptor, "wb", 1 << 16)
+                with suppress(PermissionError):  # a user's pipes have a quota
+                    fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+                return os.fdopen(descriptor, "wb", _PIPE_SIZE // 4)
             except OSError as error:
                 if error.errno != errno.ENXIO:  # no reader yet
                     raise

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     with lock.alone(spool, "replay"):
         outputs = logs.chosen(suricata, options)
         receipts = [path for path in sorted(spool.glob("*.receipt")) if RUN.fullmatch(path.stem)]
-        finished = [path.stem for path in receipts if delivery.finish_earlier(path, _remove_run)]
+        finished = [path.stem for path in receipts if delivery.finish_earlier(path, remove_run)]
         for name in finished:
             print(f"Run {name}: finished an interrupted replay")
         runs = [found for found in find_runs(spool) if found.files and not found.live]
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
         raise SpillwayError(f"unreadable blocks: {faults:,}; their files are still in {spool}")
 
 
-def _remove_run(path: Path, receipt: delivery.Receipt) -> None:
+def remove_run(path: Path, receipt: delivery.Receipt) -> None:
     for found in find_runs(path.parent):
         for file in [*found.files, *found.context] if found.name == path.stem else []:
             with suppress(FileNotFoundError):  # a sensor removes leftovers too
@@ -95,7 +95,7 @@ def _replay(
     ):
         receipt = spool / f"{found.name}.receipt"
         staged = outputs[0].with_name(f".spillway-{found.name}.events")
-        delivery.deliver(receipt, staged, lines(engine), outputs, {"damaged": damaged}, _remove_run)
+        delivery.deliver(receipt, staged, lines(engine), outputs, {"damaged": damaged}, remove_run)
     print(
         f"Run {found.name}: inspected {backlog.packets:,} packets; "
         f"logged {counts.total():,} events, {counts['alert']:,} of them alerts"

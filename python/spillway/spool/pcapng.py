@@ -12,7 +12,9 @@ _IF_NAME = 2
 _SNAP_LENGTH = 262144
 _ETHERNET, _RAW_IP = 1, 101
 _WORD = 0xFFFF_FFFF
-_PACKET_FIELDS = struct.Struct("<5I")
+_PACKET_HEAD = struct.Struct("<7I")
+_PACKET_FRAMING = _PACKET_HEAD.size + 4
+_PACKET_TAILS = [struct.Struct(f"<{-size % 4}xI") for size in range(4)]  # by the frame's size
 
 
 def write(file: BinaryIO, links: Iterable[tuple[str, int]], packets: Iterable[Packet]) -> int:
@@ -39,8 +41,11 @@ def write(file: BinaryIO, links: Iterable[tuple[str, int]], packets: Iterable[Pa
         if (number := numbers.get((interface, link_type))) is None:
             number = describe(interface, link_type)
         high, low = timestamp >> 32 & _WORD, timestamp & _WORD  # microseconds are the default
-        fields = _PACKET_FIELDS.pack(number, high, low, len(data), len(data))
-        file.write(_block(_PACKET, fields + _padded(data)))
+        # Without `_block`, since this runs for every packet that a helper inspects.
+        size = len(data)
+        length = _PACKET_FRAMING + (size + 3 & ~3)
+        head = _PACKET_HEAD.pack(_PACKET, length, number, high, low, size, size)
+        file.write(head + data + _PACKET_TAILS[size & 3].pack(length))
         count += 1
     if not described:  # libpcap refuses a file that has no interface, even an empty one
         describe("", _ETHERNET)
