@@ -17,6 +17,7 @@ static Rig *start(bool with_disk)
 
     rig_add_outbox(rig);
     rig->config.outbox.delay = 500 * SW_MS;
+    rig->config.max_delay = 30 * SW_SECOND;
     rig->config.spool_memory = with_disk ? rig->config.spool_memory : 32 * SW_MB;
     rig_add_class(rig, "port 993")->memory_only = true;
     rig_start(rig);
@@ -170,6 +171,8 @@ TEST(only_whole_flows_that_have_ended_and_may_leave_are_shipped)
     run(rig, 400);
     assert_int_equal(rig_counts(rig).shipped.flows, 0);
     run(rig, 400);
+    assert_int_equal(rig_counts(rig).shipped.flows, 1);
+    run(rig, 15000);
     close_jobs(rig, ".done");
     assert_int_equal(rig_counts(rig).shipped.flows, 2);
     assert_int_equal(rig_counts(rig).shipped.inspected.packets,
@@ -192,7 +195,7 @@ TEST(a_flow_that_the_engine_has_begun_goes_with_its_head_once_it_is_at_risk)
         rig_send_data(rig, each, 10);
         close_connection(rig, each);
     }
-    run(rig, 4000);
+    run(rig, 14000);
     assert_int_equal(rig_counts(rig).shipped.flows, 0);
     run(rig, 1500);
     close_jobs(rig, ".done");
@@ -293,11 +296,11 @@ TEST(a_full_outbox_leaves_flows_in_the_backlog)
     rig->config.spool_memory = 32 * SW_MB;
     rig_start(rig);
     jam(rig);
-    for (uint16_t id = 1; id <= 8; id++)
-        converse(rig, id, 80, 1000);
+    for (uint16_t id = 1; id <= 80; id++)
+        converse(rig, id, 80, 100);
     RUN_UNTIL(rig, is_all_on_disk(rig));
     run(rig, 2000);
-    assert_in_range(rig_counts(rig).shipped.flows, 1, 4);
+    assert_in_range(rig_counts(rig).shipped.flows, 1, 40);
     assert_in_range(sw_outbox_stats(rig->shared.outbox).used, SW_MB, rig->config.outbox.max_size);
     rig->speed = 1e9;
     close_jobs(rig, ".done");

@@ -30,17 +30,23 @@ static SwRun *turn_in(const SwBacklog *backlog, SwBand band)
     return backlog->bands[band].ahead ? backlog->bands[band].ahead : sw_band_turn(backlog, band);
 }
 
+/* Whether that holds for every head that waits. Helpers cannot do the tails as cheaply. */
+static bool may_yet_be_shipped(const SwGate *gate)
+{
+    return !turn_in(&gate->backlog, SW_BAND_URGENT) &&
+           sw_age_of_turn(gate, SW_BAND_POSTPONED) < 2 * gate->config->outbox.delay;
+}
+
 static SwRun *ordinary_turn(const SwGate *gate)
 {
     const SwBacklog *backlog = &gate->backlog;
     /* A flood would take what memory the engine has left. */
     const SwBand last =
         gate->load.engine_short && !gate->input_ended ? SW_BAND_QUARANTINE : SW_BAND_SURPLUS;
-    /* With helpers, a flow that the engine has begun is the costlier to leave waiting. */
-    const bool by_age =
-        gate->load.engine_short || (gate->load.helped && !turn_in(backlog, SW_BAND_URGENT));
-    SwRun *run = by_age ? oldest_turn(backlog) : NULL;
+    SwRun *run = gate->load.engine_short ? oldest_turn(backlog) : NULL;
 
+    if (!run && gate->load.helped && may_yet_be_shipped(gate))
+        run = turn_in(backlog, SW_BAND_TAILS);
     for (SwBand band = SW_BAND_URGENT; !run && band <= last; band++)
         run = turn_in(backlog, band);
     return run;

@@ -19,9 +19,11 @@ static bool has_ended(const SwGate *gate, const SwFlow *flow)
            sw_flow_table_is_idle(&gate->table, flow, gate->now);
 }
 
-bool sw_handover_suits(const SwGate *gate, const SwFlow *flow, bool or_seen)
+bool sw_handover_suits(const SwGate *gate, const SwFlow *flow, bool at_risk)
 {
-    return has_ended(gate, flow) && (or_seen || flow->next_serial == 0) && flow->queue != 0 &&
+    const bool pays = flow->next_serial == 0 && flow->depth <= SW_SHORT_FLOW;
+
+    return has_ended(gate, flow) && (pays || at_risk) && flow->queue != 0 &&
            flow->shared_queue == 0 && !flow->ftp && !flow->cut && !flow->holed &&
            !flow->quarantined && !sw_stays_in_memory(gate, flow);
 }

@@ -21,10 +21,8 @@ typedef struct {
 
 typedef enum { SW_HANDOVER_DONE, SW_HANDOVER_WAITS, SW_HANDOVER_CANCELLED } SwHandoverState;
 
-/* Whether the flow may go, as far as its entry tells. One that the engine has had some of is
- * `seen`.
- */
-bool sw_handover_suits(const SwGate *gate, const SwFlow *flow, bool or_seen);
+/* Whether the flow should go, as far as its entry tells. */
+bool sw_handover_suits(const SwGate *gate, const SwFlow *flow, bool at_risk);
 
 /* For such a flow. False if it may not go after all. */
 bool sw_handover_begin(SwGate *gate, SwHandover *handover, SwFlow *flow, SwDraft *draft);

@@ -16,9 +16,8 @@
 #define CALL_BUDGET     64
 /* Paging out begins at a half, and a flow is far cheaper to ship from memory. */
 #define HURRIED_FILL 0.35
-/* The backlog is at risk from this pressure, or after so many times `outbox.delay`. */
+/* The backlog is at risk from this pressure, or after half of `max-delay`. */
 #define RISKY_PRESSURE 600
-#define RISKY_DELAYS   10
 /* The outbox may be full for so long without a change in the order of service. */
 #define HELP_HOLD (3 * SW_SECOND)
 
@@ -174,10 +173,6 @@ static void go_on_with_round(SwGate *gate)
 
 /* Once in an interval. */
 
-/*
- * While helpers take what ends in the backlog, the engine should begin only the flows that it can
- * finish. If that leaves the backlog at risk, heads come first again.
- */
 static void follow_backlog(SwGate *gate)
 {
     Shipping *shipping = gate->shipping;
@@ -190,8 +185,8 @@ static void follow_backlog(SwGate *gate)
 
     if (sw_outbox_has_room(shipping->outbox))
         shipping->had_room_until = gate->now + HELP_HOLD;
-    shipping->at_risk = gate->control.now.pressure > RISKY_PRESSURE ||
-                        wait >= SW_MIN(RISKY_DELAYS * config->outbox.delay, config->max_delay / 2);
+    shipping->at_risk =
+        gate->control.now.pressure > RISKY_PRESSURE || wait >= config->max_delay / 2;
     gate->load.helped = outgrown && wait > 0 && !shipping->at_risk && !gate->input_ended &&
                         gate->now < shipping->had_room_until;
     shipping->budget = INTERVAL_BUDGET;

@@ -3,8 +3,9 @@
  * Chooses the flows that go to the outbox, and counts their packets as backlog until a result is
  * in.
  *
- * Flows that the engine has not seen go once they have waited for `outbox.delay`. The others cost a
- * helper their head twice more, so they go only when the backlog is at risk of being discarded.
+ * Short flows that the engine has not seen go once they have waited for `outbox.delay`. Long flows
+ * save the sensor little, and begun ones cost a helper their head twice more, so those go only when
+ * the backlog is at risk of being discarded.
  */
 #ifndef SW_SHIPPING_H
 #define SW_SHIPPING_H

@@ -4,6 +4,9 @@
 
 #include "core/base/base.h"
 
+/* Deeper in a flow, a byte costs the sensor about as much to send as to inspect. */
+#define SW_SHORT_FLOW (128 * SW_KB)
+
 typedef struct {
     const char *directory; /* NULL for no outbox */
     uint64_t max_size;

@@ -124,22 +124,28 @@ void sw_ledger_expire(SwLedger *ledger)
     for_each_file(ledger, expire);
 }
 
-static int write_blocks(SwSegment *file, SwCoder *coder, const SwDraft *draft)
+/* Through the page cache, unlike the spool: most jobs are read and gone before they reach the disk.
+ */
+static int write_blocks(int fd, SwCoder *coder, const SwDraft *draft, uint64_t *size)
 {
-    SwPlace place;
-    int error = 0;
+    for (uint32_t i = 0; i < draft->blocks; i++) {
+        const SwBlockHeader *block = sw_block_encode(coder, sw_draft_block(draft, i), false);
+        const uint32_t extent = sw_block_extent(block->end);
+        const ssize_t written = pwrite(fd, block, extent, (off_t)*size);
 
-    for (uint32_t i = 0; !error && i < draft->blocks; i++)
-        error = sw_segment_append(file, sw_block_encode(coder, sw_draft_block(draft, i), false),
-                                  &place);
-    return error;
+        if (written != (ssize_t)extent)
+            return written < 0 ? errno : ENOSPC;
+        *size += extent;
+    }
+    return 0;
 }
 
-static int create(SwLedger *ledger, SwOpenJob *job, SwSegment **file)
+static int create(const SwLedger *ledger, SwOpenJob *job)
 {
     (void)snprintf(job->name, sizeof(job->name), "%s-%08" PRIu64, ledger->folder.run,
                    ledger->written);
-    return sw_segment_create(&ledger->folder, name_of(job, UNFINISHED).text, file);
+    return openat(ledger->folder.fd, name_of(job, UNFINISHED).text,
+                  O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
 int sw_ledger_write(SwLedger *ledger, SwCoder *coder, const SwDraft *draft, SwJobTally *tally)
@@ -149,22 +155,26 @@ int sw_ledger_write(SwLedger *ledger, SwCoder *coder, const SwDraft *draft, SwJo
                       .earliest = draft->backlog.earliest,
                       .written = sw_clock_steady(),
                       .tally = tally };
-    SwSegment *file;
-    int error = ledger->count < SW_MAX_OPEN_JOBS ? create(ledger, &job, &file) : EDQUOT;
 
-    if (error == ENOENT && sw_folder_reopen(folder) == 0)
-        error = create(ledger, &job, &file);
-    if (error)
-        return error;
-    error = write_blocks(file, coder, draft);
-    folder->used += job.size = file->size;
-    if (!error && renameat(folder->fd, file->name, folder->fd, name_of(&job, OPEN).text) != 0)
+    if (ledger->count == SW_MAX_OPEN_JOBS)
+        return EDQUOT;
+
+    int fd = create(ledger, &job);
+    if (fd < 0 && errno == ENOENT && sw_folder_reopen(folder) == 0)
+        fd = create(ledger, &job);
+    if (fd < 0)
+        return errno;
+
+    const Name unfinished = name_of(&job, UNFINISHED);
+    int error = write_blocks(fd, coder, draft, &job.size);
+    if ((close(fd) != 0 && !error) || (!error && renameat(folder->fd, unfinished.text, folder->fd,
+                                                          name_of(&job, OPEN).text) != 0))
         error = errno;
     if (error) {
-        sw_segment_remove(folder, file);
+        unlinkat(folder->fd, unfinished.text, 0);
         return error;
     }
-    sw_segment_close(folder, file);
+    folder->used += job.size;
     ledger->open[ledger->count++] = job;
     ledger->written++;
     return 0;

@@ -8,7 +8,8 @@
 #define SW_LEDGER_H
 
 #include "core/outbox/draft.h"
-#include "core/store/segment.h"
+#include "core/store/coder.h"
+#include "core/store/folder.h"
 
 #include <stdatomic.h>
 

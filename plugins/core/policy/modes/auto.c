@@ -10,6 +10,10 @@ static void update(SwControllers *state, const SwConfig *config, const SwLoad *l
     limits->limit =
         sw_pid_update(&state->pid, &config->sample, load, target / config->sample.target,
                       &state->histogram, config->min_head);
+    /* A flow that is too long to ship has no cause to wait, and its tail makes the engine begin it.
+     */
+    if (load->helped)
+        limits->limit = SW_MIN(limits->limit, SW_MAX(SW_SHORT_FLOW, config->min_head));
     /* The limit trembles at its floor, and each flow let in meanwhile would delay all the others.
      */
     limits->postpone = load->helped || (limits->limit / 2 <= config->min_head &&
