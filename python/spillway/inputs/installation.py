@@ -149,7 +149,7 @@ def _engine_settings(tree: Tree, base: Path) -> Tree:
     if "reputation-files" in tree:
         kept["reputation-files"] = tree["reputation-files"]
     if isinstance(ours := kept.get("spillway"), dict):
-        left_out = "spool", "archive", "dry-run", "debug"
+        left_out = "spool", "archive", "outbox", "dry-run", "debug"
         kept["spillway"] = {key: value for key, value in ours.items() if key not in left_out}
 
     # A dataset's `state` and `save` files are written at exit, as is what `rules` may allow.

@@ -13,6 +13,8 @@ _GAUGES = (
     "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
     "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent "
     "spool.leftover_packets archive.disk_used "
+    "outbox.packets_waiting outbox.jobs_waiting outbox.oldest_us outbox.has_helpers "
+    "outbox.disk_used "
     "triage.rules triage.rules_unseen triage.rules_muted"
 )
 
@@ -71,6 +73,12 @@ def _details(health: Health) -> Iterator[tuple[str, str]]:
             "Archive",
             f"{size(archive['disk_used'])}; took {archive['packets']:,} packets, "
             f"skipped {archive['packets_skipped']:,}",
+        )
+    if any((outbox := status.get("outbox", {})).values()):
+        yield (
+            "Helpers",
+            f"inspected {packets['inspected_elsewhere']:,} packets; {outbox['jobs_waiting']:,} jobs "
+            f"wait, {outbox['jobs_at_home']:,} were done here, {outbox['jobs_lost']:,} lost",
         )
     if status.get("triage", {}).get("rules"):  # a plugin of the first release has no triage
         yield from _triage(status["triage"], status["engine_time_us"])
