@@ -24,6 +24,7 @@ core_sources = \
 	plugins/core/packet/parse.c plugins/core/packet/parse.h \
 	plugins/core/packet/tuple_hash.h \
 	plugins/core/flow/accounts.c plugins/core/flow/accounts.h \
+	plugins/core/flow/affinity.c plugins/core/flow/affinity.h \
 	plugins/core/flow/bloom.c plugins/core/flow/bloom.h \
 	plugins/core/flow/causes.c plugins/core/flow/causes.h \
 	plugins/core/flow/flow.c plugins/core/flow/flow.h \
@@ -67,6 +68,7 @@ core_sources = \
 	plugins/core/triage/triage.c plugins/core/triage/triage.h \
 	plugins/core/triage/weights.c plugins/core/triage/weights.h \
 	plugins/core/triage/worth.c plugins/core/triage/worth.h \
+	plugins/core/policy/balance.c plugins/core/policy/balance.h \
 	plugins/core/policy/case.c plugins/core/policy/case.h \
 	plugins/core/policy/config.c plugins/core/policy/config.h \
 	plugins/core/policy/control.c plugins/core/policy/control.h \
@@ -110,6 +112,7 @@ core_sources = \
 	plugins/core/gate/flow_events.c plugins/core/gate/flow_events.h \
 	plugins/core/gate/gate.c plugins/core/gate/gate.h \
 	plugins/core/gate/kernel_drop.h \
+	plugins/core/gate/move.c plugins/core/gate/move.h \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
 	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
 	plugins/core/gate/real_run.c \
@@ -127,6 +130,7 @@ core_sources = \
 	plugins/core/runtime/watermark.h
 
 afpacket_sources = \
+	plugins/afpacket/balancer.c plugins/afpacket/balancer.h \
 	plugins/afpacket/capture_loop.c \
 	plugins/afpacket/capture_state.h \
 	plugins/afpacket/capture_thread.c plugins/afpacket/capture_thread.h \

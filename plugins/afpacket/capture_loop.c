@@ -21,22 +21,20 @@
          sock < (capture)->merge.list + (capture)->merge.count; sock++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The flow table takes its bucket from the same hash, which must not decide both. */
-static SwWorkerLink *link_of(const SwCaptureThread *capture, const SwLabel *label)
+static void admit(SwCaptureThread *capture, SwRoute route, const SwFrame *frame,
+                  const SwLabel *label)
 {
-    if (capture->setup.engines == 1)
-        return capture->links;
+    SwPort *port = capture->setup.ports[frame->origin.host_flags >> SW_FRAME_PORT_SHIFT];
 
-    const uint64_t hash = label->control != 0 ? label->control : label->hash;
-    return &capture->links[sw_hash_index(sw_rehash(hash, UINT32_MAX), capture->setup.engines)];
+    sw_balancer_admit(route, port, frame, label, capture->now);
 }
 
 void sw_capture_thread_admit(void *context, const SwFrame *frame, const SwLabel *label)
 {
     SwCaptureThread *capture = context;
-    SwPort *port = capture->setup.ports[frame->origin.host_flags >> SW_FRAME_PORT_SHIFT];
 
-    sw_link_admit(link_of(capture, label), port, frame, label, capture->now);
+    admit(capture, sw_balancer_route(&capture->balancer, label, frame->origin.timestamp), frame,
+          label);
 }
 
 /* Grouping saves the engine a fifth of its time, but reorders flows, so it waits for the need. */
@@ -52,11 +50,18 @@ static bool should_group(const SwCaptureThread *capture)
 static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel *labels,
                         unsigned count)
 {
+    SwRoute routes[BATCH];
+
+    for (unsigned i = 0; i < count; i++) {
+        routes[i] = sw_balancer_route(&capture->balancer, &labels[i], frames[i].origin.timestamp);
+        sw_gate_prefetch(routes[i].link->gate, &labels[i]);
+    }
     for (unsigned i = 0; i < count + LOOK_AHEAD; i++) {
         if (i < count)
-            sw_gate_locate(link_of(capture, &labels[i])->gate, &labels[i]);
+            sw_gate_locate(routes[i].link->gate, &labels[i]);
         if (i >= LOOK_AHEAD)
-            sw_capture_thread_admit(capture, &frames[i - LOOK_AHEAD], &labels[i - LOOK_AHEAD]);
+            admit(capture, routes[i - LOOK_AHEAD], &frames[i - LOOK_AHEAD],
+                  &labels[i - LOOK_AHEAD]);
     }
 }
 
@@ -89,7 +94,7 @@ static bool read_frames(SwCaptureThread *capture)
             return false;
         for (unsigned i = 0; i < count; i++) {
             sw_label(&capture->labeller, &frames[i], &labels[i]);
-            sw_gate_prefetch(link_of(capture, &labels[i])->gate, &labels[i]);
+            sw_balancer_prefetch(&capture->balancer, &labels[i]);
         }
         for (unsigned i = 0; grouping && i < count; i++)
             sw_locality_add(capture->locality, &frames[i], &labels[i], capture->now);
@@ -131,6 +136,7 @@ static void tick(SwCaptureThread *capture)
 
     capture->leases.wall_offset = capture->wall_offset = wall - sw_clock_steady();
     sw_leases_sweep(&capture->leases);
+    sw_balancer_tick(&capture->balancer, capture->now);
     FOR_EACH_LINK(link, capture)
     sw_gate_note_silence(link->gate, horizon);
     if (is_due(&capture->next_count, capture->now, COUNT_PERIOD))
@@ -139,6 +145,21 @@ static void tick(SwCaptureThread *capture)
         FOR_EACH_SOCKET(sock, capture)
         sw_socket_check(sock);
     }
+}
+
+/* Any news goes to the first worker that keeps up. */
+static void post(SwCaptureThread *capture, SwTime wall_now, SwPostKind kind)
+{
+    const SwStats stats = sw_balancer_stats(&capture->balancer, kind == SW_POST_FINAL);
+    SwWorkerLink *reader = capture->links;
+
+    FOR_EACH_LINK(link, capture)
+    {
+        if (link->was_attended && (!reader->was_attended || reader->overloaded > link->overloaded))
+            reader = link;
+    }
+    sw_runtime_post(capture->setup.runtime, capture->setup.first_gate, &stats, wall_now, kind,
+                    sw_link_pass_news, reader);
 }
 
 /* One round of work. Returns how long the thread may sleep; SW_NEVER if nothing waits. */
@@ -158,13 +179,14 @@ static SwTime work(SwCaptureThread *capture)
 
     FOR_EACH_LINK(link, capture)
     {
-        if (sw_gate_tick(link->gate, capture->now))
-            sw_link_post(link, capture->now + capture->wall_offset, false);
+        /* The gates' intervals are equal, but do not end together. */
+        if (sw_gate_tick(link->gate, capture->now) && link == capture->links)
+            post(capture, capture->now + capture->wall_offset, SW_POST_IF_FREE);
 
         const SwTime wanted = sw_link_serve(link, capture->now);
         rest = SW_MIN(rest, wanted);
     }
-    return rest;
+    return sw_balancer_move(&capture->balancer, capture->now) ? 0 : rest;
 }
 
 static void wait_for_work(SwCaptureThread *capture, SwTime rest)
@@ -240,10 +262,9 @@ void *sw_capture_thread_run(void *argument)
     FOR_EACH_LINK(link, capture)
     sw_runtime_store(link->gate, capture->now, deadline);
     FOR_EACH_LINK(link, capture)
-    {
-        sw_runtime_save(capture->setup.runtime, link->gate, capture->now, deadline);
-        sw_link_post(link, sw_clock_wall(), true);
-        sw_channel_close(&link->channel);
-    }
+    sw_runtime_save(capture->setup.runtime, link->gate, capture->now, deadline);
+    post(capture, sw_clock_wall(), SW_POST_FINAL);
+    FOR_EACH_LINK(link, capture)
+    sw_channel_close(&link->channel);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef SW_CAPTURE_STATE_H
 #define SW_CAPTURE_STATE_H
 
+#include "afpacket/balancer.h"
 #include "afpacket/capture_thread.h"
 #include "afpacket/drop_program.h"
 #include "afpacket/locality.h"
@@ -22,6 +23,7 @@ struct SwCaptureThread {
     SwDropLeases leases;
     SwLocality *locality; /* or NULL */
     SwWorkerLink *links;
+    SwBalancer balancer;
 
     SwTime now;
     SwTime wall_offset;

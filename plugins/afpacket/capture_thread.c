@@ -98,13 +98,19 @@ static bool create_links(SwCaptureThread *capture, SwError *error)
     const SwCaptureThreadSetup *setup = &capture->setup;
     const SwGateSetup gate = { .interface = capture->interfaces, .engines = 1.0 / setup->threads };
 
-    if (!sw_labeller_init(&capture->labeller, &capture->config->parse, &setup->runtime->shared.key))
+    capture->balancer = (SwBalancer){ .links = capture->links,
+                                      .affinity = setup->affinity,
+                                      .thread = setup->thread };
+    capture->leases.affinity = setup->affinity;
+    if (!sw_labeller_init(&capture->labeller, &capture->config->parse,
+                          &setup->runtime->shared.key) ||
+        !sw_balancer_init(&capture->balancer, capture->config, setup->engines, sw_clock_steady()))
         return sw_fail(error, "out of memory");
     for (unsigned i = 0; i < setup->engines; i++) {
         SwWorkerLink *link = &capture->links[i];
 
         link->runtime = setup->runtime;
-        link->index = setup->first_gate + i;
+        link->worker = i;
         link->leases = capture->leases.table ? &capture->leases : NULL;
         if (!sw_link_init(link, setup->gates, gate, &setup->wakeups[i], sw_clock_steady(), error))
             return false;
@@ -159,6 +165,7 @@ void sw_capture_thread_destroy(SwCaptureThread *capture)
     for (unsigned i = 0; i < capture->setup.engines; i++)
         sw_link_free(&capture->links[i]);
     unload_filter(capture);
+    sw_balancer_free(&capture->balancer);
     sw_labeller_free(&capture->labeller);
     sw_locality_destroy(capture->locality);
     free(capture->links);

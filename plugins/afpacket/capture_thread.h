@@ -2,8 +2,8 @@
 /*
  * A capture thread: it reads some interfaces, and feeds some engines through a gate for each.
  *
- * It never waits for an engine, except in a dry run or a pass. Each flow goes to one engine, chosen
- * by the innermost tuple, whichever interface or capture thread it came by. It knows no Suricata.
+ * It never waits for an engine, except in a dry run or a pass. Each flow, by its innermost tuple,
+ * goes to one engine, whichever interface or capture thread it came by. It knows no Suricata.
  */
 #ifndef SW_CAPTURE_THREAD_H
 #define SW_CAPTURE_THREAD_H
@@ -19,9 +19,11 @@ typedef struct {
     unsigned port_count;
     SwWakeup *wakeups; /* one for each engine */
     unsigned engines;
-    unsigned threads; /* that feed these engines */
+    unsigned threads;     /* that feed these engines */
+    unsigned thread;      /* its number among them */
+    SwAffinity *affinity; /* which they share; NULL for no balancing */
 
-    unsigned first_gate; /* on the board */
+    unsigned first_gate; /* its place on the board */
     unsigned gates;      /* in the whole process */
 } SwCaptureThreadSetup;
 

@@ -26,6 +26,11 @@ void sw_wakeup_free(SwWakeup *wakeup)
     close(wakeup->fd);
 }
 
+void sw_wakeup_ring(SwWakeup *wakeup)
+{
+    eventfd_write(wakeup->fd, 1);
+}
+
 bool sw_channel_init(SwChannel *channel, SwWakeup *wakeup)
 {
     *channel = (SwChannel){ .ring = sw_map(RING_SIZE, true), .wakeup = wakeup };
@@ -91,7 +96,7 @@ void *sw_channel_append(SwChannel *channel, SwMessageKind kind, size_t size, SwT
 static void ring_bell(SwWakeup *wakeup)
 {
     if (atomic_load(&wakeup->asleep) && atomic_exchange(&wakeup->asleep, false))
-        eventfd_write(wakeup->fd, 1);
+        sw_wakeup_ring(wakeup);
 }
 
 void sw_channel_publish(SwChannel *channel)
@@ -166,4 +171,5 @@ void sw_channels_wait(SwChannel *const *channels, unsigned count, SwTime timeout
     if (idle && poll(&ringing, 1, (int)(timeout / SW_MS)) > 0)
         eventfd_read(wakeup->fd, &rings);
     atomic_store(&wakeup->asleep, false);
+    advance(&wakeup->count, idle);
 }

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     int fd;
     atomic_bool asleep;
+    _Atomic uint64_t count; /* of the consumer's sleeps that have ended */
 } SwWakeup;
 
 typedef struct {
@@ -62,6 +63,9 @@ typedef struct {
 
 bool sw_wakeup_init(SwWakeup *wakeup);
 void sw_wakeup_free(SwWakeup *wakeup);
+
+/* Ends the consumer's sleep, or else its next one. Any thread may call it. */
+void sw_wakeup_ring(SwWakeup *wakeup);
 
 bool sw_channel_init(SwChannel *channel, SwWakeup *wakeup);
 void sw_channel_free(SwChannel *channel);

@@ -67,10 +67,10 @@ static bool widen(SwDropEntry *entry, SwOffload *lease, const SwOffload *more)
     return true;
 }
 
-bool sw_leases_add(SwDropLeases *leases, SwGate *gate, SwPort *port, const SwOffload *offload,
-                   const SwTuple *tuple, SwTime timestamp)
+bool sw_leases_add(SwDropLeases *leases, SwGate *gate, unsigned worker, SwPort *port,
+                   const SwOffload *offload, const SwLabel *label, SwTime timestamp)
 {
-    const SwDropKey key = key_of(tuple);
+    const SwDropKey key = key_of(&label->headers.tuple);
     const uint32_t hash = sw_drop_hash(&key, leases->seed);
     const SwDropEntry *first = &leases->table[hash % SW_DROP_ENTRIES];
     const uint32_t place = hash % SW_DROP_ENTRIES ^ (first->lease != 0);
@@ -84,7 +84,8 @@ bool sw_leases_add(SwDropLeases *leases, SwGate *gate, SwPort *port, const SwOff
         (LOAD(first->syn_hash) == hash &&
          MICROSECONDS(LOAD(first->syn_time)) + leases->wall_offset > timestamp))
         return false;
-    leases->leases[leases->count] = (SwLease){ gate, port, *offload, leases->now, place };
+    leases->leases[leases->count] =
+        (SwLease){ gate, port, *offload, leases->now, place, label->hash, label->control, worker };
     entry->lease = ++leases->count;
     entry->key = key;
     entry->sides = offload->sides;
@@ -92,6 +93,18 @@ bool sw_leases_add(SwDropLeases *leases, SwGate *gate, SwPort *port, const SwOff
     memcpy(entry->next_seq, offload->next_seq, sizeof(entry->next_seq));
     __atomic_store_n(&entry->expires, NANOSECONDS(leases->now + LEASE), __ATOMIC_RELEASE);
     return true;
+}
+
+/* The engine hears of these packets and keeps the flow, so the flow must keep its worker. */
+static void keep_worker(const SwDropLeases *leases, const SwLease *lease, uint64_t hash,
+                        const SwOffloaded *dropped)
+{
+    const SwAffinityKey key = { hash, dropped->timestamp,
+                                .tcp = dropped->tuple.protocol == IPPROTO_TCP, .pins = true };
+    unsigned worker = lease->worker;
+
+    if (leases->affinity && hash != 0)
+        sw_affinity_assign(leases->affinity, &key, &worker);
 }
 
 /* Returns whether the gate still wants the flow dropped. */
@@ -117,6 +130,8 @@ static bool collect(const SwDropLeases *leases, SwLease *lease)
     dropped.timestamp = MICROSECONDS(LOAD(entry->latest)) + leases->wall_offset;
     memcpy(&dropped.tuple, &entry->key, sizeof(dropped.tuple));
     lease->active = leases->now;
+    keep_worker(leases, lease, lease->hash, &dropped);
+    keep_worker(leases, lease, lease->control, &dropped);
     sw_port_count(lease->port, packets, 0);
     return sw_offload_report(lease->gate, &lease->offload, &dropped);
 }

@@ -10,6 +10,7 @@
 
 #include "afpacket/drop_table.h"
 #include "afpacket/port.h"
+#include "core/flow/affinity.h"
 #include "core/gate/offload.h"
 
 typedef struct {
@@ -18,6 +19,9 @@ typedef struct {
     SwOffload offload;
     SwTime active; /* when it last dropped a packet */
     uint32_t place;
+    uint64_t hash; /* these two as in its label */
+    uint64_t control;
+    unsigned worker;
 } SwLease;
 
 typedef struct {
@@ -26,6 +30,7 @@ typedef struct {
     SwLease *leases;
     uint32_t count;
     uint32_t cursor;
+    SwAffinity *affinity; /* the owner may set it */
     /* The owner keeps these up to date. */
     SwTime now;
     SwTime wall_offset;
@@ -34,9 +39,9 @@ typedef struct {
 bool sw_leases_init(SwDropLeases *leases, SwDropEntry *table, uint64_t seed);
 void sw_leases_free(SwDropLeases *leases);
 
-/* `tuple` and `timestamp` are those of the packet that the gate has just discarded. */
-bool sw_leases_add(SwDropLeases *leases, SwGate *gate, SwPort *port, const SwOffload *offload,
-                   const SwTuple *tuple, SwTime timestamp);
+/* `label` and `timestamp` are those of the packet that the worker's gate has just discarded. */
+bool sw_leases_add(SwDropLeases *leases, SwGate *gate, unsigned worker, SwPort *port,
+                   const SwOffload *offload, const SwLabel *label, SwTime timestamp);
 
 /* Ends the flow's lease, if it has one, so that its gate is up to date. */
 void sw_leases_recall(SwDropLeases *leases, const SwTuple *tuple);

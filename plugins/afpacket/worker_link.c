@@ -61,9 +61,9 @@ static bool report_gaps(void *context, const SwGapBatch *batch)
                      offsetof(SwGapBatch, list) + batch->count * sizeof(SwGap));
 }
 
-static void pass_news(void *context, const SwNews *news)
+void sw_link_pass_news(void *link, const SwNews *news)
 {
-    send_copy(context, SW_MESSAGE_NEWS, news, sizeof(*news));
+    send_copy(link, SW_MESSAGE_NEWS, news, sizeof(*news));
 }
 
 static bool offload(void *context, const SwOffload *request)
@@ -72,7 +72,7 @@ static bool offload(void *context, const SwOffload *request)
     const SwTuple *tuple = &link->label->headers.tuple;
 
     return !sw_may_be_tunnel(tuple, link->parse) &&
-           sw_leases_add(link->leases, link->gate, link->port, request, tuple,
+           sw_leases_add(link->leases, link->gate, link->worker, link->port, request, link->label,
                          link->frame->origin.timestamp);
 }
 
@@ -119,11 +119,12 @@ SwTime sw_link_serve(SwWorkerLink *link, SwTime now)
     SwServeResult result = SW_SERVED;
 
     link->now = now;
-    link->was_attended = atomic_load_explicit(&link->attended, memory_order_relaxed);
+    link->was_attended = atomic_load_explicit(&link->attended, memory_order_acquire);
     sw_gate_note_engine(link->gate, link->was_attended);
     for (unsigned i = 0; i < SERVE_BATCH && result == SW_SERVED; i++)
         result = sw_gate_serve(link->gate, now);
     sw_channel_publish(&link->channel);
+    link->drained = result == SW_SERVE_EMPTY;
 
     if (result != SW_SERVE_WAIT)
         return result == SW_SERVED ? 0 : SW_NEVER;
@@ -132,7 +133,32 @@ SwTime sw_link_serve(SwWorkerLink *link, SwTime now)
                               : MAX_NAP;
 }
 
-void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
+void sw_link_note_moved(SwWorkerLink *link, SwTime earliest)
+{
+    sw_watermark_lower(&link->watermark, earliest);
+    link->drained = false;
+}
+
+SwTime sw_link_cpu_time(const SwWorkerLink *link)
+{
+    struct timespec used;
+
+    if (!link->was_attended || link->cpu_clock == 0 || clock_gettime(link->cpu_clock, &used) != 0)
+        return 0;
+    return used.tv_sec * SW_SECOND + used.tv_nsec / 1000;
+}
+
+SwTime sw_link_lag(SwWorkerLink *link, SwTime now)
+{
+    /* The channel's own copy is from before the capture thread's sleep. */
+    if (atomic_load_explicit(&link->channel.finished, memory_order_relaxed) >= link->probe) {
+        link->probe = link->channel.sent;
+        link->probe_time = now;
+    }
+    return now - link->probe_time;
+}
+
+SwStats sw_link_stats(SwWorkerLink *link, bool final)
 {
     SwStats stats = sw_gate_stats(link->gate);
 
@@ -140,7 +166,7 @@ void sw_link_post(SwWorkerLink *link, SwTime wall_now, bool final)
         stats.gauges.watermark =
             sw_watermark_follow(&link->watermark, stats.gauges.watermark,
                                 (uint32_t)link->channel.sent, (uint32_t)link->channel.finished);
+    link->posted_watermark = stats.gauges.watermark;
     link->overloaded = stats.gauges.step > SW_STEP_CALM;
-    sw_runtime_post(link->runtime, link->index, &stats, wall_now,
-                    final ? SW_POST_FINAL : SW_POST_IF_FREE, pass_news, link);
+    return stats;
 }

@@ -156,7 +156,7 @@ static void start(void *unused)
     config->costly.enabled &= sw_config_has(config, SW_PAGES) && !sw_plugin.offline;
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
-    sw_settings_follow_timeouts(&config->idle);
+    sw_settings_follow_timeouts(config);
     config->host_flags = sw_settings_host_flags();
     config->archive.community_seed = sw_settings_community_seed();
 

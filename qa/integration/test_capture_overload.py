@@ -91,7 +91,8 @@ def test_a_flow_shed_in_the_kernel_resumes(tmp_path, mode):
 def test_each_worker_has_its_own_limit(tmp_path):
     # Well over the megabyte that waits on the way to a worker, however the hash divides them.
     others = [Talk(udp=True).ask(filler(50_000, b"probe-datagram")) for _ in range(120)]
-    with running(capturing("sample", workers=2, eve=["alert", "flow"]), tmp_path) as rig:
+    setup = capturing("sample", workers=2, eve=["alert", "flow"], ours={"capture.balance": False})
+    with running(setup, tmp_path) as rig:
         with frozen(rig.sensor.thread("W#01")):
             rig.send(interleave(*(talk.frames for talk in others)))
             rig.until(lambda status: status["limit"] > 0)

@@ -115,6 +115,16 @@ qa_unit_locality_test_CFLAGS = $(asan_cflags)
 qa_unit_locality_test_LDFLAGS = $(unit_wraps)
 qa_unit_locality_test_LDADD = $(asan_libs)
 
+check_PROGRAMS += qa/unit/balance_test
+qa_unit_balance_test_CFLAGS = $(tsan_cflags)
+qa_unit_balance_test_LDFLAGS = $(unit_wraps)
+qa_unit_balance_test_LDADD = $(tsan_libs)
+
+check_PROGRAMS += qa/unit/balancer_test
+qa_unit_balancer_test_CFLAGS = $(asan_cflags)
+qa_unit_balancer_test_LDFLAGS = $(unit_wraps)
+qa_unit_balancer_test_LDADD = $(asan_libs)
+
 check_PROGRAMS += qa/unit/channel_test
 qa_unit_channel_test_CFLAGS = $(tsan_cflags)
 qa_unit_channel_test_LDFLAGS = $(unit_wraps)

@@ -159,3 +159,12 @@ void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash)
     table->buckets[slot / SW_WAYS].tags[slot % SW_WAYS] = tag_of(hash);
     atomic_store_explicit(sw_slot_marks(table, slot), 0, memory_order_relaxed);
 }
+
+void sw_flow_table_vacate(SwFlowTable *table, SwFlow *flow)
+{
+    const uint32_t slot = sw_flow_slot(table, flow);
+
+    /* Copies that wait for the archive still ask for these two. */
+    *flow = (SwFlow){ .generation = flow->generation, .memory_only = flow->memory_only };
+    table->buckets[slot / SW_WAYS].tags[slot % SW_WAYS] = 0;
+}

@@ -22,6 +22,7 @@ enum {
     SW_MARK_COSTLY = 4,
     SW_MARK_KEPT = 8,       /* a rule has asked for that */
     SW_MARK_CONFIRMED = 16, /* it raised an alert after it was promoted */
+    SW_MARK_MOVABLE = 128,  /* by the host: the entry began with the first packet of its flow */
 };
 
 /* After this much silence, a packet on the same ports starts a new flow. */
@@ -73,6 +74,9 @@ SwFlow *sw_flow_table_find(SwFlowTable *table, uint64_t hash);
 /* The entry that a new flow should take, still holding its old flow; NULL if none can go. */
 SwFlow *sw_flow_table_victim(SwFlowTable *table, uint64_t hash, SwTime now);
 void sw_flow_table_assign(SwFlowTable *table, SwFlow *flow, uint64_t hash);
+
+/* For an entry that has nothing waiting. */
+void sw_flow_table_vacate(SwFlowTable *table, SwFlow *flow);
 
 static inline SwFlow *sw_flow_at(const SwFlowTable *table, uint32_t slot)
 {

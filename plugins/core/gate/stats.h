@@ -26,6 +26,10 @@ typedef struct {
     uint64_t flows_resumed;
     uint64_t flows_refused;
     uint64_t flows_quarantined;
+    uint64_t flows_moved;
+    uint64_t flows_steered; /* these three are the host's */
+    uint64_t workers_active;
+    uint64_t wakeups;
     uint64_t memory_used;
     uint64_t engine_ns; /* spent on inspection */
     SwTriageCounts triage;

@@ -26,9 +26,10 @@ SwConfig sw_config_defaults(void)
         .sample = { .constant = 1100000, .kp = 3333335, .ki = 0.00093, .kd = 1500, .target = 0.25 },
         .costly = { .enabled = true, .low = SW_MS / 2, .high = 5 * SW_MS },
         .triage = { .enabled = true, .media = true },
-        .capture = { .threads = 1, .kernel_filter = true, .locality = 10 * SW_MS },
+        .capture = { .threads = 1, .kernel_filter = true, .locality = 10 * SW_MS, .balance = true, .park_after = 10 * SW_SECOND },
         .parse = sw_parse_defaults,
         .idle = { .tcp = 600 * SW_SECOND, .other = 30 * SW_SECOND },
+        .longest_idle = { .tcp = 600 * SW_SECOND, .other = 300 * SW_SECOND },
         .flow_memory = 64 * SW_MB,
         .spool_memory = 256 * SW_MB,
         .disk = {

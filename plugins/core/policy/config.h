@@ -47,6 +47,10 @@ typedef struct {
     uint64_t threads;
     bool kernel_filter;
     SwTime locality; /* how long an overload's packets are collected for grouping, or 0 */
+    bool balance;
+    bool park;
+    SwTime park_after;
+    double skew; /* the part of all flows that hashes to the first worker; 0 for an even part */
 } SwCaptureParams;
 
 typedef struct {
@@ -70,7 +74,8 @@ typedef struct {
     SwTracker tracker;
     SwParseOptions parse;
     SwIdleTimeouts idle;
-    uint16_t host_flags; /* that hold for every frame */
+    SwIdleTimeouts longest_idle; /* after which the engine has surely ended a flow */
+    uint16_t host_flags;         /* that hold for every frame */
 
     /* Sizes are for all gates together. */
     uint64_t flow_memory;

@@ -195,6 +195,8 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
         band->sweep = TAILQ_PREV(run, SwRuns, in_band);
     if (band->stale == run)
         band->stale = TAILQ_NEXT(run, in_band);
+    if (band->to_move == run)
+        band->to_move = TAILQ_NEXT(run, in_band);
     if (band->not_due == run)
         band->not_due = TAILQ_NEXT(run, in_band);
     if (run->late)

@@ -23,6 +23,7 @@ typedef struct {
     SwRun *skipped;  /* the last of those at the front that wait for a stalled disk, or NULL */
     SwRun *ahead;    /* the one that is served ahead of its turn, or NULL */
     SwRun *resident; /* where sw_run_next_resident() goes on, or NULL */
+    SwRun *to_move;  /* for moving flows to another gate: the next to look at, or NULL */
     SwRun *not_due;  /* the first that is not, or NULL */
     SwRun *sweep;    /* for evicting from the disk: the next to look at, from the back; or NULL */
     SwRun *stale;    /* for evicting the oldest: the next to look at, from the front; or NULL */

@@ -26,6 +26,9 @@ const SwOption sw_options[] = {
     { "capture.threads",    AT(capture.threads),   { SW_VALUE_COUNT, .low = 1, .high = SW_MAX_CAPTURE_THREADS } },
     { "capture.kernel-filter", AT(capture.kernel_filter), { .kind = SW_VALUE_FLAG } },
     { "capture.locality",   AT(capture.locality),  { SW_VALUE_DURATION, .high = SW_SECOND } },
+    { "capture.balance",    AT(capture.balance),   { .kind = SW_VALUE_FLAG } },
+    { "capture.park",       AT(capture.park),      { .kind = SW_VALUE_FLAG } },
+    { "capture.park-after", AT(capture.park_after), { SW_VALUE_DURATION, .low = 100 * SW_MS, .high = 86400e6 } },
     { "flows.tracker",      AT(tracker),           { SW_VALUE_CHOICE, .choices = sw_tracker_names } },
     { "flows.memory",       AT(flow_memory),       { SW_VALUE_SIZE, .low = 4 * SW_KB, .high = 64 * SW_GB } },
     { "discard.floor",      AT(discard.floor),     { SW_VALUE_COUNT, .low = 1, .high = UINT32_MAX } },
@@ -56,6 +59,7 @@ const SwOption sw_options[] = {
     { "gaps.interval",      AT(gap_interval),      { SW_VALUE_DURATION, .low = SW_SECOND, .high = 3600 * SW_SECOND } },
     { "debug.defer",        AT(forced_defer),      { SW_VALUE_CHOICE, .choices = sw_forced_defer_names } },
     { "debug.engine-rate",  AT(engine_rate),       { SW_VALUE_COUNT, .low = 1, .high = 1e8, .unlimited = "none" } },
+    { "debug.skew",         AT(capture.skew),      { SW_VALUE_NUMBER, .high = 1 } },
     { 0 },
 };
 /* clang-format on */
@@ -119,6 +123,8 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
             installed / SW_MB);
     if (config->tracker == SW_TRACKER_BLOOM && !sw_config_has(config, SW_FIXED_LIMIT))
         return sw_fail(error, "flows.tracker: bloom works only with mode cutoff");
+    if (config->capture.park && !config->capture.balance)
+        return sw_fail(error, "capture.park: works only with capture.balance");
     if (config->costly.low > config->costly.high)
         return sw_fail(error, "quarantine.low: must not exceed quarantine.high");
     if (config->dry_run && config->forced_defer != SW_DEFER_NONE)

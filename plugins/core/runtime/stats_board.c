@@ -4,16 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const SwGauges at_rest = { .step = SW_STEP_CALM,
-                                  .limit = SW_NO_LIMIT,
-                                  .watermark = SW_NEVER };
+SwStats sw_stats_at_rest(void)
+{
+    return (
+        SwStats){ .gauges = { .step = SW_STEP_CALM, .limit = SW_NO_LIMIT, .watermark = SW_NEVER } };
+}
 
 bool sw_board_reserve(SwBoard *board, unsigned gates)
 {
     pthread_mutex_lock(&board->lock);
     if (!board->gates && (board->gates = calloc(gates, sizeof(SwStats)))) {
         for (board->count = 0; board->count < gates; board->count++)
-            board->gates[board->count].gauges = at_rest;
+            board->gates[board->count] = sw_stats_at_rest();
     }
     const bool reserved = board->gates != NULL;
     pthread_mutex_unlock(&board->lock);
@@ -25,7 +27,7 @@ void sw_board_free(SwBoard *board)
     free(board->gates);
 }
 
-static void add(SwStats *total, const SwStats *gate)
+void sw_stats_add(SwStats *total, const SwStats *gate)
 {
     uint64_t sums[sizeof(SwCounts) / sizeof(uint64_t)];
     uint64_t terms[SW_COUNT(sums)];
@@ -86,9 +88,9 @@ SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats,
     board->gates[gate] = *stats;
     if (kind == SW_POST_FINAL)
         board->gates[gate].gauges.step = SW_STEP_CALM;
-    board->total = (SwStats){ .gauges = at_rest };
+    board->total = sw_stats_at_rest();
     for (unsigned i = 0; i < board->count; i++)
-        add(&board->total, &board->gates[i]);
+        sw_stats_add(&board->total, &board->gates[i]);
 
     const SwEpisodeNews news = follow_episode(board, wall_now);
     if (news != SW_EPISODE_NO_NEWS)

@@ -41,6 +41,10 @@ typedef struct {
         }                                                                                          \
     }
 
+/* The figures of no gate at all, and how those of one more add to them. */
+SwStats sw_stats_at_rest(void);
+void sw_stats_add(SwStats *total, const SwStats *gate);
+
 /* Every gate's thread may call this; the first call counts. */
 bool sw_board_reserve(SwBoard *board, unsigned gates);
 void sw_board_free(SwBoard *board);

@@ -20,4 +20,11 @@ static inline SwTime sw_watermark_follow(SwWatermark *mark, SwTime of_gate, uint
     return SW_MIN(mark->reached, of_gate);
 }
 
+/* The gate has taken over packets, which may be older than any that it had. */
+static inline void sw_watermark_lower(SwWatermark *mark, SwTime earliest)
+{
+    mark->reached = SW_MIN(mark->reached, earliest);
+    mark->pending = SW_MIN(mark->pending, earliest);
+}
+
 #endif

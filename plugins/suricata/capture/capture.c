@@ -5,6 +5,9 @@
 #include "suricata/engine/plugin.h"
 #include "suricata/engine/settings.h"
 
+/* The table of each flow's worker takes one such part of `flows.memory`, beside it. */
+#define AFFINITY_PARTS 4
+
 static bool chosen;
 static SwInterface interfaces[SW_MAX_PORTS];
 static unsigned interface_count;
@@ -40,6 +43,12 @@ static void add_interface(const char *name)
     group->workers += interface->workers;
 }
 
+static bool is_balanced(const SwWorkers *group)
+{
+    return sw_plugin.config.capture.balance && group->workers > 1 &&
+           group->workers <= SW_MAX_WORKERS;
+}
+
 static void create_intakes(SwWorkers *group, SwCaptureThreadSetup *setup)
 {
     group->threads = setup->threads;
@@ -52,7 +61,9 @@ static void create_intakes(SwWorkers *group, SwCaptureThreadSetup *setup)
     setup->port_count = group->interface_count;
     setup->wakeups = group->wakeups;
     setup->engines = group->workers;
+    setup->affinity = is_balanced(group) ? &group->affinity : NULL;
     for (unsigned i = 0; i < group->threads; i++, setup->first_gate += group->workers) {
+        setup->thread = i;
         group->captures[i] = sw_capture_thread_create(setup);
         if (!group->captures[i])
             FatalError("out of memory");
@@ -198,6 +209,19 @@ DEFINE_TOTAL(packets)
 DEFINE_TOTAL(drops)
 DEFINE_TOTAL(errors)
 
+/* Not before the start, when Suricata has read its flow timeouts. */
+static void create_affinities(void)
+{
+    const uint64_t memory = sw_plugin.config.flow_memory / AFFINITY_PARTS;
+
+    for (SwWorkers *group = groups; group < groups + group_count; group++) {
+        if (is_balanced(group) &&
+            !sw_affinity_init(&group->affinity, memory / group_count, group->workers,
+                              group->threads, sw_plugin.config.longest_idle))
+            FatalError("cannot allocate flows.memory: out of memory");
+    }
+}
+
 void sw_capture_start(const char *const *folders)
 {
     unsigned number = 0;
@@ -207,6 +231,7 @@ void sw_capture_start(const char *const *folders)
     StatsRegisterGlobalCounter("capture.kernel_packets", total_packets);
     StatsRegisterGlobalCounter("capture.kernel_drops", total_drops);
     StatsRegisterGlobalCounter("capture.errors", total_errors);
+    create_affinities();
     FOR_EACH_INTAKE (capture) {
         (void)snprintf(name, sizeof(name), "RX#%02u-%s", ++number, group->ports[0]->name);
         if (!sw_capture_thread_start(*capture, name, folders, &error))
@@ -229,6 +254,7 @@ void sw_capture_free(void)
         for (unsigned i = 0; i < group->workers; i++)
             sw_wakeup_free(&group->wakeups[i]);
         free(group->wakeups);
+        sw_affinity_free(&group->affinity);
     }
     for (unsigned i = 0; i < interface_count; i++)
         sw_port_free(&interfaces[i].port);

@@ -5,10 +5,13 @@
 #include "core/base/clock.h"
 #include "suricata/engine/convert.h"
 #include "suricata/engine/events.h"
+#include "suricata/engine/plugin.h"
 #include "suricata/engine/worker.h"
 
 #define BATCH        64
 #define IDLE_TIMEOUT (100 * SW_MS)
+/* Suricata wakes a parked worker for all that it needs, but for the periodic flush of its logs. */
+#define PARKED_TIMEOUT (10 * SW_SECOND)
 
 /* What comes from one capture thread. */
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
     ThreadVars *tv;
     TmSlot *decode;
     SwEventWriter events;
+    atomic_bool parked; /* it sleeps, or is about to, until it is woken */
     Inlet inlets[SW_MAX_CAPTURE_THREADS];
     SwChannel *channels[SW_MAX_CAPTURE_THREADS];
 } Worker;
@@ -100,8 +104,38 @@ static bool has_ended(const Worker *worker)
 
 static void attend(const Worker *worker, bool attended)
 {
-    for (unsigned i = 0; i < worker->group->threads; i++)
+    for (unsigned i = 0; i < worker->group->threads; i++) {
+        if (attended)
+            pthread_getcpuclockid(pthread_self(), &worker->inlets[i].link->cpu_clock);
         worker->inlets[i].link->attended = attended;
+    }
+}
+
+/*
+ * `parked` is set before the look for work, and Suricata calls break_loop() after adding some. It
+ * sets some flags only after that, so this then returns false, and the next sleep is a short one.
+ */
+static bool rest(Worker *worker, bool parked)
+{
+    if (parked)
+        worker->parked = true;
+    TmThreadsCaptureHandleTimeout(worker->tv, NULL);
+    if (parked)
+        StatsSyncCounters(worker->tv);
+    sw_channels_wait(worker->channels, worker->group->threads,
+                     parked ? PARKED_TIMEOUT : IDLE_TIMEOUT);
+    return !parked || atomic_exchange(&worker->parked, false);
+}
+
+/* Suricata calls it for a flow that has timed out, for a rule reload, and to stop. */
+static TmEcode break_loop(ThreadVars *tv, void *data)
+{
+    Worker *worker = data;
+
+    (void)tv;
+    if (worker && atomic_exchange(&worker->parked, false))
+        sw_wakeup_ring(worker->channels[0]->wakeup);
+    return TM_ECODE_OK;
 }
 
 static TmEcode receive_loop(ThreadVars *tv, void *data, void *slot)
@@ -109,16 +143,15 @@ static TmEcode receive_loop(ThreadVars *tv, void *data, void *slot)
     Worker *worker = data;
     const SwWorkers *group = worker->group;
     int handled = 0;
+    bool idle = false;
 
+    tv->break_loop = sw_plugin.config.capture.park;
     worker->decode = ((TmSlot *)slot)->slot_next;
     sw_events_open(&worker->events, tv, group->interface_count == 1 ? group->ports[0]->name : "");
     attend(worker, true);
     TmThreadsSetFlag(tv, THV_RUNNING);
     while (!has_ended(worker) && (handled = take_turn(worker)) >= 0) {
-        if (handled == 0) {
-            TmThreadsCaptureHandleTimeout(tv, NULL);
-            sw_channels_wait(worker->channels, group->threads, IDLE_TIMEOUT);
-        }
+        idle = handled == 0 && rest(worker, idle && sw_plugin.config.capture.park);
         StatsSyncCountersIfSignalled(tv);
     }
     attend(worker, false);
@@ -193,6 +226,7 @@ void sw_workers_register_modules(TmModule *receive, TmModule *decoder)
         .name = "ReceiveSpillway",
         .ThreadInit = receive_init,
         .PktAcqLoop = receive_loop,
+        .PktAcqBreakLoop = break_loop,
         .ThreadDeinit = receive_deinit,
         .flags = TM_FLAG_RECEIVE_TM,
     };

@@ -19,6 +19,7 @@ typedef struct {
     unsigned threads;
     SwWakeup *wakeups;
     unsigned workers;
+    SwAffinity affinity;
     unsigned hired; /* workers that have started; Suricata starts them one by one */
 } SwWorkers;
 

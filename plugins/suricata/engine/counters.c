@@ -56,6 +56,10 @@ typedef struct {
     X(flows_resumed,     "flows.resumed",             counts.flows_resumed) \
     X(flows_refused,     "flows.refused",             counts.flows_refused) \
     X(flows_quarantined, "flows.quarantined",         counts.flows_quarantined) \
+    X(flows_steered,     "flows.steered",             counts.flows_steered) \
+    X(flows_moved,       "flows.moved",               counts.flows_moved) \
+    X(workers_active,    "workers.active",            counts.workers_active) \
+    X(wakeups,           "workers.wakeups",           counts.wakeups) \
     X(held_evicted,      "flows.held_evicted",        held_evicted) \
     X(reloaded,          "flows.reloaded",            reloaded) \
     X(alerts_removed,    "alerts_removed",            alerts_removed) \

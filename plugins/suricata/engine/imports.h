@@ -46,6 +46,7 @@
     X(SCLog) X(SCLogErr) X(SCOutputRegisterFlowLogger) X(SCOutputRegisterPacketLogger) \
     X(SCPluginRegisterCapture) X(SCProtoNameValid) X(SCRegisterOnLoggingReady) X(SCRunmodeGet) \
     X(SCRunmodeSet) X(StatsGetLocalCounterValue) X(StatsRegisterGlobalCounter) \
+    X(StatsSyncCounters) \
     X(StatsSyncCountersIfSignalled) X(StreamTcpDisableAppLayer) X(StreamTcpGetMemcap) \
     X(StreamTcpMemuseCounter) X(StreamTcpPruneSession) X(StreamTcpReassembleGetMemcap) \
     X(StreamTcpReassembleMemuseGlobalCounter) X(StreamTcpReturnStreamSegments) \

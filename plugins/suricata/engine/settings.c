@@ -6,6 +6,8 @@
 #define KEY_SIZE 256
 /* Suricata cuts a long message short, and the cause must not be what goes. */
 #define LONGEST_ECHO 200
+/* The default. The pieces of a datagram share a worker for at least so long. */
+#define DEFRAG_TIMEOUT (60 * SW_SECOND)
 
 typedef struct {
     const SwOption *settings; /* ends in a NULL key */
@@ -198,14 +200,36 @@ void sw_settings_follow_decoder(SwParseOptions *options)
     }
 }
 
-void sw_settings_follow_timeouts(SwIdleTimeouts *idle)
+static SwTime longest_timeout(const FlowProtoTimeout *of)
 {
+    const uint32_t open = SW_MAX(of->new_timeout, of->est_timeout);
+    const uint32_t done = SW_MAX(of->closed_timeout, of->bypassed_timeout);
+
+    return SW_MAX(open, done) * SW_SECOND;
+}
+
+static SwIdleTimeouts longest_timeouts(void)
+{
+    SwIdleTimeouts longest = { DEFRAG_TIMEOUT, DEFRAG_TIMEOUT };
+
+    for (int protocol = 0; protocol < FLOW_PROTO_MAX; protocol++) {
+        SwTime *kind = protocol == FLOW_PROTO_TCP ? &longest.tcp : &longest.other;
+
+        *kind = SW_MAX(*kind, longest_timeout(&flow_timeouts_normal[protocol]));
+    }
+    return longest;
+}
+
+void sw_settings_follow_timeouts(SwConfig *config)
+{
+    SwIdleTimeouts *idle = &config->idle;
     const FlowProtoTimeout *udp = &flow_timeouts_normal[FLOW_PROTO_UDP];
     const SwTime udp_timeout = SW_MAX(SW_MIN(udp->new_timeout, udp->est_timeout), 1) * SW_SECOND;
 
     idle->tcp = SW_MAX(flow_timeouts_normal[FLOW_PROTO_TCP].est_timeout, 1) * SW_SECOND;
     /* A head too many is harmless, so the shorter timeout applies. */
     idle->other = SW_MIN(idle->other, udp_timeout);
+    config->longest_idle = longest_timeouts();
 }
 
 uint16_t sw_settings_host_flags(void)

@@ -10,7 +10,7 @@ void sw_settings_load(SwConfig *config);
 
 /* The gate must tell flows apart as the engine does. The second needs its flow table set up. */
 void sw_settings_follow_decoder(SwParseOptions *options);
-void sw_settings_follow_timeouts(SwIdleTimeouts *idle);
+void sw_settings_follow_timeouts(SwConfig *config);
 
 /* What a replay must know, and would not find in the file if the command line had set it. */
 uint16_t sw_settings_host_flags(void);

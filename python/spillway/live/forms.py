@@ -13,7 +13,7 @@ _GAUGES = (
     "packets.backlog bytes.backlog step limit delay_us oldest_us watermark passing is_dry_run "
     "spool.memory_used spool.disk_used spool.leftover_bytes engine_memory_percent "
     "spool.leftover_packets archive.disk_used "
-    "triage.rules triage.rules_unseen triage.rules_muted"
+    "triage.rules triage.rules_unseen triage.rules_muted workers.active"
 )
 
 
