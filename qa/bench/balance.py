@@ -37,7 +37,7 @@ SPREAD = [
     Column("Capture's CPU a packet (us)", "capture_cpu", ".2f"),
 ]
 PARKING = [
-    Column("Active workers", "active", ".0f"),
+    Column("Most workers active", "active", ".0f"),
     Column("Workers' wake-ups a second", "wakeups", ".0f"),
     Column("Workers' CPU (s)", "workers_cpu", ".3f"),
     Column("All CPU (s)", "cpu", ".3f"),
@@ -82,7 +82,6 @@ def figures(before: Reading, after: Reading, seconds: float) -> Run:
         "uneven_packets": unevenness(packets),
         "steered": grown("flows.steered") / grown("flows.seen"),
         "capture_cpu": sum(cpu("RX#")) / grown("packets.seen") * 1e6,
-        "active": after.status["workers.active"],
         "wakeups": grown("workers.wakeups") / seconds,
         "workers_cpu": sum(cpu("W#")),
         "cpu": sum(cpu("")),
@@ -99,6 +98,28 @@ def listening(
             setup = replace(stock, interface={"cluster-id": number}).with_plugin("auto", **ours)
             sensors[name] = stack.enter_context(Sensor(setup, lab, folder / name))
         yield sensors
+
+
+def send(
+    sensors: Mapping[str, Sensor], lab: Lab, trace: Trace, phase: Phase, repeat: int
+) -> dict[str, Run]:
+    before = {name: read(sensor) for name, sensor in sensors.items()}
+    active = dict.fromkeys(sensors, 0)
+
+    def poll() -> None:
+        for name, sensor in sensors.items():
+            active[name] = max(active[name], sensor.status()["workers.active"])
+
+    start = time.monotonic()
+    lab.send(trace.path, [phase], first=repeat * phase.packets, poll=poll)
+    after = {name: read(sensor) for name, sensor in sensors.items()}
+    seconds = time.monotonic() - start
+    time.sleep(STATS_LAG)
+    return {
+        name: figures(before[name], after[name]._replace(packets=read(sensor).packets), seconds)
+        | {"active": active[name]}
+        for name, sensor in sensors.items()
+    }
 
 
 def check(sensors: Mapping[str, Sensor], stock: Setup) -> str:
@@ -134,16 +155,9 @@ def compare(
         trace.grow(options.repeats * phase.packets)
         with listening(stock, settings, lab, folder) as sensors:
             for repeat in range(options.repeats):
-                before = {name: read(sensor) for name, sensor in sensors.items()}
-                start = time.monotonic()
-                lab.send(trace.path, [phase], first=repeat * phase.packets)
-                sent = {name: read(sensor) for name, sensor in sensors.items()}
-                seconds = time.monotonic() - start
-                time.sleep(STATS_LAG)
-                for name, sensor in sensors.items():
-                    after = sent[name]._replace(packets=read(sensor).packets)
-                    runs[name].append(figures(before[name], after, seconds))
-                    say(f"{name}: {', '.join(column.cell(runs[name][-1:]) for column in columns)}")
+                for name, run in send(sensors, lab, trace, phase, repeat).items():
+                    runs[name].append(run)
+                    say(f"{name}: {', '.join(column.cell([run]) for column in columns)}")
             checks = check(sensors, stock)
     rows = [[name, *(column.cell(each) for column in columns)] for name, each in runs.items()]
     title = f"{phase.rate:,.0f} packets a second for {phase.seconds:g} s"
@@ -154,11 +168,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_common_options(parser)
     parser.add_argument("--rate", type=positive, default=20_000, help="packets a second")
-    parser.set_defaults(seconds=20)
+    parser.set_defaults(seconds=15)
     options = parser.parse_args()
     skewed = {"hash": {**SKEW, "capture.balance": False}, "balanced": SKEW}
     parking = {"awake": {"capture.park": False}, "parked": {"capture.park": True}}
-    low = Phase(LOW_LOAD * options.rate, options.seconds / 2)
+    low = Phase(LOW_LOAD * options.rate, options.seconds / 3)
 
     with graceful_exit():
         print(compare(options, Phase(options.rate, options.seconds), skewed, SPREAD))

@@ -172,10 +172,13 @@ typedef struct {
 
 static void start(Sensor *sensor, double skew, bool park)
 {
+    SwBalance balance;
+
     *sensor = (Sensor){ .config = sw_config_defaults() };
     sensor->config.capture.skew = skew;
     sensor->config.capture.park = park;
-    assert_true(sw_balance_init(&sensor->balance, &sensor->config, WORKERS, 0));
+    assert_true(sw_balance_init(&balance, &sensor->config, WORKERS, 0));
+    sensor->balance = balance;
 }
 
 /* Each tick brings a hundred flows, which need so many cores together. */
@@ -240,7 +243,9 @@ TEST(workers_wake_at_once_and_park_slowly)
     Sensor sensor;
 
     start(&sensor, 0, true);
-    run(&sensor, 0.65, 30 * SW_SECOND);
+    for (unsigned i = 0; i < WORKERS; i++)
+        sensor.balance.list[i].cpu_time = SW_SECOND; /* for its start */
+    run(&sensor, 0.65, 5 * SW_SECOND);
     assert_int_equal(sensor.balance.active, 1);
     run(&sensor, 0.9, 60 * SW_MS);
     assert_int_equal(sensor.balance.active, 2);

@@ -75,7 +75,10 @@ void sw_balance_update(SwBalance *balance, SwTime now)
     balance->recent_use = 0;
     for (SwWorkerLoad *worker = balance->list; worker < balance->list + balance->workers;
          worker++) {
-        const double use = fmin(sw_seconds(worker->cpu_time - worker->cpu_time_before) / span, 1);
+        /* The first reading is what its start took. */
+        const SwTime spent =
+            worker->cpu_time_before != 0 ? worker->cpu_time - worker->cpu_time_before : 0;
+        const double use = fmin(sw_seconds(spent) / span, 1);
         const SwTime excess = SW_MAX(worker->delay - sw_balance_tolerance(balance), 0);
 
         worker->cpu_time_before = worker->cpu_time;

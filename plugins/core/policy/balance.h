@@ -13,7 +13,7 @@
 
 typedef struct {
     /* The host sets these two before each update. */
-    SwTime cpu_time; /* since its start */
+    SwTime cpu_time; /* since its start; 0 until that is known */
     SwTime delay;    /* of the oldest packet that it has yet to finish */
 
     SwTime cpu_time_before;
