@@ -202,6 +202,8 @@ static void leave_band(SwBacklog *backlog, SwRun *run)
         band->stale = TAILQ_NEXT(run, in_band);
     if (band->outbound == run)
         band->outbound = TAILQ_NEXT(run, in_band);
+    if (band->to_move == run)
+        band->to_move = TAILQ_NEXT(run, in_band);
     if (band->not_due == run)
         band->not_due = TAILQ_NEXT(run, in_band);
     if (run->late)

@@ -15,7 +15,7 @@ _GAUGES = (
     "spool.leftover_packets archive.disk_used "
     "outbox.packets_waiting outbox.jobs_waiting outbox.oldest_us outbox.has_helpers "
     "outbox.disk_used "
-    "triage.rules triage.rules_unseen triage.rules_muted"
+    "triage.rules triage.rules_unseen triage.rules_muted workers.active"
 )
 
 
