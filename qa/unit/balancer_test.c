@@ -29,6 +29,7 @@ typedef struct {
     SwLabeller labeller;
     SwTime now;
     bool stalled[WORKERS];
+    bool reads_seldom; /* a moved flow may be in its channel by the next reading */
     uint64_t sent;
     uint64_t oldest; /* the first packet that has not been inspected */
     struct {
@@ -132,7 +133,6 @@ static void step(Sensor *sensor)
         sw_gate_note_silence(link->gate, sensor->now);
         sw_gate_tick(link->gate, sensor->now);
         sw_link_serve(link, sensor->now);
-        counts_of(sensor);
         for (const SwMessage *message;
              !sensor->stalled[i] && (message = sw_channel_next(&link->channel));) {
             if (message->kind == SW_MESSAGE_PACKET)
@@ -141,8 +141,10 @@ static void step(Sensor *sensor)
             sw_channel_finish(&link->channel, message, 10000000);
         }
     }
-    sw_balancer_move(&sensor->balancer, sensor->now);
     counts_of(sensor);
+    sw_balancer_move(&sensor->balancer, sensor->now);
+    if (!sensor->reads_seldom)
+        counts_of(sensor);
 }
 
 static void run(Sensor *sensor, unsigned milliseconds)
@@ -265,7 +267,7 @@ TEST(the_watermark_waits_for_a_moved_flow_at_its_new_worker)
 
     stall_first(sensor);
     open_to(sensor, 2, 80);
-    sensor->stalled[1] = true;
+    sensor->stalled[1] = sensor->reads_seldom = true;
     run(sensor, 200);
     assert_int_equal(counts_of(sensor).flows_moved, 1);
     sensor->stalled[0] = false;
