@@ -8,13 +8,14 @@ import shutil
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
 import nats
 from evidence import alerts, assert_accounted
+from nats.js.errors import NotFoundError
 from offline import ENGINE, RULES, folder, logged, stateful_talks
 from simulated import RATE, slow
 from wire import Talk, interleave, write_pcap
@@ -90,12 +91,12 @@ class Site:
     def jobs(self):
         return sorted(self.outbox.glob("*.job"))
 
-    def assist(self, *more, wait=True):
+    def assist(self, *more):
         name = f"helper{next(self._numbers)}"
         words = "assist", "--name", name, "--ack-wait=2s", *self.broker.options("helper")
         helper = self._start(self.broker.namespace, name, *words, *self.engine, *more)
-        if wait:
-            helper.await_line("assisting", PATIENCE)
+        helper.await_line("assisting", PATIENCE)
+        until(self._has_streams)
         return helper
 
     def ship(self, *more, launcher=()):
@@ -145,6 +146,10 @@ class Site:
     def messages(self, stream):
         info = self.client("helper", lambda client, _: client.jetstream().stream_info(stream))
         return info.state.messages
+
+    def _has_streams(self):
+        with suppress(NotFoundError):
+            return self.consumer()
 
     def _start(self, namespace, name, *words, **how):
         return self._stack.enter_context(

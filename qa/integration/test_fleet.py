@@ -5,17 +5,21 @@ import os
 import shutil
 import signal
 import zlib
+from argparse import Namespace
 from collections import Counter
 
 import pytest
 from command import spillway
-from evidence import alerts, client_port, comparable, notices, totals
-from offline import ENGINE, folder, logged, write_key
-from wire import Talk
+from evidence import alerts, client_port, comparable, notices, sids, totals
+from offline import ENGINE, RULES, folder, logged, write_key
+from probes import STREAM
+from wire import ACK, FIN, RST, Talk
 
 from fleet import engine_of, overload, site_of, traffic, until, write_config
 from spillway.fleet import job, subjects
+from spillway.inputs import installation
 from spillway.lab.broker import SENSOR
+from spillway.offline.engine import Engine, EngineEndedError
 
 FATAL = b"probe-fatal"
 
@@ -85,6 +89,25 @@ def test_flows_go_with_their_head_rather_than_be_discarded(tmp_path):
         for r in (both, run.stock)
     ]
     assert urls[0] == urls[1]
+
+
+def test_a_connection_that_only_seems_closed_stays(tmp_path):
+    lossy, reset = Talk(), Talk().ask(b"hello")
+    lost = lossy.ask(b"hello").take(), lossy.ask(b"probe-stream", acked=False).take()
+    lossy.segment(lossy.client, FIN | ACK)
+    lossy.frames.append(lossy.server.segment(FIN | ACK, lossy.client.sequence - 13))
+    reset.segment(reset.client, RST)
+    reset.frames[-1] = reset.frames[-1][:50] + b"\0\0" + reset.frames[-1][52:]  # a bad checksum
+    first = lost[0] + lossy.take() + reset.take()
+    later = (
+        lost[1]
+        + lossy.segment(lossy.server, ACK).take()
+        + reset.ask(b"probe-stream").close().take()
+    )
+    run = overload(tmp_path, traffic(10) + first + traffic(10) + later)
+    assert run.live.stats["spillway.outbox.flows"] > 100
+    for talk in lossy, reset:
+        assert sids(run.live, talk) == sids(run.stock, talk) == [STREAM]
 
 
 def test_a_class_that_is_kept_off_disks_is_never_shipped(tmp_path):
@@ -184,6 +207,30 @@ def test_other_rules_are_refused_by_name_and_the_work_comes_home(site):
     assert site.helpers_in_log() == {None}
 
 
+def test_refused_jobs_keep_no_others_out(site):
+    stale = site.jobs()[0].read_bytes()[:4096]
+
+    async def publish(client, _):
+        for number in range(40):
+            headers = {subjects.JOB_HEADER: f"0000000000-00000000-{number:08}"}
+            await client.jetstream().publish(subjects.jobs_of(SENSOR), stale, headers=headers)
+
+    helper = site.assist()
+    site.client(SENSOR, publish)
+    assert " 0 here" in site.finish(site.ship())
+    assert helper.output.count("refused job") == 1
+    site.assert_every_alert_once()
+
+
+def test_a_suricata_that_hangs_is_killed(run, tmp_path):
+    options = Namespace(rules=RULES, set=[], suricata=None, config=None)
+    packets = job.flows(next(run.outbox.glob("*.job")).read_bytes(), None)[0].packets
+    with Engine(installation.find(options, tmp_path), options, tmp_path, {}, patience=1) as engine:
+        os.kill(engine._process.pid, signal.SIGSTOP)
+        with pytest.raises(EngineEndedError, match="hung"):
+            list(engine.events(("", 1), iter(packets)))
+
+
 def test_a_helper_follows_an_update_of_its_rules(site):
     rule = 'alert udp any any -> any any (content:"no such thing"; sid:{};)\n'
     (ours := site.work / "sensor.rules").write_text(rule.format(98))
@@ -191,6 +238,7 @@ def test_a_helper_follows_an_update_of_its_rules(site):
     site.assist("--rules", theirs)
     ship = site.ship("--rules", ours)
     ship.await_line("refused job")
+    until(lambda: not (site.outbox / "ready").exists())
     theirs.write_bytes(b"\xef\xbb\xbf# as another editor saves it\r\n" + rule.format(98).encode())
     assert " 0 here" in site.finish(ship)
     site.assert_every_alert_once()
@@ -249,6 +297,7 @@ def test_results_are_checked_before_they_are_logged(site):
         "nested too deeply": packed("[" * 100_000),
         "not an event about traffic": packed(json.dumps(event | {"event_type": "stats"})),
         "NaN is not JSON": packed(json.dumps(event | {"rate": float("nan")})),
+        "Out of range float": packed(json.dumps(event).replace("true", "1e999")),
         "longer than 4 MB": packed(json.dumps(event | {"text": "x" * (4 << 20)})),
         "Invalid isoformat": packed(json.dumps(event | {"timestamp": "\x1b[2J"})),
     }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PATIENCE (60 * SW_SECOND)
+#define PATIENCE (5 * SW_SECOND)
 #define CLOSING  3 /* packets */
 
 static Rig *start(bool with_disk)
@@ -163,6 +163,13 @@ TEST(only_whole_flows_that_have_ended_and_may_leave_are_shipped)
     Connection midstream = { 3, 80, { 1, 1 }, false };
     rig_send_data(rig, &midstream, 5);
     close_connection(rig, &midstream);
+    Connection reset = rig_connect(rig, 8, 80);
+    rig_send_data(rig, &reset, 5);
+    rig_send(rig, &reset, CLIENT, RST, 0);
+    Connection unacknowledged = rig_connect(rig, 9, 80);
+    rig_send_data(rig, &unacknowledged, 5);
+    rig_send(rig, &unacknowledged, CLIENT, FIN, 0);
+    rig_send(rig, &unacknowledged, SERVER, FIN, 0);
     converse(rig, 4, SECRET_PORT, 5);
     converse(rig, 5, 80, SW_MAX_SHIPPED_FLOW / 1000);
     converse(rig, 6, 80, 3000);
@@ -263,7 +270,7 @@ TEST(a_job_that_cannot_be_written_is_tried_again_and_reported_at_a_stop)
         Rig *rig = start(false);
 
         jam(rig);
-        converse(rig, 1, 80, 5);
+        converse(rig, 1, 80, 50);
         RUN_UNTIL(rig, rig_counts(rig).shipped.flows == 1);
         faults_plan(FAULT_FOR_GOOD, 1);
         RUN_UNTIL(rig, sw_outbox_stats(rig->shared.outbox).errors >= 2);

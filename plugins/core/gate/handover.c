@@ -9,11 +9,14 @@
 #define LINGER        (200 * SW_MS)
 #define DISK_PATIENCE SW_SECOND
 
-/* Without a close, only a lone exchange such as DNS's is taken to have ended before its timeout. */
+/*
+ * A RST is no end, since the host that it is for may ignore it. Over UDP, only a lone exchange such
+ * as DNS's is taken to have ended before its timeout.
+ */
 static bool has_ended(const SwGate *gate, const SwFlow *flow)
 {
     const bool finished =
-        flow->tcp ? sw_flow_closed(flow) : flow->spoke == SW_BOTH_SIDES && flow->packets == 2;
+        flow->tcp ? flow->finished == SW_BOTH_SIDES : flow->spoke == SW_BOTH_SIDES && flow->packets == 2;
 
     return (finished && sw_gate_waited(gate, flow->seen_ms) >= LINGER) ||
            sw_flow_table_is_idle(&gate->table, flow, gate->now);
@@ -50,6 +53,17 @@ static bool sum_runs(const SwBacklog *backlog, const SwFlow *flow, SwStretch *to
     return true;
 }
 
+/* Until both FINs are acknowledged, a segment that was lost before them may yet come. */
+static bool may_go_on(const SwGate *gate, const SwFlow *flow)
+{
+    unsigned acknowledged = 0;
+
+    for (const SwRun *run = sw_queue_last(&gate->backlog, flow->queue);
+         run && acknowledged != SW_BOTH_SIDES; run = sw_run_before(&gate->backlog, run))
+        acknowledged |= run->acks_fin;
+    return flow->tcp && acknowledged != SW_BOTH_SIDES && !sw_flow_table_is_idle(&gate->table, flow, gate->now);
+}
+
 static bool copy_context(SwContextView context, SwDraft *draft)
 {
     SwRecord record;
@@ -77,7 +91,7 @@ bool sw_handover_begin(SwGate *gate, SwHandover *handover, SwFlow *flow, SwDraft
     SwStretch backlog;
 
     /* Without its SYN, a connection may be one that the engine has had under an earlier entry. */
-    if ((flow->tcp && !seen && !first->has_syn) || !sum_runs(&gate->backlog, flow, &backlog) ||
+    if ((flow->tcp && !seen && !first->has_syn) || !sum_runs(&gate->backlog, flow, &backlog) || may_go_on(gate, flow) ||
         (uint16_t)(context.packets + backlog.amount.packets) != flow->serial ||
         (uint64_t)context.size + backlog.size > SW_MAX_SHIPPED_FLOW)
         return false;

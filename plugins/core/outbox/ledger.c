@@ -32,7 +32,7 @@ static Name name_of(const SwOpenJob *job, const char *suffix)
 {
     Name name;
 
-    (void)snprintf(name.text, sizeof(name.text), "%s%s", job->name, suffix);
+    (void)snprintf(name.text, sizeof(name.text), "%.*s%s", SW_FILE_NAME_SIZE, job->name, suffix);
     return name;
 }
 
@@ -89,8 +89,7 @@ static void adopt(SwLedger *ledger, const char *name, const char *suffix, const 
                             .earliest = read_earliest(ledger, name),
                             .written = sw_clock_steady() };
         memcpy(job->name, name, (size_t)(suffix - name));
-    } else if (strcmp(suffix, UNFINISHED) == 0 || strcmp(suffix, suffixes[SW_JOB_ELSEWHERE]) == 0 ||
-               strcmp(suffix, suffixes[SW_JOB_AT_HOME]) == 0) {
+    } else if (strcmp(suffix, UNFINISHED) == 0) {
         unlinkat(ledger->folder.fd, name, 0);
     }
 }
@@ -103,14 +102,25 @@ int sw_ledger_adopt(SwLedger *ledger)
     return error;
 }
 
-static void expire(SwLedger *ledger, const char *name, const char *suffix,
-                   const struct stat *status)
+static bool is_open(const SwLedger *ledger, const char *name, const char *suffix)
+{
+    for (const SwOpenJob *job = ledger->open; job < ledger->open + ledger->count; job++) {
+        if (strcmp(name_of(job, suffix).text, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Jobs of earlier runs, and those that an operator has put back, may end without being open here. */
+static void expire(SwLedger *ledger, const char *name, const char *suffix, const struct stat *status)
 {
     SwFolder *folder = &ledger->folder;
+    const bool failed = strcmp(suffix, suffixes[SW_JOB_FAILED]) == 0;
+    const bool inspected = strcmp(suffix, suffixes[SW_JOB_ELSEWHERE]) == 0 || strcmp(suffix, suffixes[SW_JOB_AT_HOME]) == 0;
 
-    if (strcmp(suffix, suffixes[SW_JOB_FAILED]) != 0)
+    if ((!failed && !inspected) || is_open(ledger, name, suffix))
         return;
-    if ((time(NULL) - status->st_mtime) * SW_SECOND > folder->config.retention)
+    if (inspected || (time(NULL) - status->st_mtime) * SW_SECOND > folder->config.retention)
         unlinkat(folder->fd, name, 0);
     else
         folder->used += (uint64_t)status->st_size;

@@ -58,7 +58,7 @@ int sw_ledger_write(SwLedger *ledger, SwCoder *coder, const SwDraft *draft, SwJo
 /* Closes the jobs that have been dealt with. */
 void sw_ledger_settle(SwLedger *ledger);
 
-/* Deletes the failed jobs that have passed their retention, and books the others' room. */
+/* Deletes closed jobs, but books the room of failed ones until their retention has passed. */
 void sw_ledger_expire(SwLedger *ledger);
 
 /* Whether `ship` has said of late that helpers are at work. */

@@ -23,8 +23,9 @@ from spillway.offline import settings
 from spillway.spool.block import DamagedError, LockedError
 
 _TRIES = 3
-# So that the other helpers get what this one must refuse.
-_AFTER_A_REFUSAL = 5
+# Seconds. The first is so that the other helpers get what this one must refuse.
+_AFTER_A_REFUSAL = 1
+_AFTER_A_FAULT = 5
 
 
 def run(options: argparse.Namespace) -> None:
@@ -33,14 +34,20 @@ def run(options: argparse.Namespace) -> None:
     connection = Connection(options, subjects.HELPER_INBOX, log)
     ruleset = Ruleset(options, log)
     with closing(Inspector(options, ruleset)) as inspector:
+        inspector.prepare()
         intake = Intake(connection, options, log)
         helper = Helper(options, ruleset, inspector, intake, log)
-        inspector.prepare()
         log.say(f"assisting as {options.name}")
         while True:
             ruleset.refresh()
-            inspector.prepare()
-            helper.take_turn()
+            try:
+                inspector.prepare()
+                helper.take_turn()
+                log.recovery("start", "Suricata runs again")
+            except (SpillwayError, OSError) as error:
+                log.trouble("start", f"taking no jobs: {error}", gist="no engine")
+                intake.give_back_all()
+                time.sleep(_AFTER_A_FAULT)
 
 
 class Helper:
@@ -95,7 +102,8 @@ class Helper:
             self._intake.answer(batch, packed, done=True)
 
     def _decline(self, order: Order, outcome: Outcome, reason: str) -> None:
-        self._log.trouble(order.sensor, f"{outcome} job {order.job} of {order.sensor}: {reason}")
+        what = f"{outcome} job {order.job} of {order.sensor}: {reason}"
+        self._log.trouble(order.sensor, what, gist=reason)
         packed = result.pack(Result(self._name, [order.job], outcome, reason))
         self._intake.answer([order], packed, done=outcome == Outcome.FAILED)
 

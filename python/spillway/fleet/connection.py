@@ -52,23 +52,27 @@ class Connection:
                     raise SpillwayError(f"its max_payload must be {MAX_MESSAGE >> 20}MB or more")
                 await session(client)
             except* FAULTS as faults:
-                cause = self._complaint or _describe(faults.exceptions[0])
-                self._log.trouble("broker", f"the broker {self._settings['servers']}: {cause}")
+                cause = self._complaint or describe(faults.exceptions[0])
+                what = f"the broker {self._settings['servers']}: {cause}"
+                self._log.trouble("broker", what, gist=cause.partition('"')[0])
             with suppress(*FAULTS):
                 await asyncio.wait_for(client.close(), _PAUSE)
             await asyncio.sleep(_PAUSE)
 
     async def _note_complaint(self, error: Exception) -> None:
         """A request that the broker's rights forbid only times out. The cause comes this way."""
-        self._complaint = self._complaint or _describe(error)
+        self._complaint = self._complaint or describe(error)
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "it does not answer"
     if isinstance(error, nats.errors.SecureConnWantedError):
         return "it offers no TLS"
-    return str(getattr(error, "description", None) or error).removeprefix("nats: ")
+    text = str(getattr(error, "description", None) or error).removeprefix("nats: ")
+    if "permissions violation" in text:
+        text += "; --name must be the one that the broker's configuration gives this certificate"
+    return text
 
 
 def _settings_of(options: argparse.Namespace, inbox: str) -> dict[str, Any]:

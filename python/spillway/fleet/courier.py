@@ -24,6 +24,8 @@ _PAUSE = 1
 _TRANSFER = 20  # seconds, for a job of the largest size on a slow link
 # A helper that is loading new rules asks for nothing for about so long.
 _SILENCE = 30
+# After so long with nothing else, the sensor writes no jobs for as long.
+_ONLY_REFUSALS = 10
 # Only this process takes them, so it is safe to offer a result again soon.
 _RESULT_ACK_WAIT = 1
 
@@ -37,6 +39,7 @@ class Courier:
         self.failed: set[str] = set()  # jobs that the helpers have given up
         self.paused_until = 0.0  # on the monotonic clock: the sensor is to write no jobs
         self.closed = 0
+        self._helped_at = -float("inf")
 
     async def session(self, client: Client) -> None:
         stream = client.jetstream()
@@ -122,7 +125,14 @@ class Courier:
     def _accept(self, answer: result.Result, events: Iterable[Event]) -> None:
         if answer.outcome != result.Outcome.INSPECTED:
             what = f"{answer.helper} {answer.outcome} job {answer.jobs[0]}: {answer.reason}"
-            self._log.trouble(f"{answer.helper} {answer.outcome}", what)
+            self._log.trouble(f"{answer.helper} {answer.outcome}", what, gist=answer.reason)
+        if answer.outcome == result.Outcome.INSPECTED:
+            self._helped_at = time.monotonic()
+        elif (
+            answer.outcome == result.Outcome.REFUSED
+            and time.monotonic() > self._helped_at + _ONLY_REFUSALS
+        ):
+            self.paused_until = max(self.paused_until, time.monotonic() + _ONLY_REFUSALS)
         if answer.outcome == result.Outcome.FAILED:
             self.failed = {*self.failed, *answer.jobs}.intersection(self._outbox.jobs())
         if answer.outcome == result.Outcome.INSPECTED and self._outbox.close(

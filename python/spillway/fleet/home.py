@@ -27,16 +27,19 @@ class Home:
         self._inspector = inspector
         self._key = key
         self._log = log
-        self._crashes: Counter[str] = Counter()  # the first may have been another job's
+        self._faults: Counter[str] = Counter()  # alone or not
+        self._crashes: Counter[str] = Counter()  # alone
         self._busy_at = time.monotonic()
         self.closed: Counter[Fate] = Counter()
 
     def take_turn(self, names: Sequence[str]) -> None:
         """Deals with some of them."""
-        self._crashes = Counter({name: self._crashes[name] for name in names})
+        for name in self._faults.keys() - set(names):
+            del self._faults[name], self._crashes[name]
         if names:
-            suspects = [name for name in names if self._crashes[name]]
-            self._inspect(suspects[:1] or names[:MOST_JOBS])
+            # One that has met a fault goes alone, and behind the others.
+            sound = [name for name in names if not self._faults[name]]
+            self._inspect(sound[:MOST_JOBS] or [min(names, key=self._faults.__getitem__)])
             self._busy_at = time.monotonic()
         elif time.monotonic() > self._busy_at + _IDLE_SECONDS:
             self._inspector.close()
@@ -49,11 +52,14 @@ class Home:
         engine = self._inspector.prepare(flows)
         try:
             lines = [line_of(annotated(event)) for event in self._inspector.events(engine, flows)]
-        except EngineEndedError as error:
-            for name in jobs:
-                self._crashes[name] += 1 if self._crashes[name] or len(jobs) > 1 else 2
-                if self._crashes[name] > _TRIES_ALONE:
-                    self._give_up(name, str(error))
+        except SpillwayError as error:
+            self._faults.update(jobs.keys())
+            if not isinstance(error, EngineEndedError):
+                raise
+            [name, *others] = jobs
+            self._crashes[name] += not others
+            if self._crashes[name] >= _TRIES_ALONE:
+                self._give_up(name, str(error))
         else:
             self.closed[Fate.AT_HOME] += len(jobs) * self._outbox.close(
                 [*jobs], Fate.AT_HOME, lines
@@ -63,6 +69,7 @@ class Home:
         try:
             return [] if (data := self._outbox.read(name)) is None else job.flows(data, self._key)
         except LockedError as error:
+            self._faults[name] += 1
             raise SpillwayError(f"job {name}: {error}") from error
         except DamagedError as error:
             self._give_up(name, f"it is damaged: {error}")

@@ -15,6 +15,9 @@ from spillway.offline.engine import Engine
 from spillway.offline.inspection import new_events
 from spillway.spool.survey import Link
 
+# Seconds. The pipe holds a megabyte, which a sound engine gets through in far less.
+_PATIENCE = 30
+
 
 class Inspector:
     def __init__(self, options: argparse.Namespace, ruleset: Ruleset) -> None:
@@ -41,7 +44,9 @@ class Inspector:
         self._started_for = self._ruleset.fingerprint, wanted
         folder = self._stack.enter_context(work_folder(None))
         idle = self._options.priority == "idle"
-        engine = Engine(self._ruleset.suricata, self._options, folder, wanted, idle=idle)
+        engine = Engine(
+            self._ruleset.suricata, self._options, folder, wanted, idle=idle, patience=_PATIENCE
+        )
         self._engine = self._stack.enter_context(engine)
         return engine
 

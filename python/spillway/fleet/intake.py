@@ -14,7 +14,7 @@ from nats.js import JetStreamContext, api
 from nats.js.errors import NotFoundError
 
 from spillway.fleet import job, subjects
-from spillway.fleet.connection import FAULTS, Connection
+from spillway.fleet.connection import FAULTS, Connection, describe
 from spillway.fleet.log import Log
 from spillway.fleet.options import NAME
 from spillway.fleet.result import MOST_JOBS
@@ -69,12 +69,15 @@ class Intake:
     def give_back(self, orders: Sequence[Order]) -> None:
         self._call(self._release(orders, None, done=False))
 
+    def give_back_all(self) -> None:
+        self.give_back(list(self._held))
+
     def _call(self, work: Coroutine[Any, Any, None]) -> None:
         """The broker makes up for whatever fails here, by handing the jobs out again."""
         try:
             self._connection.start(work).result()
         except FAULTS as error:
-            self._log.trouble("call", f"the broker: {error or 'it does not answer'}")
+            self._log.trouble("call", f"the broker: {describe(error)}")
             time.sleep(_WAIT)
 
     async def _fetch(self, jobs: JetStreamContext.PullSubscription) -> None:
@@ -99,7 +102,9 @@ class Intake:
                     subjects.results_for(orders[0].sensor), result, _TRANSFER
                 )
             for order in orders:
-                await (order.message.ack() if done else order.message.nak())
+                # Jobs that come again go first, so refused ones would keep new ones out.
+                delay = 2 ** min(order.tries - 1, 6) if result else None
+                await (order.message.ack() if done else order.message.nak(delay))
         finally:
             self._held.difference_update(orders)
 

@@ -17,12 +17,13 @@ class Log:
     def say(self, text: str) -> None:
         print(printable(text[:_LONGEST]), file=sys.stderr, flush=True)
 
-    def trouble(self, topic: str, text: str) -> None:
+    def trouble(self, topic: str, text: str, gist: str = "") -> None:
+        """Texts with the same `gist` count as one."""
         said, when = self._troubles.get(topic, ("", 0))
-        if text != said or time.monotonic() > when + _REPEAT:
+        if (gist or text) != said or time.monotonic() > when + _REPEAT:
             if len(self._troubles) >= _MOST_TOPICS:
                 self._troubles.clear()
-            self._troubles[topic] = text, time.monotonic()
+            self._troubles[topic] = gist or text, time.monotonic()
             self.say(f"warning: {' '.join(text.splitlines())}")
 
     def recovery(self, topic: str, text: str) -> None:

@@ -16,7 +16,10 @@ from spillway.inputs.installation import Suricata
 from spillway.inputs.opening import files_in
 from spillway.offline import settings
 
-_SECTIONS = "action-order", "app-layer", "decoder", "host-os-policy", "stream", "vars", "vlan"
+_SECTIONS = (
+    *("action-order", "app-layer", "decoder", "detect.inspection-recursion-limit", "flow-timeouts"),
+    *("host-os-policy", "packet-alert-max", "pcre", "stream", "vars", "vlan"),
+)
 _FILES = "classification-file", "threshold-file"
 # These suit a machine, and may differ.
 _OF_SIZE = re.compile(r"memcap|prealloc|hash-size")
@@ -56,7 +59,7 @@ class Ruleset:
             parts[section] = _digest(
                 json.dumps([key, value]).encode()
                 for key, value in values.items()
-                if key.partition(".")[0] == section and not _OF_SIZE.search(key)
+                if f"{key}.".startswith(f"{section}.") and not _OF_SIZE.search(key)
             )
         self.suricata, self._stamps = suricata, stamps
         self.fingerprint = " ".join(f"{name}={digest}" for name, digest in parts.items())

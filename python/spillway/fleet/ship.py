@@ -22,6 +22,8 @@ _AFTER_A_FAULT = 10
 
 def run(options: argparse.Namespace) -> None:
     logs.insist_on_one(options)
+    if not options.broker and (options.tls_ca or options.tls_cert or options.password_file):
+        raise SpillwayError("certificates and passwords are for a --broker, and there is none")
     memory.tune()
     log = Log()
     connection = options.broker and Connection(options, subjects.inbox_of(options.name), log)
@@ -36,6 +38,11 @@ def run(options: argparse.Namespace) -> None:
             Home(outbox, inspector, key, log),
         )
         shipping = connection and connection.start(connection.keep(courier.session))
+        if len(settings.eve_logs(ruleset.suricata)) > 1:
+            log.trouble(
+                "logs",
+                "of several EVE logs, only the first that has alerts gets the events of jobs",
+            )
         log.say(f"shipping {folder} as {options.name}")
         patience = options.patience if connection else 0
         deadlines: dict[str, float] = {}
@@ -66,6 +73,6 @@ def _work_at_home(home: Home, names: list[str], options: argparse.Namespace, log
     except (SpillwayError, OSError) as error:
         if options.once:
             raise
-        log.trouble("engine", f"cannot inspect jobs here: {error}")
+        log.trouble("engine", f"cannot inspect jobs here: {error}", gist=str(error)[:30])
         time.sleep(_AFTER_A_FAULT)
     return bool(names)

@@ -7,6 +7,7 @@ import argparse
 import errno
 import fcntl
 import json
+import math
 import os
 import re
 import shutil
@@ -26,6 +27,7 @@ from spillway.errors import SpillwayError
 from spillway.inputs.eve import Event
 from spillway.inputs.installation import Suricata
 from spillway.offline import settings
+from spillway.offline.watchdog import Watchdog
 from spillway.spool import pcapng
 from spillway.spool.block import Packet
 from spillway.spool.survey import Link
@@ -52,7 +54,7 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 def line_of(event: Event) -> bytes:
-    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return f"{text}\n".encode(errors="surrogateescape")
 
 
@@ -61,7 +63,10 @@ class EngineEndedError(SpillwayError):
 
 
 class Engine:
-    """A context manager. It works in `folder`. With `idle`, Suricata yields to all else."""
+    """A context manager. It works in `folder`. With `idle`, Suricata yields to all else.
+
+    It is killed if it takes no packet of a stream for `patience` seconds.
+    """
 
     def __init__(
         self,
@@ -72,6 +77,7 @@ class Engine:
         *,
         alerts_only: bool = False,
         idle: bool = False,
+        patience: float = math.inf,
     ) -> None:
         sections = settings.sections(suricata, alerts_only)
         config, rules = suricata.write_copy(
@@ -83,6 +89,7 @@ class Engine:
         self._command += ["--data-dir", folder, f"--unix-socket=/proc/self/cwd/{_SOCKET}"]
         self._command[:0] = _WHEN_IDLE if idle else ()
         self._folder = folder
+        self._patience = patience
         self._streams = count()
         self.memcap_drops = 0
 
@@ -143,7 +150,6 @@ class Engine:
         """Returns for each packet an index into the link's interfaces."""
         os.mkfifo(pipe := folder / "packets.pcapng", 0o600)
         os.truncate(self._folder / "console.log", 0)
-        self._ask("pcap-file", filename=str(pipe), **{"output-dir": str(folder)})
         ports = bytearray()
 
         def noted() -> Iterator[Packet]:
@@ -151,10 +157,17 @@ class Engine:
                 ports.append(packet.host_flags >> 8)
                 yield packet
 
-        with suppress(BrokenPipeError), self._open(pipe) as file:
-            pcapng.write(file, [link], noted())
-        while not self._is_idle():
-            self._pause()
+        with Watchdog(self._process, ports.__len__, self._patience) as watchdog:
+            try:
+                self._ask("pcap-file", filename=str(pipe), **{"output-dir": str(folder)})
+                with suppress(BrokenPipeError), self._open(pipe) as file:
+                    pcapng.write(file, [link], noted())
+                while not self._is_idle():
+                    self._pause()
+            except EngineEndedError as error:
+                if not watchdog.fired:
+                    raise
+                raise self._failure("hung, and was killed", EngineEndedError) from error
         self._check_count(folder / "eve.json", len(ports))
         return ports
 
