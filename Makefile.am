@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS) -DSPILLWAY_VERSION='"$(VERSION)"'
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/plugins $(CORE_CFLAGS) $(JANSSON_CFLAGS) \
+	-DSPILLWAY_VERSION='"$(VERSION)"'
 common_cflags = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
 AM_CFLAGS = $(common_cflags) $(LTO_FLAGS)
@@ -71,6 +72,7 @@ core_sources = \
 	plugins/core/triage/scan.c plugins/core/triage/scan.h \
 	plugins/core/triage/triage.c plugins/core/triage/triage.h \
 	plugins/core/triage/weights.c plugins/core/triage/weights.h \
+	plugins/core/triage/wire_form.c plugins/core/triage/wire_form.h \
 	plugins/core/triage/worth.c plugins/core/triage/worth.h \
 	plugins/core/policy/balance.c plugins/core/policy/balance.h \
 	plugins/core/policy/case.c plugins/core/policy/case.h \
@@ -129,6 +131,7 @@ core_sources = \
 	plugins/core/gate/tap.c plugins/core/gate/tap.h \
 	plugins/core/runtime/news.c plugins/core/runtime/news.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
+	plugins/core/runtime/pairs.c plugins/core/runtime/pairs.h \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/series.c plugins/core/runtime/series.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
@@ -151,6 +154,24 @@ afpacket_sources = \
 	plugins/afpacket/socket.c plugins/afpacket/socket.h \
 	plugins/afpacket/worker_link.c plugins/afpacket/worker_link.h
 
+status_sources = \
+	plugins/status/answers.c plugins/status/answers.h \
+	plugins/status/events.c plugins/status/events.h \
+	plugins/status/reading.c plugins/status/reading.h \
+	plugins/status/service.c plugins/status/service.h \
+	plugins/status/socket.c plugins/status/socket.h
+
+daq_sources = \
+	plugins/daq/api.h \
+	plugins/daq/consumer.c plugins/daq/consumer.h \
+	plugins/daq/instance.c plugins/daq/instance.h \
+	plugins/daq/messages.c plugins/daq/messages.h \
+	plugins/daq/module.c \
+	plugins/daq/process.c plugins/daq/process.h \
+	plugins/daq/reader.c plugins/daq/reader.h \
+	plugins/daq/rule_files.c plugins/daq/rule_files.h \
+	plugins/daq/snort_rule.c plugins/daq/snort_rule.h
+
 plugin_sources = \
 	plugins/suricata/capture/capture.c plugins/suricata/capture/capture.h \
 	plugins/suricata/capture/interface.c plugins/suricata/capture/interface.h \
@@ -161,6 +182,7 @@ plugin_sources = \
 	plugins/suricata/engine/api.h \
 	plugins/suricata/engine/build.c plugins/suricata/engine/build.h \
 	plugins/suricata/engine/commands.c plugins/suricata/engine/commands.h \
+	plugins/suricata/engine/contents.c plugins/suricata/engine/contents.h \
 	plugins/suricata/engine/convert.c plugins/suricata/engine/convert.h \
 	plugins/suricata/engine/counters.c plugins/suricata/engine/counters.h \
 	plugins/suricata/engine/dry_run.c plugins/suricata/engine/dry_run.h \
@@ -185,7 +207,6 @@ plugin_sources = \
 	plugins/suricata/engine/stream_gap.c plugins/suricata/engine/stream_gap.h \
 	plugins/suricata/engine/transactions.h \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
-	plugins/suricata/engine/wire_form.c plugins/suricata/engine/wire_form.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
 	plugins/suricata/plugin.c \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
@@ -197,22 +218,39 @@ plugin_sources = \
 	plugins/suricata/preprocessor/ring_lag.c plugins/suricata/preprocessor/ring_lag.h \
 	plugins/suricata/preprocessor/waker.c plugins/suricata/preprocessor/waker.h
 
+noinst_LTLIBRARIES = libcore.la libafpacket.la
+libcore_la_SOURCES = $(core_sources) $(status_sources)
+libcore_la_LIBADD = $(CORE_LIBS) $(JANSSON_LIBS) -lm
+libafpacket_la_SOURCES = $(afpacket_sources)
+
 plugindir = $(libdir)/suricata
+if WITH_SURICATA
 plugin_LTLIBRARIES = spillway.la
-spillway_la_SOURCES = $(core_sources) $(afpacket_sources) $(plugin_sources)
-spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) $(JANSSON_CFLAGS) \
+endif
+spillway_la_SOURCES = $(plugin_sources)
+spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) \
 	-idirafter $(srcdir)/plugins/suricata/compat -DOS_LINUX \
 	-D__SCFILENAME__='"spillway"'
 spillway_la_LDFLAGS = -module -avoid-version -shared
-spillway_la_LIBADD = $(CORE_LIBS) $(JANSSON_LIBS) -lm
+spillway_la_LIBADD = libafpacket.la libcore.la
+
+daqdir = $(libdir)/daq
+if WITH_DAQ
+daq_LTLIBRARIES = daq_spillway.la
+endif
+daq_spillway_la_SOURCES = $(daq_sources)
+daq_spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(DAQ_CPPFLAGS)
+daq_spillway_la_LDFLAGS = -module -avoid-version -shared
+daq_spillway_la_LIBADD = libcore.la
 
 bin_PROGRAMS = spillway-relay
-spillway_relay_SOURCES = $(core_sources) $(afpacket_sources) \
+spillway_relay_SOURCES = \
 	plugins/relay/arguments.c plugins/relay/arguments.h \
+	plugins/relay/checksum.c plugins/relay/checksum.h \
 	plugins/relay/relay.c \
 	plugins/relay/report.c plugins/relay/report.h \
 	plugins/relay/stream.c plugins/relay/stream.h
-spillway_relay_LDADD = $(CORE_LIBS) -lm
+spillway_relay_LDADD = libafpacket.la libcore.la
 
 # The kernel filter is compiled for eBPF, and goes into both programs as a list of bytes.
 EXTRA_DIST = plugins/afpacket/drop.bpf.c
@@ -227,21 +265,22 @@ drop.bpf.inc: $(srcdir)/plugins/afpacket/drop.bpf.c $(srcdir)/plugins/afpacket/d
 
 # Suricata loads every file in a plugin folder whose name has ".so" in it, and needs no other.
 install-data-hook:
-	rm -f $(DESTDIR)$(plugindir)/spillway.la
+	rm -f $(DESTDIR)$(plugindir)/spillway.la $(DESTDIR)$(daqdir)/daq_spillway.la
 
 uninstall-local:
-	rm -f $(DESTDIR)$(plugindir)/spillway.so
+	rm -f $(DESTDIR)$(plugindir)/spillway.so $(DESTDIR)$(daqdir)/daq_spillway.so
 
 # For clang-tidy and the tests.
 print-flags:
-	@echo -std=c11 -DHAVE_CONFIG_H -I$(abs_builddir) $(spillway_la_CPPFLAGS)
+	@echo -std=c11 -DHAVE_CONFIG_H -I$(abs_builddir) $(spillway_la_CPPFLAGS) $(DAQ_CPPFLAGS)
 print-bpf-flags:
 	@echo $(bpf_flags)
 print-libs:
-	@echo $(spillway_la_LIBADD)
+	@echo $(libcore_la_LIBADD)
 .PHONY: print-flags print-bpf-flags print-libs
 
 include qa/bench/Makefile.inc
+include qa/daq/Makefile.inc
 include qa/fuzz/Makefile.inc
 include qa/unit/Makefile.inc
 include dist.am

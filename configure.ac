@@ -20,7 +20,13 @@ AC_ARG_WITH([suricata],
 AC_ARG_ENABLE([strict],
   [AS_HELP_STRING([--enable-strict], [make warnings errors, and insist on sanitizers in the tests])])
 
-SPILLWAY_FIND_SURICATA([$with_suricata])
+AC_ARG_WITH([daq],
+  [AS_HELP_STRING([--with-daq=PREFIX],
+    [where the libdaq 3 of Snort is installed with its headers; by default it is looked for])])
+
+AS_IF([test "$with_suricata" != no], [SPILLWAY_FIND_SURICATA([$with_suricata])])
+AM_CONDITIONAL([WITH_SURICATA], [test "$with_suricata" != no])
+SPILLWAY_FIND_DAQ([$with_daq])
 PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8 nettle])
 AC_ARG_WITH([hyperscan], [AS_HELP_STRING([--without-hyperscan], [do not use it in triage])])
 AS_IF([test "$with_hyperscan" != no],

@@ -57,3 +57,21 @@ AC_DEFUN([SPILLWAY_TRY_FLAGS], [
   AC_MSG_RESULT([$works])
   AC_SUBST([$1])
 ])
+
+# SPILLWAY_FIND_DAQ(PREFIX): sets DAQ_PREFIX, DAQ_CPPFLAGS and the conditional WITH_DAQ.
+# Debian's package of libdaq 3 has no pkg-config file, so it goes by the header.
+AC_DEFUN([SPILLWAY_FIND_DAQ], [
+  AC_MSG_CHECKING([for libdaq 3])
+  AS_CASE(["$1"], [no], [sw_places=], [""|yes], [sw_places="/usr/local /usr"], [sw_places="$1"])
+  DAQ_PREFIX=
+  for sw_place in $sw_places; do
+    AS_IF([test -f "$sw_place/include/daq_module_api.h"], [DAQ_PREFIX=$sw_place; break])
+  done
+  AC_MSG_RESULT([${DAQ_PREFIX:-no, so there will be no module for Snort}])
+  AS_IF([test -z "$DAQ_PREFIX" && test -n "$1" && test "$1" != no],
+    [AC_MSG_ERROR([there is no include/daq_module_api.h under $sw_places])])
+  AS_CASE(["$DAQ_PREFIX"], [""|/usr], [], [DAQ_CPPFLAGS="-isystem $DAQ_PREFIX/include"])
+  AC_SUBST([DAQ_PREFIX])
+  AC_SUBST([DAQ_CPPFLAGS])
+  AM_CONDITIONAL([WITH_DAQ], [test -n "$DAQ_PREFIX"])
+])

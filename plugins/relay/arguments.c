@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "relay/arguments.h"
 
-#include "core/runtime/options.h"
-
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +17,7 @@ static const char usage[] =
     "  -f, --filter EXPR     capture only what this BPF expression matches\n"
     "  -m, --mode MODE       auto (default), page, sample, discard or cutoff\n"
     "  -s, --set KEY=VALUE   a key of the `spillway:` section, such as spool.directory=DIR\n"
+    "                        or classes.0.filter=EXPR; or socket=PATH, or log=PATH\n"
     "  -B, --ring-size SIZE  of each interface's ring; 32mb by default\n"
     "  -p, --no-promiscuous  leave the interface out of promiscuous mode\n"
     "  -h, --help\n"
@@ -31,6 +30,8 @@ static const struct option long_options[] = {
     { "no-promiscuous", no_argument, NULL, 'p' },  { "help", no_argument, NULL, 'h' },
     { "version", no_argument, NULL, 'V' },         { 0 },
 };
+
+static const SwOption own_options[] = { SW_SERVICE_OPTIONS(0), { 0 } };
 
 typedef struct {
     const char *filter;
@@ -47,27 +48,13 @@ static bool read_value(const char *key, const SwValueType *type, const char *tex
            sw_fail(error, "%s: \"%s\" is not allowed: it %s", key, text, cause.text);
 }
 
-static bool set(SwArguments *arguments, const char *key, const char *text, SwError *error)
+static bool assign(SwPairs *pairs, char *assignment, SwError *error)
 {
-    const SwOption *option = sw_option_find(sw_options, key);
-
-    if (!option)
-        return sw_fail(error, "%s: unknown setting", key);
-    arguments->given |= UINT64_C(1) << (option - sw_options);
-    return read_value(key, &option->type, text, (char *)&arguments->config + option->offset, error);
-}
-
-static bool assign(SwArguments *arguments, char *assignment, SwError *error)
-{
-    static const char prefix[] = "spillway.";
     char *equals = strchr(assignment, '=');
 
-    if (!equals)
-        return sw_fail(error, "--set %s: must be KEY=VALUE", assignment);
-    *equals = '\0';
-    if (strncmp(assignment, prefix, sizeof(prefix) - 1) == 0)
-        assignment += sizeof(prefix) - 1;
-    return set(arguments, assignment, equals + 1, error);
+    if (equals)
+        *equals = '\0';
+    return sw_pairs_add(pairs, assignment, equals ? equals + 1 : NULL, error);
 }
 
 static bool add_port(SwArguments *arguments, const char *name, SwError *error)
@@ -92,9 +79,9 @@ static bool read_option(SwArguments *arguments, ForEveryPort *every, int node, S
         every->filter = optarg;
         return true;
     case 'm':
-        return set(arguments, "mode", optarg, error);
+        return sw_pairs_add(&arguments->pairs, "mode", optarg, error);
     case 's':
-        return assign(arguments, optarg, error);
+        return assign(&arguments->pairs, optarg, error);
     case 'B':
         return read_value("--ring-size",
                           &(SwValueType){ SW_VALUE_SIZE, SW_MB, 2 * SW_GB, NULL, NULL }, optarg,
@@ -109,13 +96,6 @@ static bool read_option(SwArguments *arguments, ForEveryPort *every, int node, S
     default:
         return sw_fail(error, "see --help");
     }
-}
-
-static bool is_given(const void *source, const char *key)
-{
-    const SwArguments *arguments = source;
-
-    return arguments->given >> (sw_option_find(sw_options, key) - sw_options) & 1;
 }
 
 static bool prepare_ports(SwArguments *arguments, const ForEveryPort *every, SwError *error)
@@ -149,11 +129,14 @@ bool sw_arguments_read(SwArguments *arguments, int count, char **words, SwError 
     }
     if (optind < count)
         return sw_fail(error, "unexpected \"%s\"; a filter goes after -f", words[optind]);
+    if (!sw_pairs_apply(&arguments->pairs, config, own_options, &arguments->service, error))
+        return false;
+    if (config->outbox.directory)
+        return sw_fail(error, "outbox.directory: helpers run Suricata, so the relay has none");
     if (config->dry_run)
         return sw_fail(error, "dry-run: the relay sees no alerts to mark");
     if (config->capture.threads > 1)
         return sw_fail(error, "capture.threads: the relay has one");
     config->costly.enabled = false;
-    return sw_options_settle(config, is_given, arguments, error) &&
-           prepare_ports(arguments, &every, error);
+    return prepare_ports(arguments, &every, error);
 }

@@ -4,14 +4,16 @@
 #define SW_RELAY_ARGUMENTS_H
 
 #include "afpacket/merge.h"
-#include "core/policy/config.h"
+#include "core/runtime/pairs.h"
+#include "status/service.h"
 
 typedef struct {
     SwConfig config;
     SwPort ports[SW_MAX_PORTS];
     unsigned port_count;
     const char *output; /* NULL for standard output */
-    uint64_t given;     /* a bit for each of sw_options */
+    SwServiceConfig service;
+    SwPairs pairs;
 } SwArguments;
 
 /* Exits after --help or --version. */

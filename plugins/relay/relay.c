@@ -28,6 +28,7 @@ typedef struct {
     SwArguments arguments;
     SwPort *ports[SW_MAX_PORTS];
     SwRuntime runtime;
+    SwService *service;
     SwWakeup wakeup;
     SwCaptureThread *capture;
     SwWorkerLink *link;
@@ -84,8 +85,6 @@ static bool start(Relay *relay, SwError *error)
     };
     SwError cause;
 
-    if (config->outbox.directory)
-        return sw_fail(error, "outbox.directory: helpers run Suricata, so the relay has none");
     if (!sw_runtime_init(&relay->runtime, config, sw_report, error))
         return false;
     for (unsigned i = 0; i < setup.port_count; i++)
@@ -94,11 +93,27 @@ static bool start(Relay *relay, SwError *error)
         return sw_fail(error, "spool.directory: %s", cause.text);
     if (!sw_runtime_open_archive(&relay->runtime, &cause))
         return sw_fail(error, "archive.directory: %s", cause.text);
+    relay->runtime.has_event_log = relay->arguments.service.log != NULL;
+    relay->service =
+        sw_service_start(&relay->arguments.service,
+                         &(SwSensor){ &relay->runtime, "relay", .log = "its output" }, error);
+    if (!relay->service)
+        return false;
     if (!sw_wakeup_init(&relay->wakeup) || !(relay->capture = sw_capture_thread_create(&setup)))
         return sw_fail(error, "cannot start: %s", strerror(errno));
     if (config->capture.kernel_filter && !sw_capture_thread_load_filter(relay->capture, &cause))
         sw_log(sw_report, true, "no kernel filter (%s); discarding in user space", cause.text);
     return sw_capture_thread_start(relay->capture, "capture", NULL, error);
+}
+
+/* This thread may wait, unlike a gate's. The message ends where the batch's list does. */
+static void log_gaps(const Relay *relay, const SwGapBatch *sent)
+{
+    SwGapBatch batch = { .count = sent->count };
+
+    memcpy(batch.list, sent->list, sent->count * sizeof(SwGap));
+    while (!sw_service_log_gaps(relay->service, &batch))
+        sw_clock_sleep(SW_MS);
 }
 
 /* Deals with the messages at hand. Without a stream, their packets are lost. */
@@ -118,6 +133,9 @@ static void take_messages(Relay *relay, SwStream *stream)
             sw_amount_add(&relay->unwritten, 1, packet->length);
         } else if (message->kind == SW_MESSAGE_NEWS) {
             sw_report_news(sw_message_body(message));
+            sw_service_log_news(relay->service, sw_message_body(message));
+        } else if (message->kind == SW_MESSAGE_GAPS) {
+            log_gaps(relay, sw_message_body(message));
         }
         sw_channel_finish(channel, message, relay->cost_ns);
     }
@@ -215,6 +233,7 @@ static void stop(Relay *relay)
     sw_capture_thread_join(relay->capture);
     take_messages(relay, NULL);
     sw_report_counters(sw_board_read(&relay->runtime.board), relay->unwritten, &relay->arguments);
+    sw_service_stop(relay->service);
     sw_runtime_stop(&relay->runtime);
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "relay/stream.h"
 
+#include "relay/checksum.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -47,6 +49,9 @@ void sw_stream_add(SwStream *stream, const SwFrame *frame)
 
     append(stream, &header, sizeof(header));
     append(stream, frame->data, header.captured);
+    /* A pcap stream cannot say so, and Snort and Zeek ignore a segment with a bad checksum. */
+    if ((frame->origin.host_flags & SW_FRAME_IGNORE_CHECKSUM) && header.captured == frame->length)
+        sw_checksum_complete(frame, stream->buffer + stream->length - frame->length);
     stream->packets++;
 }
 

@@ -2,8 +2,8 @@
 EXTRA_PROGRAMS = gate_rate spool_rate
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-gate_rate_SOURCES = qa/bench/gate_rate.c qa/bench/idle_host.h $(core_sources)
-gate_rate_LDADD = $(CORE_LIBS) -lm
+gate_rate_SOURCES = qa/bench/gate_rate.c qa/bench/idle_host.h
+gate_rate_LDADD = libcore.la
 
-spool_rate_SOURCES = qa/bench/spool_rate.c qa/bench/idle_host.h $(core_sources)
-spool_rate_LDADD = $(CORE_LIBS) -lm
+spool_rate_SOURCES = qa/bench/spool_rate.c qa/bench/idle_host.h
+spool_rate_LDADD = libcore.la

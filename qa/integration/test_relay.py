@@ -4,28 +4,31 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from command import spillway
 from evidence import assert_balanced
 from overload import PATIENCE
 from probes import download
 from spool_tools import exported, frames
-from wire import IPV6, Talk, filler, interleave, tagged, write_pcap
+from wire import IPV6, Talk, by_flow, filler, interleave, tagged, write_pcap
 
 from spillway import paths
+from spillway.addresses import HOME, SENSOR_HOST
 from spillway.cleanup import DIE_WITH_PARENT
 from spillway.control import flatten
 from spillway.lab import Lab
+from spillway.lab.schedule import SENDER_INTERFACES
 
 
 class Relay:
     def __init__(self, lab, child, folder):
         self.child = child
-        self._lab = lab
+        self.lab = lab
         self._folder = folder
 
     @property
@@ -49,7 +52,7 @@ class Relay:
         return self.reports()[-1]
 
     def send(self, packets, rate=10_000):
-        self._lab.send(write_pcap(self._folder / "sent.pcap", packets), [(rate, 10)])
+        self.lab.send(write_pcap(self._folder / "sent.pcap", packets), [(rate, 10)])
 
     def stop(self):
         self.child.terminate()
@@ -83,14 +86,6 @@ def relaying(folder, *options):
 def traffic(flows, size):
     talks = [download(Talk(80, **(IPV6 if n % 2 else {})), size).close() for n in range(flows)]
     return interleave(*(talk.frames for talk in talks))
-
-
-def by_flow(packets):
-    flows = defaultdict(list)
-    for frame in packets:
-        at = 54 if frame[12:14] == b"\x86\xdd" else 34
-        flows[max(frame[at : at + 2], frame[at + 2 : at + 4])].append(frame)
-    return flows
 
 
 def read_slowly(relay, seconds):
@@ -204,6 +199,47 @@ def test_a_filter_means_the_same_inside_the_kernel_filter(tmp_path, expression):
     assert "no kernel filter" not in relay.log
     assert 0 < len(frames(expected)) < len(sent)
     assert frames(copy) == frames(expected)
+
+
+def test_segments_whose_checksums_a_card_was_to_fill_in_come_out_valid(tmp_path):
+    """The sender is a real TCP stack, on a link with its default offloads."""
+    server = "import socket; s = socket.create_server(('::', 9000), family=socket.AF_INET6,"
+    server += " dualstack_ipv6=True); print(flush=True)\n"
+    server += "for _ in 1, 2: s.accept()[0].makefile('rb').read()"
+    client = "import socket, sys\nfor host in sys.argv[1:]:"
+    client += " socket.create_connection((host, 9000), 20).sendall(b'spillway' * 25_001 + b'!')"
+    copy = tmp_path / "copy.pcap"
+    with relaying(tmp_path, "-f", "tcp", "-w", copy) as relay:
+        lab = relay.lab
+        for namespace, name in (lab.sender, SENDER_INTERFACES[0]), (lab.sensor, Lab.interface):
+            namespace.run(f"ethtool -K {name} rx on tx on sg on tso on gso on")
+            namespace.run(f"ip link set {name} arp on multicast on")
+        command = [*lab.sensor.enter, sys.executable, "-c", server]
+        with started(command, stdout=subprocess.PIPE) as listener:
+            listener.stdout.readline()
+            hosts = HOME.v4[SENSOR_HOST], HOME.v6[SENSOR_HOST]
+            subprocess.run([*lab.sender.enter, sys.executable, "-c", client, *map(str, hosts)])
+            assert listener.wait(PATIENCE) == 0
+        relay.stop()
+    verdicts = subprocess.check_output(["tcpdump", "-nvvr", copy], text=True)
+    assert max(map(len, frames(copy))) > 9018
+    assert verdicts.count("(correct)") == len(frames(copy))
+
+
+def test_it_takes_classes_and_answers_status(tmp_path):
+    cut, whole = (download(Talk(port), 50_000).close().frames for port in (80, 81))
+    settings = "cutoff=4kb", "classes.0.filter=port 81", "classes.0.cutoff=none"
+    settings += f"log={tmp_path / 'log'}", f"socket={(socket := tmp_path / 's')}"
+    copy = tmp_path / "copy.pcap"
+    with relaying(tmp_path, "-mcutoff", *(f"-s{each}" for each in settings), "-w", copy) as relay:
+        relay.send(whole + cut)
+        assert (
+            "relay, mode cutoff" in spillway("status", "--socket", socket, "--interval=.1").stdout
+        )
+        discarded = relay.stop()["spillway.packets.discarded"]
+    assert frames(copy)[: len(whole)] == whole
+    assert 0 < discarded == len(whole + cut) - len(frames(copy))
+    assert f" {discarded} " in spillway("gaps", tmp_path / "log").stdout
 
 
 @pytest.mark.parametrize(

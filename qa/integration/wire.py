@@ -1,6 +1,7 @@
 """Hand-built, valid conversations between lab addresses, and files that hold them."""
 
 import struct
+from collections import defaultdict
 from ipaddress import ip_address
 from itertools import count, zip_longest
 
@@ -80,6 +81,15 @@ def spread(*sequences):
     """Merges them so that each lasts from the start of the result to its end."""
     placed = [(i / len(each), frame) for each in sequences for i, frame in enumerate(each)]
     return [frame for _, frame in sorted(placed, key=lambda pair: pair[0])]
+
+
+def by_flow(packets):
+    """By the client's port, as bytes."""
+    flows = defaultdict(list)
+    for frame in packets:
+        at = 54 if frame[12:14] == b"\x86\xdd" else 34
+        flows[max(frame[at : at + 2], frame[at + 2 : at + 4])].append(frame)
+    return flows
 
 
 def write_pcap(path, frames, gap=0.0001, link_type=1):

@@ -25,7 +25,7 @@ qa_unit_libtsan_core_a_CFLAGS = $(tsan_cflags)
 
 # The whole plugin under the sanitizers, which tests load into a real Suricata.
 check_LIBRARIES += qa/unit/libasan_plugin.a
-qa_unit_libasan_plugin_a_SOURCES = $(plugin_sources)
+qa_unit_libasan_plugin_a_SOURCES = $(plugin_sources) $(status_sources)
 qa_unit_libasan_plugin_a_CPPFLAGS = $(spillway_la_CPPFLAGS)
 # Suricata points its header types at frames as they lie.
 qa_unit_libasan_plugin_a_CFLAGS = $(asan_cflags) -fno-sanitize=alignment
@@ -34,7 +34,7 @@ CLEANFILES += sanitized.so
 
 sanitized.so: qa/unit/libasan_plugin.a qa/unit/libasan_core.a
 	$(AM_V_CCLD)$(CC) -shared $(ASAN_FLAGS) -o $@ -Wl,--whole-archive qa/unit/libasan_plugin.a \
-		-Wl,--no-whole-archive qa/unit/libasan_core.a $(spillway_la_LIBADD)
+		-Wl,--no-whole-archive qa/unit/libasan_core.a $(libcore_la_LIBADD)
 
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)

@@ -7,11 +7,12 @@ SURICATA_PREFIX=${SPILLWAY_SURICATA_PREFIX:-$CACHE/suricata}
 # The tree that Suricata was built from. Of a Suricata given ready-made, only the user knows it.
 SURICATA_SOURCE=${SPILLWAY_SURICATA_PREFIX:+${SPILLWAY_SURICATA_SOURCE:-}}
 [ -n "${SPILLWAY_SURICATA_PREFIX:-}" ] || SURICATA_SOURCE=$CACHE/suricata-source
+DAQ_PREFIX=$CACHE/libdaq/usr
 # Checkouts share Suricata, but each has its own plugin build and Python.
 WORK=$CACHE/checkout-$(printf %s "$ROOT" | cksum | cut -d' ' -f1)
 BUILD=$WORK/build
 VENV=$WORK/venv
-export ROOT CACHE SURICATA_PREFIX SURICATA_SOURCE WORK BUILD VENV
+export ROOT CACHE SURICATA_PREFIX SURICATA_SOURCE DAQ_PREFIX WORK BUILD VENV
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -59,5 +60,5 @@ load_build() {
 with_lab_rights() {
     as_root env CI="${CI:-}" SURICATA="$SURICATA" SURICATA_YAML="$SURICATA_YAML" \
         SPILLWAY_PLUGIN="$SPILLWAY_PLUGIN" SPILLWAY_RELAY="$SPILLWAY_RELAY" SPILLWAY="$SPILLWAY" \
-        SURICATA_SOURCE="$SURICATA_SOURCE" PYTHONDONTWRITEBYTECODE=1 "$@"
+        SURICATA_SOURCE="$SURICATA_SOURCE" DAQ_PREFIX="$DAQ_PREFIX" PYTHONDONTWRITEBYTECODE=1 "$@"
 }

@@ -29,6 +29,25 @@ install_packages() {
         apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands these fields
+    apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 ~ /^(bookworm|trixie|stable)$/ { print $2; exit }'
+}
+
+# private_apt FOLDER deb|deb-src SUITE COMMAND...: runs apt-get there, with a list and state of its own.
+private_apt() (
+    local state=$1 mirror
+    mirror=$(debian_mirror)
+    [ -n "$mirror" ] || return 1
+    mkdir -p "$state/lists/partial" "$state/cache"
+    echo "$2 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $3 main" \
+        >"$state/sources.list"
+    local apt=(apt-get -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=/dev/null
+        -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state/cache")
+    cd "$state" && "${apt[@]}" update && "${apt[@]}" "${@:4}"
+)
+
 install_build_packages() {
     local hyperscan=libhyperscan-dev
     [ "$(uname -m)" = x86_64 ] || hyperscan=libvectorscan-dev

@@ -6,12 +6,14 @@ is_stale() { [ "$(cat "$1" 2>/dev/null)" != "$(cat "${@:2}" | cksum)" ]; }
 remember() { cat "${@:2}" | cksum >"$1"; }
 
 configure_plugin() (
+    local daq=no
+    [ ! -d "$DAQ_PREFIX/include" ] || daq=$DAQ_PREFIX
     autoreconf -i "$ROOT" && mkdir -p "$BUILD" && cd "$BUILD" &&
-        "$ROOT/configure" --with-suricata="$SURICATA_PREFIX" --enable-strict
+        "$ROOT/configure" --with-suricata="$SURICATA_PREFIX" --with-daq="$daq" --enable-strict
 )
 
 build_plugin() {
-    if [ ! -e "$ROOT/configure" ] || [ ! -e "$BUILD/Makefile" ]; then
+    if [ ! -e "$ROOT/configure" ] || ! grep -qs -e --with-daq "$BUILD/config.status"; then
         say "Configuring Spillway"
         logged spillway-configure configure_plugin
     fi

@@ -5,26 +5,11 @@ OFFICIAL_VERSION=8.0.8
 OFFICIAL_SHA256=bb56bbaeb4da81b4c90e61148f93b789ea924412207388bc9cba0a7ac6a24a8f
 DEBIAN_SUITE=trixie-backports
 
-debian_mirror() {
-    # shellcheck disable=SC2016 # apt expands these fields
-    apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-        awk '$1 ~ /^(bookworm|trixie|stable)$/ { print $2; exit }'
-}
-
 # Debian's source package holds the upstream tarball, and apt verifies it.
-# A private list and state leave the system's apt as it was.
-fetch_from_debian() (
-    local state=$1/apt mirror
-    mirror=$(debian_mirror)
-    [ -n "$mirror" ] || return 1
-    mkdir -p "$state/lists/partial" "$state/cache"
-    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $DEBIAN_SUITE main" \
-        >"$state/sources.list"
-    local apt=(apt-get -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=/dev/null
-        -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state/cache")
-    cd "$state" && "${apt[@]}" update && "${apt[@]}" source --download-only suricata &&
-        mv suricata_8.0.*.orig.tar.gz "$1/suricata.tar.gz"
-)
+fetch_from_debian() {
+    private_apt "$1/apt" deb-src "$DEBIAN_SUITE" source --download-only suricata &&
+        mv "$1"/apt/suricata_8.0.*.orig.tar.gz "$1/suricata.tar.gz"
+}
 
 fetch_official() {
     curl -fsSL -o "$1/suricata.tar.gz" \

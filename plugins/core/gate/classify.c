@@ -173,6 +173,8 @@ static SwVerdict judge_flow(SwGate *gate, SwArrival *arrival)
     if (position.control)
         arrival->record.flags |=
             arrival->label->headers.tcp_flags & SW_TCP_SYN ? SW_RECORD_SYN : SW_RECORD_CLOSER;
+    if ((flow->finished >> !position.side & 1) && position.in_flight == 0 && !position.stray)
+        arrival->record.flags |= SW_RECORD_ACKS_FIN;
 
     const SwVerdict verdict = ask_policy(gate, arrival, &position);
     if (verdict.junk) {

@@ -390,6 +390,7 @@ static void append(SwBacklog *backlog, SwRun *run, const SwRecord *record, const
     run->closes |= record->notice || (record->flags & SW_RECORD_CLOSER);
     run->head |= (record->flags & SW_RECORD_HEAD) != 0;
     run->has_syn |= (record->flags & SW_RECORD_SYN) != 0;
+    run->acks_fin |= (record->flags & SW_RECORD_ACKS_FIN ? 1U << record->side : 0) & 3;
     run->expendable |= (record->flags & SW_RECORD_EXPENDABLE) != 0;
     backlog->turnover += sw_record_size(record);
 }

@@ -53,6 +53,7 @@ typedef struct SwRun {
     bool expendable : 1; /* these three: there is a record with that flag */
     bool head : 1;
     bool has_syn : 1;
+    unsigned acks_fin : 2; /* the same, by side */
     bool memory_only : 1;
     bool pinned : 1;   /* it is not to be paged out */
     bool closed : 1;   /* to new records */

@@ -68,6 +68,22 @@ const SwOption sw_options[] = {
 };
 /* clang-format on */
 
+#define IN_CLASS(field) offsetof(SwClassSettings, field)
+
+/* clang-format off */
+const SwOption sw_class_options[] = {
+    { "name",           IN_CLASS(name),           { .kind = SW_VALUE_TEXT } },
+    { "filter",         IN_CLASS(filter),         { .kind = SW_VALUE_TEXT } },
+    { "cutoff",         IN_CLASS(cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
+    { "cutoff-packets", IN_CLASS(cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
+    { "cutoff-toserver", IN_CLASS(cutoff.directed[0]), SW_DIRECTED_CUTOFF },
+    { "cutoff-toclient", IN_CLASS(cutoff.directed[1]), SW_DIRECTED_CUTOFF },
+    { "priority",       IN_CLASS(priority),       { SW_VALUE_CHOICE, .choices = sw_priority_names } },
+    { "disk",           IN_CLASS(disk),           { .kind = SW_VALUE_FLAG } },
+    { 0 },
+};
+/* clang-format on */
+
 const SwOption *sw_option_find(const SwOption *options, const char *key)
 {
     for (; options->key; options++) {
@@ -84,7 +100,8 @@ void sw_options_list(const SwOption *options, char *text, size_t size)
         sw_list_append(text, size, options->key);
 }
 
-void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void *source)
+/* Whoever names one kind of limit does not expect an inherited one of the other kind. */
+static void settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void *source)
 {
     const bool bytes = is_given(source, "cutoff");
     const bool packets = is_given(source, "cutoff-packets");
@@ -97,6 +114,31 @@ void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void 
         cutoff->packets = SW_NO_LIMIT;
     if (packets && !bytes && cutoff->packets != SW_NO_LIMIT)
         cutoff->bytes = SW_NO_LIMIT;
+}
+
+SwClassSettings sw_class_defaults(const SwClasses *classes)
+{
+    return (SwClassSettings){ .cutoff = classes->list[0].cutoff,
+                              .priority = SW_PRIORITY_NORMAL,
+                              .disk = true };
+}
+
+bool sw_options_add_class(SwClasses *classes, SwClassSettings read, SwIsGiven *is_given,
+                          const void *source, SwError *error)
+{
+    SwError cause;
+
+    if (!read.filter)
+        return sw_fail(error, ": needs a filter, which is a BPF expression");
+
+    SwClass *added = sw_classes_add(classes, read.filter, &cause);
+    if (!added)
+        return sw_fail(error, ".filter: \"%.*s\": %s", SW_LONGEST_ECHO, read.filter, cause.text);
+    settle_cutoff(&read.cutoff, is_given, source);
+    added->cutoff = read.cutoff;
+    added->priority = read.priority;
+    added->memory_only = !read.disk;
+    return true;
 }
 
 static bool is_same_folder(const char *first, const char *second)
@@ -113,7 +155,7 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
     const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     SwError cause;
 
-    sw_options_settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
+    settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
     config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
                             is_given(source, "sample.ki") || is_given(source, "sample.kd");
     /* It promises arrival order. */

@@ -12,6 +12,9 @@ typedef struct {
     SwValueType type;
 } SwOption;
 
+/* Logs cut a long message short, and the cause must not be what goes. */
+#define SW_LONGEST_ECHO 200
+
 /* The gate counts each direction's bytes in 32 bits. */
 #define SW_DIRECTED_CUTOFF                                                                         \
     {                                                                                              \
@@ -21,6 +24,17 @@ typedef struct {
 /* For an SwConfig. Like every list of options, it ends in a NULL key. */
 extern const SwOption sw_options[];
 
+/* A class as it is written. */
+typedef struct {
+    const char *name;
+    const char *filter;
+    SwCutoff cutoff;
+    SwPriority priority;
+    bool disk;
+} SwClassSettings;
+
+extern const SwOption sw_class_options[];
+
 const SwOption *sw_option_find(const SwOption *options, const char *key);
 
 /* Their keys, with commas between. */
@@ -29,8 +43,11 @@ void sw_options_list(const SwOption *options, char *text, size_t size);
 /* Whether the named setting was given, as opposed to left at its default. */
 typedef bool SwIsGiven(const void *source, const char *key);
 
-/* Whoever names one kind of limit does not expect an inherited one of the other kind. */
-void sw_options_settle_cutoff(SwCutoff *cutoff, SwIsGiven *is_given, const void *source);
+SwClassSettings sw_class_defaults(const SwClasses *classes);
+
+/* After sw_options_settle(). The error's text is to follow the class's path. */
+bool sw_options_add_class(SwClasses *classes, SwClassSettings read, SwIsGiven *is_given,
+                          const void *source, SwError *error);
 
 /* Once all are read: works out what follows from them, and checks that they go together. */
 bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error);

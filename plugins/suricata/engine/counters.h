@@ -3,11 +3,10 @@
 #ifndef SW_ENGINE_COUNTERS_H
 #define SW_ENGINE_COUNTERS_H
 
-#include <jansson.h>
+#include "status/reading.h"
 
 void sw_counters_register(void);
 
-/* Adds their values at this instant, nested as in EVE. */
-void sw_counters_add_to(json_t *object);
+SwReading sw_counters_read(void);
 
 #endif

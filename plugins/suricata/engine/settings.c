@@ -4,8 +4,6 @@
 #include "core/runtime/options.h"
 
 #define KEY_SIZE 256
-/* Suricata cuts a long message short, and the cause must not be what goes. */
-#define LONGEST_ECHO 200
 /* The default. The pieces of a datagram share a worker for at least so long. */
 #define DEFRAG_TIMEOUT (60 * SW_SECOND)
 
@@ -14,31 +12,6 @@ typedef struct {
     void *target;
     const char *path;
 } Section;
-
-/* A class as it is written. */
-typedef struct {
-    const char *name;
-    const char *filter;
-    SwCutoff cutoff;
-    SwPriority priority;
-    bool disk;
-} ClassSettings;
-
-#define IN_CLASS(field) offsetof(ClassSettings, field)
-
-/* clang-format off */
-static const SwOption class_settings[] = {
-    { "name",           IN_CLASS(name),           { .kind = SW_VALUE_TEXT } },
-    { "filter",         IN_CLASS(filter),         { .kind = SW_VALUE_TEXT } },
-    { "cutoff",         IN_CLASS(cutoff.bytes),   { SW_VALUE_SIZE, .low = 1, .unlimited = "none" } },
-    { "cutoff-packets", IN_CLASS(cutoff.packets), { SW_VALUE_COUNT, 1, UINT32_MAX, .unlimited = "none" } },
-    { "cutoff-toserver", IN_CLASS(cutoff.directed[0]), SW_DIRECTED_CUTOFF },
-    { "cutoff-toclient", IN_CLASS(cutoff.directed[1]), SW_DIRECTED_CUTOFF },
-    { "priority",       IN_CLASS(priority),       { SW_VALUE_CHOICE, .choices = sw_priority_names } },
-    { "disk",           IN_CLASS(disk),           { .kind = SW_VALUE_FLAG } },
-    { 0 },
-};
-/* clang-format on */
 
 static void reject_key(const Section *section, const char *key)
 {
@@ -63,7 +36,7 @@ static void read_setting(const Section *section, const char *key, const SCConfNo
         FatalError("%s.%s: must be a single value", section->path, key);
     else if (node->val && !sw_value_read(&setting->type, node->val,
                                          (char *)section->target + setting->offset, &error))
-        FatalError("%s.%s: \"%.*s\" is not allowed: it %s", section->path, key, LONGEST_ECHO,
+        FatalError("%s.%s: \"%.*s\" is not allowed: it %s", section->path, key, SW_LONGEST_ECHO,
                    node->val, error.text);
 }
 
@@ -101,25 +74,15 @@ static bool is_given(const void *section, const char *key)
 
 static void read_class(SwClasses *classes, const SCConfNode *node)
 {
-    ClassSettings read = { .cutoff = classes->list[0].cutoff,
-                           .priority = SW_PRIORITY_NORMAL,
-                           .disk = true };
+    SwClassSettings read = sw_class_defaults(classes);
     char path[KEY_SIZE];
-    const Section section = { class_settings, &read, path };
+    const Section section = { sw_class_options, &read, path };
     SwError error;
 
     (void)snprintf(path, sizeof(path), "spillway.classes.%s", node->name);
     read_section(&section, node);
-    sw_options_settle_cutoff(&read.cutoff, is_given, &section);
-    if (!read.filter)
-        FatalError("%s: needs a filter, which is a BPF expression", path);
-
-    SwClass *added = sw_classes_add(classes, read.filter, &error);
-    if (!added)
-        FatalError("%s.filter: \"%.*s\": %s", path, LONGEST_ECHO, read.filter, error.text);
-    added->cutoff = read.cutoff;
-    added->priority = read.priority;
-    added->memory_only = !read.disk;
+    if (!sw_options_add_class(classes, read, is_given, &section, &error))
+        FatalError("%s%s", path, error.text);
 }
 
 static void bound_drain(SwConfig *config)
@@ -155,7 +118,7 @@ void sw_settings_load(SwConfig *config)
     if (!root)
         return;
     if (root->val && root->val[0] != '\0')
-        FatalError("must be a section with keys such as `mode`, not \"%.*s\"", LONGEST_ECHO,
+        FatalError("must be a section with keys such as `mode`, not \"%.*s\"", SW_LONGEST_ECHO,
                    root->val);
     read_section(&section, root);
     if (!sw_options_settle(config, is_given, &section, &error))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/engine/signature.h"
 
-#include "suricata/engine/wire_form.h"
+#include "suricata/engine/contents.h"
 
 /* The next keyword of a list, from `keyword` on, that does that to a flowbit. */
 static const SigMatchData *find_flowbit(const SigMatchData *keyword, unsigned command)
@@ -92,20 +92,20 @@ static void add_literals(SwRules *rules, SwRule *rule, const DetectEngineCtx *en
     const unsigned directions = (s->flags & SIG_FLAG_TOSERVER ? SW_TO_SERVER : 0) |
                                 (s->flags & SIG_FLAG_TOCLIENT ? SW_TO_CLIENT : 0);
 
-    sw_add_wire_forms(rules, rule, NULL, s->sm_arrays[DETECT_SM_LIST_PMATCH], directions);
+    sw_add_contents(rules, rule, NULL, s->sm_arrays[DETECT_SM_LIST_PMATCH], directions);
     for (const DetectEngineAppInspectionEngine *app = s->app_inspect; app; app = app->next) {
         const unsigned own = app->smd ? directions_of_buffer(s, app) : 0;
 
         if (own != 0)
-            sw_add_wire_forms(rules, rule,
-                              app->stream ? NULL
-                                          : DetectEngineBufferTypeGetById(engine, app->sm_list),
-                              app->smd, own);
+            sw_add_contents(rules, rule,
+                            app->stream ? NULL
+                                        : DetectEngineBufferTypeGetById(engine, app->sm_list),
+                            app->smd, own);
     }
     /* Where in a packet a frame begins is not known, so these are any buffer. */
     if (s->frame_inspect)
-        sw_add_wire_forms(rules, rule, &(DetectBufferType){ .name = "" }, s->frame_inspect->smd,
-                          directions);
+        sw_add_contents(rules, rule, &(DetectBufferType){ .name = "" }, s->frame_inspect->smd,
+                        directions);
 }
 
 static bool reads_other_flows(const Signature *signature)

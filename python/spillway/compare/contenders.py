@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spillway.compare.options import CAPTURE_MODES, NO_TRIAGE, SAMPLERS, TUNED, UNMODIFIED
+from spillway.compare.options import CAPTURE_MODES, NO_TRIAGE, RELAY, SAMPLERS, TUNED, UNMODIFIED
 from spillway.measure.sampling import Sampling
 from spillway.sensor import Setup
 
@@ -46,6 +46,8 @@ class Field:
     def setup(self, name: str) -> Setup:
         if name == NO_TRIAGE:
             return self._spillway("auto").with_plugin(None, **{"triage.enabled": False})
+        if name == RELAY:
+            return replace(self._spillway("auto"), capture="relay")
         if is_spillway(name):
             return self._spillway(name)
         setup = self._with_ring(_RING + self.memory + _FLOW_TABLE)

@@ -18,8 +18,10 @@ TUNED = ("tuned", "tuned-4kb", "tuned-32kb")
 UNMODIFIED = ("stock", *TUNED)
 CAPTURE_MODES = tuple(f"capture-{mode}" for mode in MODES)
 NO_TRIAGE = "no-triage"  # `auto` without it
+RELAY = "relay"  # `auto` in that, for Snort
 SAMPLERS = ("systematic", "stratified", "random")
 CONTENDERS = (*UNMODIFIED, *MODES, *CAPTURE_MODES, NO_TRIAGE, *SAMPLERS)
+_FOR_SURICATA, _FOR_SNORT = "stock,tuned,auto,capture-auto", f"stock,auto,{RELAY}"
 _GROUPS = {
     "modes": ("stock", "tuned", *MODES, *CAPTURE_MODES),
     "tunings": TUNED,
@@ -32,13 +34,15 @@ _GROUPS = {
 def _contenders(text: str) -> list[str]:
     """Stock always runs, as the verdict rests on it."""
     names = {name for word in text.split(",") for name in _GROUPS.get(word, [word])}
-    if unknown := names - set(CONTENDERS):
-        known = ", ".join([*CONTENDERS, *_GROUPS])
+    if unknown := names - {*CONTENDERS, RELAY}:
+        known = ", ".join([*CONTENDERS, RELAY, *_GROUPS])
         raise argparse.ArgumentTypeError(f"there is no {min(unknown)!r}; there are: {known}")
-    return [name for name in CONTENDERS if name in names | {"stock"}]
+    return [name for name in (*CONTENDERS, RELAY) if name in names | {"stock"}]
 
 
 def _run(**arguments: object) -> None:
+    usual = _FOR_SNORT if arguments["snort"] else _FOR_SURICATA
+    arguments["contenders"] = arguments["contenders"] or _contenders(usual)
     later(f"spillway.compare.{'logs' if arguments['eve'] else 'sweep'}")(**arguments)
 
 
@@ -65,6 +69,12 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         help="for report.html and report.json (default: spillway-report; with --eve, none)",
     )
     add_sensor_options(parser)
+    parser.add_argument(
+        "--snort",
+        type=Path,
+        metavar="FILE",
+        help="compare this Snort 3 instead; --config is then its Lua, and --plugin the DAQ module",
+    )
 
     add = parser.add_argument_group("the lab").add_argument
     add(
@@ -77,9 +87,9 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add(
         "--contenders",
         type=_contenders,
-        default="stock,tuned,auto,capture-auto",
         metavar="LIST",
-        help=f"of {', '.join([*CONTENDERS, *_GROUPS])} (default: %(default)s)",
+        help=f"of {', '.join([*CONTENDERS, *_GROUPS])} (default: {_FOR_SURICATA}; "
+        f"with --snort, {_FOR_SNORT})",
     )
     add("--repeats", type=count, default=3, metavar="N", help="default: %(default)s")
     add("--seconds", type=positive, default=10, metavar="S", help="of traffic a run (default: 10)")

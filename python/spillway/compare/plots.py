@@ -52,7 +52,7 @@ def _kept(report: Report, axes: Axes) -> None:
     loads = sorted({result["load"] for result in report["results"]})
     axes.set_xticks(loads, [f"{load:g}x" for load in loads])
     axes.set(
-        xlabel="Load, in multiples of Suricata's capacity", ylabel="Alerts kept", ylim=(0, 1.04)
+        xlabel="Load, in multiples of the engine's capacity", ylabel="Alerts kept", ylim=(0, 1.04)
     )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 

@@ -12,8 +12,10 @@ from tqdm import tqdm
 
 from spillway import __version__, rules
 from spillway.cleanup import work_folder
-from spillway.compare import caveats, contenders, figures, page, terminal, verdict
+from spillway.compare import caveats, contenders, figures, page, snort, terminal, verdict
 from spillway.compare.figures import Run
+from spillway.compare.options import RELAY
+from spillway.errors import SpillwayError
 from spillway.inputs import installation
 from spillway.inputs.networks import HomeNet, lab_groups
 from spillway.lab import Phase
@@ -33,14 +35,19 @@ def run(options: argparse.Namespace) -> None:
     loads = sorted(set(options.load or _LOADS))
     out.mkdir(parents=True, exist_ok=True)
     with work_folder(out) as work:
-        found = installation.adopt(options, work)
-        stock = _stock(options, found)
+        if options.snort:
+            stock, groups, keywords = snort.stock(options, work), {}, ""
+        elif RELAY in options.contenders:
+            raise SpillwayError(f"the contender {RELAY} needs --snort")
+        else:
+            found = installation.adopt(options, work)
+            stock, groups, keywords = _stock(options, found), found.address_groups, found.keywords
         traffic = (
-            Recording(options.pcap, HomeNet(found.address_groups).includes, options.keep_addresses)
+            Recording(options.pcap, HomeNet(groups).includes, options.keep_addresses)
             if options.pcap
             else Workload(seed=options.seed)
         )
-        field = contenders.Field(stock, options.memory, work, not options.no_disk, found.keywords)
+        field = contenders.Field(stock, options.memory, work, not options.no_disk, keywords)
         keep = out / "runs" if options.keep_logs else None
         with Testbed(stock, traffic, options.quota or _QUOTA, keep, scratch=work) as testbed:
             probes: list[Probe] = []
@@ -50,11 +57,13 @@ def run(options: argparse.Namespace) -> None:
             warnings = caveats.find(results, probes, testbed.trace)
         signatures = figures.by_signature(results, rules.messages(stock.rules))
 
+    engine = "Snort" if options.snort else "Suricata"
     report = {
         "version": __version__,
-        "verdict": verdict.of_sweep(results),
+        "verdict": verdict.of_sweep(results, engine),
         "warnings": warnings,
         "method": {
+            "engine": engine,
             "traffic": str(options.pcap or f"generated, seed {options.seed}"),
             "rules": [str(path) for path in options.rules],
             "capacity_pps": capacity,
@@ -88,7 +97,7 @@ def _capacity(
 ) -> float:
     """Lowers a quota that nobody chose until the sender can reach the highest load."""
     while True:
-        _say(f"Measuring what Suricata can inspect with {testbed.quota:.0%} of a core")
+        _say(f"Measuring what the engine can inspect with {testbed.quota:.0%} of a core")
         probes.clear()
         capacity = testbed.capacity(min(options.seconds, 3), 3, probes.append)
         shortfall = capacity * load / _SENDER_LIMIT
@@ -110,7 +119,7 @@ def _sweep(
 
     def effort(name: str, load: float) -> float:
         """A mode that pages goes on until it has inspected everything."""
-        return 1 + (max(load, 1) if name.endswith(("auto", "page")) else 1)
+        return 1 + (max(load, 1) if name.endswith(("auto", "page", RELAY)) else 1)
 
     # Repeats are outermost, so that a drift of the machine hits all contenders alike.
     plan = list(product(phases, options.contenders)) * options.repeats

@@ -11,7 +11,7 @@ from spillway.text import percent, span
 _kept = itemgetter("kept")
 
 
-def of_sweep(results: Sequence[Result]) -> str:
+def of_sweep(results: Sequence[Result], engine: str) -> str:
     """It speaks of the highest load, the best tuning, and of `auto`, the default, if that ran."""
     top, runs = top_load(results), at_top_load(results)
     stock = runs["stock"]
@@ -20,7 +20,7 @@ def of_sweep(results: Sequence[Result]) -> str:
 
     tuned = max((runs[name] for name in TUNED if name in runs), key=_kept, default=None)
     sentences = [
-        f"At {top:g} times its capacity, unmodified Suricata kept {percent(stock['share'])} of "
+        f"At {top:g} times its capacity, unmodified {engine} kept {percent(stock['share'])} of "
         f"{stock['expected']:,} alerts"
         + (f", and {percent(tuned['share'])} when tuned." if tuned else ".")
     ]

@@ -29,6 +29,7 @@ def _find_socket() -> Path:
         Path("/", _SOCKET),
         Path("/var/run/suricata-command.socket"),
         Path("/usr/local", _SOCKET),
+        Path("/var/run/spillway.socket"),  # the DAQ module's
     ]
     if binary := os.environ.get("SURICATA") or shutil.which("suricata"):
         places.insert(0, Path(binary).absolute().parent.parent / _SOCKET)

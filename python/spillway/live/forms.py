@@ -77,8 +77,9 @@ def _details(health: Health) -> Iterator[tuple[str, str]]:
     if any((outbox := status.get("outbox", {})).values()):
         yield (
             "Helpers",
-            f"inspected {packets['inspected_elsewhere']:,} packets; {outbox['jobs_waiting']:,} jobs "
-            f"wait, {outbox['jobs_at_home']:,} were done here, {outbox['jobs_lost']:,} lost",
+            f"inspected {packets['inspected_elsewhere']:,} packets; "
+            f"{outbox['jobs_waiting']:,} jobs wait, {outbox['jobs_at_home']:,} were done here, "
+            f"{outbox['jobs_lost']:,} lost",
         )
     if status.get("triage", {}).get("rules"):  # a plugin of the first release has no triage
         yield from _triage(status["triage"], status["engine_time_us"])

@@ -21,6 +21,7 @@ from spillway.measure.scoring import Score, score
 from spillway.measure.truth import ground_truth
 from spillway.sensor import Result, Sensor, Setup
 from spillway.sensor.monitor import stolen_seconds
+from spillway.sensor.snort_sensor import SnortSensor
 from spillway.traffic import Trace, Workload
 from spillway.traffic.looped import LoopedCapture, Recording
 from spillway.traffic.pcap import PcapFile
@@ -82,6 +83,7 @@ class Testbed:
         self.workload = workload
         self.quota = quota
         self._keep = keep
+        self._sensor = SnortSensor if stock.snort else Sensor
         self._parent = scratch
         self._runs = count(1)
         self._truths: dict[int, list[Alert]] = {}
@@ -109,7 +111,7 @@ class Testbed:
         self, seconds: float = 4, samples: int = 5, report: Callable[[Probe], object] | None = None
     ) -> float:
         """Packets a second that the stock sensor can inspect, from probes of this length."""
-        with Sensor(self.stock, self.lab, self._folder("capacity")) as sensor:
+        with self._sensor(self.stock, self.lab, self._folder("capacity")) as sensor:
             sensor.throttle(self.quota)
             position = drops = 0
 
@@ -158,7 +160,7 @@ class Testbed:
         pcap, phases = self._sample(sampling, phases) if sampling else (self.trace.path, phases)
         statuses = []
         folder = self._folder("plugin" if setup.plugin else "stock")
-        with Sensor(setup, self.lab, folder, early=early) as sensor, ExitStack() as helped:
+        with self._sensor(setup, self.lab, folder, early=early) as sensor, ExitStack() as helped:
             if fleet:
                 helped.enter_context(fleet.serving(sensor, self.lab, self.quota))
             capturing = time.time()

@@ -90,13 +90,18 @@ def _fingerprint(setup: Setup, pcap: PcapFile) -> str:
     digest = hashlib.sha256()
     for piece in pcap.contents():
         digest.update(piece)
-    binary = paths.from_environment("SURICATA").stat()
+    program, config = (
+        (setup.snort.binary, setup.snort.config)
+        if setup.snort
+        else map(paths.from_environment, ("SURICATA", "SURICATA_YAML"))
+    )
+    binary = program.stat()
     engine = {
         key: value for key, value in setup.settings.items() if not key.startswith("spillway.")
     }
     options = DEFAULTS | engine, setup.sections, setup.args, setup.env
     digest.update(repr((options, binary.st_size, binary.st_mtime_ns)).encode())
-    digest.update(paths.from_environment("SURICATA_YAML").read_bytes())
+    digest.update(config.read_bytes())
     for path in setup.rules:
         digest.update(rules.read(path))
     return digest.hexdigest()

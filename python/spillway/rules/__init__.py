@@ -11,6 +11,8 @@ from spillway.paths import from_environment
 
 MARKERS = Path(__file__).with_name("markers.rules")
 COSTLY = Path(__file__).with_name("costly.rules")
+SNORT_MARKERS = Path(__file__).with_name("snort-markers.rules")
+SNORT_CONFIG = Path(__file__).with_name("snort.lua")
 
 _FIRST_DECOY = 9_100_000
 _SID = re.compile(rb"[(;]\s*sid\s*:\s*(\d+)")
@@ -25,12 +27,13 @@ def event_rules() -> list[Path]:
     return [folder / f"{layer}-events.rules" for layer in layers]
 
 
-def write_decoys(path: Path, count: int = 500) -> Path:
+def write_decoys(path: Path, count: int = 500, *, for_snort: bool = False) -> Path:
     """Rules that never match. As in a real rule set, their fast patterns often do."""
+    separator = "," if for_snort else "; "
     draw = random.Random(0).randbytes
     path.write_text(
         "".join(
-            f'alert ip any any -> any any (content:"|{draw(2).hex(" ")}|"; fast_pattern; '
+            f'alert ip any any -> any any (content:"|{draw(2).hex(" ")}|"{separator}fast_pattern; '
             f'content:"{draw(6).hex()}"; sid:{_FIRST_DECOY + number};)\n'
             for number in range(count)
         )

@@ -38,6 +38,15 @@ DEFAULTS: dict[str, object] = {
 }
 
 
+@dataclass(frozen=True)
+class Snort:
+    binary: Path
+    config: Path
+    daq_folder: Path
+    relay: Path | None
+    jumbo: bool  # the traffic may have frames of over 1,518 bytes
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """How to run Suricata. $SURICATA, $SURICATA_YAML and $SPILLWAY_PLUGIN name the files."""
@@ -48,7 +57,7 @@ class Setup:
     eve: Sequence[str | Mapping[str, Any]] = ("alert",)  # stats are always logged
     runmode: Literal["workers", "autofp", "single"] | None = None  # workers live, single for files
     workers: int = 1
-    capture: Literal["af-packet", "pcap", "spillway"] = "af-packet"
+    capture: Literal["af-packet", "pcap", "spillway", "relay"] = "af-packet"
     links: int = 1  # of the lab
     interface: Mapping[str, object] = field(default_factory=dict)  # more af-packet keys
     ring_size: int | None = None  # af-packet frames; None leaves Suricata's default
@@ -58,6 +67,7 @@ class Setup:
     launcher: Sequence[str] = ()  # a command that runs Suricata
     args: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    snort: Snort | None = None  # runs in Suricata's place, with the rules, ring and our settings
 
     def with_plugin(self, mode: str | None = None, **settings: object) -> Self:
         """Adds Spillway. Keywords are its settings: dry_run=True sets spillway.dry-run."""

@@ -15,28 +15,31 @@ from spillway.cleanup import DIE_WITH_PARENT
 from spillway.control import CommandRefusedError, Control, flatten
 from spillway.errors import SpillwayError
 from spillway.lab import CpuQuota, Lab
-from spillway.sensor import monitor
+from spillway.sensor import monitor, snort_command
 from spillway.sensor.config import PID_FILE, SOCKET_NAME, Setup, prepare
 from spillway.sensor.result import Result
+from spillway.sensor.snort_result import SnortResult
 
 _POLL_INTERVAL = 0.5
 _START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
 # Longer than capture holds back a partly filled block.
-_QUIET = {"af-packet": 0.3, "spillway": 0.3, "pcap": 1.2}
+_QUIET = {"af-packet": 0.3, "spillway": 0.3, "pcap": 1.2, "relay": 0.3}
 
 
 class _Process:
-    """Suricata, with all of its output in one folder."""
+    """An engine, with all of its output in one folder."""
 
     def __init__(self, setup: Setup, folder: Path, source: Path | Lab) -> None:
         self.folder = folder = folder.absolute()
         folder.mkdir(parents=True, exist_ok=True)
         for stale in "eve.json", "suricata.log":
             (folder / stale).unlink(missing_ok=True)
+        self._is_snort = setup.snort is not None
+        command_for = snort_command.for_snort if setup.snort else prepare
         if isinstance(source, Lab):
-            command = [*source.sensor.enter, *prepare(setup, folder, None)]
+            command = [*source.sensor.enter, *command_for(setup, folder, None)]
         else:
-            command = prepare(setup, folder, source)
+            command = command_for(setup, folder, source)
         with (folder / "console.log").open("wb") as console:
             self.child = subprocess.Popen(
                 [*DIE_WITH_PARENT, *command],
@@ -69,7 +72,8 @@ class _Process:
                 signal.pidfd_send_signal(self._handle, number)
 
     def failure(self, what: str) -> SpillwayError:
-        return SpillwayError("\n".join([f"Suricata {what}:", *self.console.splitlines()[-15:]]))
+        name = "Snort" if self._is_snort else "Suricata"
+        return SpillwayError("\n".join([f"{name} {what}:", *self.console.splitlines()[-15:]]))
 
     def wait(self, timeout: float | None, check: bool) -> Result:
         try:
@@ -80,8 +84,8 @@ class _Process:
         status = self.child.returncode
         if check and status:
             raise self.failure(f"ended with status {status}")
-        watched = self._monitor
-        return Result(self.folder, status, watched.peak_rss, watched.cpu, watched.eve_sizes)
+        watched, kind = self._monitor, SnortResult if self._is_snort else Result
+        return kind(self.folder, status, watched.peak_rss, watched.cpu, watched.eve_sizes)
 
     def close(self) -> None:
         self.send_signal(signal.SIGKILL)
@@ -111,6 +115,8 @@ class Sensor:
     With `early`, which needs the capture module, the rules may still be loading then.
     """
 
+    _STARTED = "Engine started"
+
     def __init__(self, setup: Setup, lab: Lab, folder: Path, *, early: bool = False) -> None:
         self._early = early
         self.setup = setup
@@ -122,7 +128,7 @@ class Sensor:
         with ExitStack() as stack:
             self._process = process = _Process(self.setup, self.folder, self._lab)
             stack.callback(process.close)
-            self._await("spillway: capturing" if self._early else "Engine started")
+            self._await("spillway: capturing" if self._early else self._STARTED)
             stack.pop_all()
         return self
 
@@ -139,7 +145,7 @@ class Sensor:
         return self._process.console
 
     def await_engine(self) -> None:
-        self._await("Engine started")
+        self._await(self._STARTED)
 
     def thread(self, prefix: str) -> int:
         """The id of the one thread whose name begins so."""

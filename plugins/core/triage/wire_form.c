@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "suricata/engine/wire_form.h"
+#include "core/triage/wire_form.h"
 
 #include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 /* How a buffer differs from the wire. */
 typedef enum {
@@ -79,41 +82,6 @@ typedef struct {
     bool reshaped; /* its ends may not be those of the buffer */
 } Writer;
 
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names != NULL;
-}
-
-static void follow_transforms(Writer *writer, const DetectEngineTransforms *transforms)
-{
-    static const char *const of_case[] = { "to_lowercase", "to_uppercase", "header_lowercase",
-                                           NULL };
-    /* After these, a literal is still likely to be on the wire as it is. */
-    static const char *const mild[] = { "dotprefix",
-                                        "compress_whitespace",
-                                        "strip_whitespace",
-                                        "url_decode",
-                                        "strip_pseudo_headers",
-                                        "domain",
-                                        "tld",
-                                        "pcrexform",
-                                        NULL };
-
-    for (int i = 0; i < transforms->cnt; i++) {
-        const char *name = sigmatch_table[transforms->transforms[i].transform].name;
-
-        writer->dot_prefix |= strcmp(name, "dotprefix") == 0;
-        if (is_among(name, of_case))
-            writer->literal.nocase = true;
-        else if (is_among(name, mild))
-            writer->reshaped |= strcmp(name, "dotprefix") != 0;
-        else
-            writer->form = HIDDEN;
-    }
-}
-
 static void add(const Writer *writer, const uint8_t *bytes, size_t length)
 {
     sw_rules_add_literal(writer->rules, writer->rule, writer->literal, bytes, length);
@@ -162,39 +130,35 @@ static void add_bytes_of_digits(const Writer *writer, const uint8_t *at, const u
 }
 
 /* A literal that must begin or end its buffer is far rarer along with what borders on that. */
-static size_t frame_content(Writer *writer, const DetectContentData *content, uint8_t *text)
+static size_t frame_content(Writer *writer, const SwRuleContent *content, uint8_t *text)
 {
     const Buffer *buffer = writer->buffer;
     const bool starts = buffer->before && !writer->reshaped && !writer->dot_prefix &&
-                        (content->flags & DETECT_CONTENT_DEPTH) &&
-                        content->depth == content->content_len;
-    const bool ends =
-        buffer->after && !writer->reshaped && (content->flags & DETECT_CONTENT_ENDS_WITH);
+                        content->depth == content->length;
+    const bool ends = buffer->after && !writer->reshaped && content->ends_buffer;
     /* Triage writes that dot before a DNS name too. */
     const size_t skipped =
-        writer->dot_prefix && buffer->field != SW_FIELD_DNS && content->content[0] == '.';
-    const size_t length = SW_MIN(content->content_len - skipped, UINT8_MAX);
+        writer->dot_prefix && buffer->field != SW_FIELD_DNS && content->bytes[0] == '.';
+    const size_t length = SW_MIN(content->length - skipped, UINT8_MAX);
     uint8_t *end = text;
 
     if (starts)
         end = mempcpy(end, buffer->before, strlen(buffer->before));
-    end = mempcpy(end, content->content + skipped, length);
+    end = mempcpy(end, content->bytes + skipped, length);
     if (ends)
         end = mempcpy(end, buffer->after, SW_MAX(strlen(buffer->after), 1));
     writer->literal.nocase |= starts && buffer->field == SW_FIELD_HTTP;
     return (size_t)(end - text);
 }
 
-static void add_content(Writer writer, const DetectContentData *content, bool raw)
+static void add_content(Writer writer, const SwRuleContent *content, bool raw)
 {
     uint8_t text[2 * UINT8_MAX];
     const uint8_t *end = text + frame_content(&writer, content, text);
 
-    writer.literal.nocase |= (content->flags & DETECT_CONTENT_NOCASE) || writer.form == LOWERCASE;
-    writer.literal.fast = content->flags & DETECT_CONTENT_MPM;
-    if (raw && (content->flags & DETECT_CONTENT_DEPTH) &&
-        !(content->flags & (DETECT_CONTENT_DEPTH_VAR | DETECT_CONTENT_OFFSET_VAR)))
-        writer.literal.depth = content->depth;
+    writer.literal.nocase |= content->nocase || writer.form == LOWERCASE;
+    writer.literal.fast = content->fast;
+    writer.literal.depth = raw ? content->depth : 0;
     if (writer.form == HEXADECIMAL)
         add_bytes_of_digits(&writer, text, end);
     else if (writer.form == DECODED || writer.form == NAME_LIST || writer.form == ATTRIBUTES)
@@ -204,51 +168,50 @@ static void add_content(Writer writer, const DetectContentData *content, bool ra
 }
 
 /* Only a header's name, as in `content:!"Referer"`, is surely absent from the wire too. */
-static void add_absence(Writer writer, const DetectContentData *content)
+static void add_absence(Writer writer, const SwRuleContent *content)
 {
-    const uint8_t *name = content->content + 2 * (content->content[0] == '\r');
-    const uint8_t *end = content->content + content->content_len;
+    const uint8_t *name = content->bytes + 2 * (content->bytes[0] == '\r');
+    const uint8_t *end = content->bytes + content->length;
     uint8_t text[1 + UINT8_MAX] = "\n";
     size_t length = 0;
 
     while (name + length < end && length < UINT8_MAX - 1 &&
            (isalpha(name[length]) || name[length] == '-'))
         length++;
-    if ((writer.form != HEADERS && writer.form != NAME_LIST) ||
-        !DETECT_CONTENT_IS_SINGLE(content) || length == 0 || end - (name + length) > 2 ||
-        strncasecmp((const char *)name, "Cookie", length) == 0)
+    if ((writer.form != HEADERS && writer.form != NAME_LIST) || !content->anywhere || length == 0 ||
+        end - (name + length) > 2 || strncasecmp((const char *)name, "Cookie", length) == 0)
         return;
     memcpy(text + 1, name, length);
     if (name + length < end)
         text[++length] = ':';
     writer.literal.absent = true;
-    writer.literal.nocase |= (content->flags & DETECT_CONTENT_NOCASE) != 0;
+    writer.literal.nocase |= content->nocase;
     add(&writer, text, 1 + length);
 }
 
-void sw_add_wire_forms(SwRules *rules, SwRule *rule, const DetectBufferType *buffer,
-                       const SigMatchData *keywords, unsigned directions)
+void sw_add_wire_forms(SwRules *rules, SwRule *rule, const SwRuleBuffer *buffer,
+                       const SwRuleContent *content)
 {
     const Buffer *kind = buffers;
 
-    while (!strstr(buffer ? buffer->name : "", kind->part))
+    while (!strstr(buffer->name ? buffer->name : "", kind->part))
         kind++;
 
-    Writer writer = { rules,
-                      rule,
-                      { .field = kind->field & 7, .directions = directions & 3 },
-                      .form = kind->form,
-                      .buffer = kind };
-    if (buffer)
-        follow_transforms(&writer, &buffer->transforms);
-    for (; keywords && writer.form != HIDDEN; keywords = keywords->is_last ? NULL : keywords + 1) {
-        const DetectContentData *content = (const DetectContentData *)keywords->ctx;
-
-        if (keywords->type != DETECT_CONTENT || content->content_len == 0)
-            continue;
-        if (content->flags & DETECT_CONTENT_NEGATED)
-            add_absence(writer, content);
-        else
-            add_content(writer, content, !buffer);
-    }
+    const Writer writer = {
+        rules,
+        rule,
+        { .field = kind->field & 7,
+          .directions = buffer->directions & 3,
+          .nocase = buffer->nocase },
+        kind->form,
+        kind,
+        buffer->dot_prefix,
+        buffer->reshaped,
+    };
+    if (kind->form == HIDDEN || buffer->hidden || content->length == 0)
+        return;
+    if (content->negated)
+        add_absence(writer, content);
+    else
+        add_content(writer, content, !buffer->name);
 }
