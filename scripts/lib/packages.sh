@@ -5,6 +5,7 @@ PACKAGES=(
     autoconf automake build-essential ca-certificates curl debian-archive-keyring libtool pkg-config
     libcap-ng-dev libjansson-dev liblz4-dev libmagic-dev libpcap-dev libpcre2-dev libyaml-dev
     zlib1g-dev libsodium-dev libisal-dev libcmocka-dev libbpf-dev nettle-dev clang
+    libdpdk-dev libelf-dev libnuma-dev libxdp-dev llvm
     ethtool iproute2 nats-server openssl python3-venv xz-utils
 )
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)

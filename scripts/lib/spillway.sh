@@ -11,6 +11,8 @@ configure_plugin() (
 )
 
 build_plugin() {
+    # Another build of Suricata has other headers, and may need other flags.
+    [ ! "$SURICATA_PREFIX/.complete" -nt "$BUILD/config.status" ] || rm -rf "$BUILD"
     if [ ! -e "$ROOT/configure" ] || [ ! -e "$BUILD/Makefile" ]; then
         say "Configuring Spillway"
         logged spillway-configure configure_plugin

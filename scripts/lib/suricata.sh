@@ -4,6 +4,10 @@
 OFFICIAL_VERSION=8.0.8
 OFFICIAL_SHA256=bb56bbaeb4da81b4c90e61148f93b789ea924412207388bc9cba0a7ac6a24a8f
 DEBIAN_SUITE=trixie-backports
+# AF_XDP needs no option, only its libraries. A build that had other options is made again.
+SURICATA_OPTIONS=(--disable-gccmarch-native --disable-suricata-update
+    --enable-dpdk --enable-ebpf --enable-ebpf-build)
+SURICATA_FEATURES=(Hyperscan AF_XDP DPDK eBPF XDP)
 
 debian_mirror() {
     # shellcheck disable=SC2016 # apt expands these fields
@@ -60,8 +64,9 @@ unpack_suricata() {
 
 compile_suricata() (
     cd "$1" &&
-        ./configure --prefix="$SURICATA_PREFIX" --disable-gccmarch-native --disable-suricata-update &&
-        make -j"$(nproc)" && make install install-conf install-headers
+        ./configure --prefix="$SURICATA_PREFIX" "${SURICATA_OPTIONS[@]}" &&
+        make -j"$(nproc)" && make install install-conf install-headers &&
+        install -D -m 644 -t "$SURICATA_PREFIX/libexec/suricata/ebpf" ebpf/*.bpf
 )
 
 install_suricata() {
@@ -70,13 +75,15 @@ install_suricata() {
             die "SPILLWAY_SURICATA_PREFIX: there is no $SURICATA_PREFIX/bin/suricata"
         return
     fi
-    [ ! -e "$SURICATA_PREFIX/.complete" ] || return 0
-    local tree=$SURICATA_SOURCE
+    local tree=$SURICATA_SOURCE stamp=$SURICATA_PREFIX/.complete feature
+    [ "$(cat "$stamp" 2>/dev/null)" != "${SURICATA_OPTIONS[*]}" ] || return 0
     install_rust
     unpack_suricata "$tree"
     say "Building Suricata (once; about 7 minutes on two cores)"
     logged suricata-build compile_suricata "$tree"
-    "$SURICATA_PREFIX/bin/suricata" --build-info | grep 'Hyperscan support: *yes' >/dev/null ||
-        die "Suricata was built without Hyperscan; install its development package"
-    touch "$SURICATA_PREFIX/.complete"
+    for feature in "${SURICATA_FEATURES[@]}"; do
+        "$SURICATA_PREFIX/bin/suricata" --build-info | grep "^ *$feature support: *yes" >/dev/null ||
+            die "Suricata was built without $feature; install its development package"
+    done
+    echo "${SURICATA_OPTIONS[*]}" >"$stamp"
 }
