@@ -20,6 +20,10 @@ AC_ARG_WITH([suricata],
 AC_ARG_ENABLE([strict],
   [AS_HELP_STRING([--enable-strict], [make warnings errors, and insist on sanitizers in the tests])])
 
+AC_C_BIGENDIAN([AC_MSG_ERROR([the spool format needs a little-endian machine])])
+AC_CHECK_HEADER([linux/landlock.h], [], [AC_MSG_ERROR([Spillway needs the headers of Linux 5.13 or later])])
+AC_SEARCH_LIBS([sem_clockwait], [pthread], [], [AC_MSG_ERROR([Spillway needs sem_clockwait, as in glibc 2.30 or later])])
+
 SPILLWAY_FIND_SURICATA([$with_suricata])
 PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8 nettle])
 AC_ARG_WITH([hyperscan], [AS_HELP_STRING([--without-hyperscan], [do not use it in triage])])

@@ -14,6 +14,7 @@ struct SwCaptureThread {
     const SwConfig *config;
     char interfaces[64]; /* their names, for the spool */
     pthread_t thread;
+    bool opened;
     bool running;
     atomic_bool stopping;
 

@@ -118,6 +118,22 @@ static bool create_links(SwCaptureThread *capture, SwError *error)
     return true;
 }
 
+bool sw_capture_thread_open(SwCaptureThread *capture, SwError *error)
+{
+    for (SwSocket *sock = capture->merge.list; sock < capture->merge.list + capture->merge.count;
+         sock++) {
+        if (sock->port->misses_tags && capture->setup.thread == 0)
+            sw_log(sock->log, true,
+                   "%s could not be opened to compile its filter, so `vlan` in it misses the outer "
+                   "tag; restart once it is up",
+                   sock->port->name);
+        if (!sw_socket_open(sock, error))
+            return false;
+    }
+    capture->opened = true;
+    return true;
+}
+
 bool sw_capture_thread_start(SwCaptureThread *capture, const char *name, const char *const *folders,
                              SwError *error)
 {
@@ -131,13 +147,20 @@ bool sw_capture_thread_start(SwCaptureThread *capture, const char *name, const c
         if (!capture->locality)
             return sw_fail(error, "out of memory");
     }
+    if (!capture->opened && !sw_capture_thread_open(capture, error))
+        return false;
     for (unsigned i = 0; i < capture->merge.count; i++) {
-        if (!sw_socket_open(&capture->merge.list[i], error))
+        if (!sw_socket_listen(&capture->merge.list[i], error))
             return false;
     }
     capture->running =
         sw_thread_start(&capture->thread, name, sw_capture_thread_run, capture, folders, error);
     return capture->running;
+}
+
+bool sw_capture_thread_pin(SwCaptureThread *capture, const cpu_set_t *cores)
+{
+    return pthread_setaffinity_np(capture->thread, sizeof(*cores), cores) == 0;
 }
 
 SwWorkerLink *sw_capture_thread_link(SwCaptureThread *capture, unsigned engine)

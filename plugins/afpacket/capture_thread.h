@@ -11,6 +11,8 @@
 #include "afpacket/worker_link.h"
 #include "core/base/log.h"
 
+#include <sched.h>
+
 typedef struct SwCaptureThread SwCaptureThread;
 
 typedef struct {
@@ -30,12 +32,18 @@ typedef struct {
 /* NULL if out of memory. */
 SwCaptureThread *sw_capture_thread_create(const SwCaptureThreadSetup *setup);
 
-/* Optional, and only before the start. It needs CAP_BPF. */
+/* Optional, and only before the start. It needs CAP_BPF and CAP_PERFMON. */
 bool sw_capture_thread_load_filter(SwCaptureThread *capture, SwError *error);
 
-/* Needs CAP_NET_RAW. `folders` are as for sw_thread_start(). */
+/* If several threads share an interface, open all of them before starting any. */
+bool sw_capture_thread_open(SwCaptureThread *capture, SwError *error);
+
+/* Opens it too, if need be, which takes CAP_NET_RAW. `folders` are as for sw_thread_start(). */
 bool sw_capture_thread_start(SwCaptureThread *capture, const char *name, const char *const *folders,
                              SwError *error);
+
+/* After the start. */
+bool sw_capture_thread_pin(SwCaptureThread *capture, const cpu_set_t *cores);
 
 SwWorkerLink *sw_capture_thread_link(SwCaptureThread *capture, unsigned engine);
 

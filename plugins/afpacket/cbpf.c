@@ -49,10 +49,22 @@ static int scratch(uint32_t word)
     return -4 * (int)(word % BPF_MEMWORDS + 1);
 }
 
+/* Classic BPF reads the VLAN tag that the kernel took out as if it lay before the frame. */
+static bool translate_tag_load(Writer *writer, uint32_t what)
+{
+    emit(writer, BPF_LDX | BPF_MEM, A, FRAME,
+         what == SKF_AD_VLAN_TAG ? offsetof(struct __sk_buff, vlan_tci)
+                                 : offsetof(struct __sk_buff, vlan_present),
+         0);
+    return what == SKF_AD_VLAN_TAG || what == SKF_AD_VLAN_TAG_PRESENT;
+}
+
 static bool translate_load(Writer *writer, struct sock_filter old)
 {
     const unsigned to = BPF_CLASS(old.code) == BPF_LD ? A : X;
 
+    if (BPF_MODE(old.code) == BPF_ABS && old.k >= (uint32_t)SKF_AD_OFF)
+        return translate_tag_load(writer, old.k - (uint32_t)SKF_AD_OFF);
     switch (BPF_MODE(old.code)) {
     case BPF_IMM:
         set(writer, to, old.k);

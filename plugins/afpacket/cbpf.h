@@ -14,7 +14,8 @@
 
 /*
  * Writes eBPF that drops what the classic program refuses, and otherwise runs on past its own end
- * as if just called. Returns its length; 0 if the program asks for more than the frame's bytes.
+ * as if just called. Returns its length; 0 if the program asks for more than the frame's bytes
+ * and its VLAN tag.
  */
 size_t sw_classic_translate(const struct sock_fprog *classic, struct bpf_insn *program);
 

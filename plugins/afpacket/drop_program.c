@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #define TABLE_SIZE (SW_DROP_ENTRIES * sizeof(SwDropEntry))
 
@@ -39,7 +41,8 @@ bool sw_drop_program_load(SwDropProgram *program, SwDropSettings settings, SwErr
     *program = (SwDropProgram){ 0 };
     const bool loaded = load(program, settings);
     if (!loaded) {
-        sw_fail(error, "cannot load eBPF: %s", strerror(errno));
+        sw_fail(error, "cannot load eBPF: %s%s", strerror(errno),
+                errno == EPERM || errno == EACCES ? "; it takes CAP_BPF and CAP_PERFMON" : "");
         sw_drop_program_free(program);
     }
     libbpf_set_print(print);
@@ -52,6 +55,22 @@ void sw_drop_program_free(SwDropProgram *program)
         munmap(program->table, TABLE_SIZE);
     bpf_object__close(program->object);
     *program = (SwDropProgram){ 0 };
+}
+
+/* A program is charged to each socket, and may be too large for that though it has loaded. */
+static bool fits_a_socket(int program)
+{
+    /* As on a packet socket, it replaces a filter that is still charged. */
+    struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, 0);
+    const struct sock_fprog first = { 1, &refuse };
+    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const bool fits = fd >= 0 &&
+                      setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &first, sizeof(first)) == 0 &&
+                      setsockopt(fd, SOL_SOCKET, SO_ATTACH_BPF, &program, sizeof(program)) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return fits;
 }
 
 /* Once it is loaded, libbpf's copy of our instructions has the maps filled in. */
@@ -71,8 +90,13 @@ int sw_drop_program_after(const SwDropProgram *program, const struct sock_fprog 
         fd = bpf_prog_load(BPF_PROG_TYPE_SOCKET_FILTER, "spillway", "GPL", joined,
                            length + own_length, NULL);
     }
-    if (fd < 0)
+    if (fd < 0) {
         sw_fail(error, "cannot join eBPF to the BPF filter: %s", strerror(errno));
+    } else if (!fits_a_socket(fd)) {
+        sw_fail(error, "with the BPF filter it exceeds net.core.optmem_max");
+        close(fd);
+        fd = -1;
+    }
     free(joined);
     return SW_MAX(fd, -1);
 }

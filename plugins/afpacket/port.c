@@ -21,10 +21,35 @@ bool sw_port_ask(const SwPort *port, unsigned long question, struct ifreq *answe
     return answered;
 }
 
+/*
+ * The kernel takes the outer VLAN tag out of a frame before the filter sees it. libpcap allows for
+ * that only when it compiles for an interface that it has opened.
+ */
+static pcap_t *open_live(const SwPort *port)
+{
+    char unused[PCAP_ERRBUF_SIZE];
+    pcap_t *handle = pcap_create(port->name, unused);
+
+    if (!handle || (pcap_activate(handle) >= 0 && pcap_datalink(handle) == DLT_EN10MB))
+        return handle;
+    pcap_close(handle);
+    return NULL;
+}
+
+static pcap_t *open_compiler(SwPort *port)
+{
+    const bool names_vlans = port->link_type == SW_LINK_ETHERNET && strstr(port->filter, "vlan");
+    pcap_t *live = names_vlans ? open_live(port) : NULL;
+
+    port->misses_tags = names_vlans && !live;
+    return live
+               ? live
+               : pcap_open_dead(port->link_type == SW_LINK_RAW ? DLT_RAW : DLT_EN10MB, SNAP_LENGTH);
+}
+
 static bool compile_filter(SwPort *port, SwError *error)
 {
-    pcap_t *compiler =
-        pcap_open_dead(port->link_type == SW_LINK_RAW ? DLT_RAW : DLT_EN10MB, SNAP_LENGTH);
+    pcap_t *compiler = open_compiler(port);
     struct bpf_program compiled;
 
     if (!compiler)

@@ -35,6 +35,7 @@ typedef struct SwPort {
     /* Found by sw_port_prepare(). */
     uint16_t link_type;
     struct sock_fprog program;
+    bool misses_tags; /* the filter names VLANs, but looks for their tags only in the frame */
 
     _Atomic uint64_t packets; /* with the drops, and what the kernel filter discarded */
     _Atomic uint64_t drops;

@@ -54,14 +54,23 @@ static bool map_ring(SwSocket *sock, SwError *error)
     return true;
 }
 
+static bool refuse_all(const SwSocket *sock)
+{
+    struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, 0);
+    const struct sock_fprog program = { 1, &refuse };
+
+    return setsockopt(sock->fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
+}
+
 static bool attach_filter(const SwSocket *sock)
 {
     const struct sock_fprog *classic = &sock->port->program;
 
     if (sock->program >= 0)
         return setsockopt(sock->fd, SOL_SOCKET, SO_ATTACH_BPF, &sock->program, sizeof(int)) == 0;
-    return classic->len == 0 ||
-           setsockopt(sock->fd, SOL_SOCKET, SO_ATTACH_FILTER, classic, sizeof(*classic)) == 0;
+    if (classic->len == 0)
+        return setsockopt(sock->fd, SOL_SOCKET, SO_DETACH_FILTER, &(int){ 0 }, sizeof(int)) == 0;
+    return setsockopt(sock->fd, SOL_SOCKET, SO_ATTACH_FILTER, classic, sizeof(*classic)) == 0;
 }
 
 /* The socket has no protocol until it is bound, so no frame comes unfiltered or from elsewhere. */
@@ -79,7 +88,7 @@ static bool set_up(SwSocket *sock, SwError *error)
         return fail(sock, error, "open a packet socket, which needs CAP_NET_RAW");
     if (!map_ring(sock, error))
         return false;
-    if (!attach_filter(sock))
+    if (!refuse_all(sock))
         return fail(sock, error, "attach the filter");
     if (port->promiscuous &&
         !set_option(sock, PACKET_ADD_MEMBERSHIP, &promiscuous, sizeof(promiscuous)))
@@ -125,6 +134,15 @@ bool sw_socket_open(SwSocket *sock, SwError *error)
     sock->index = find_interface(sock);
     if (sock->index == 0 || set_up(sock, error))
         return true;
+    sw_socket_close(sock);
+    return false;
+}
+
+bool sw_socket_listen(SwSocket *sock, SwError *error)
+{
+    if (sock->fd < 0 || attach_filter(sock))
+        return true;
+    fail(sock, error, "attach the filter");
     sw_socket_close(sock);
     return false;
 }
@@ -219,6 +237,7 @@ unsigned sw_socket_peek(SwSocket *sock, SwFrame *frames, unsigned most)
             .data = data,
             .length = header->tp_snaplen,
             .vlan_tci = (uint16_t)header->hv1.tp_vlan_tci,
+            .vlan_tpid = header->hv1.tp_vlan_tpid,
             .origin = { .timestamp = header->tp_sec * SW_SECOND + header->tp_nsec / 1000,
                         .link_type = sock->port->link_type,
                         .host_flags = host_flags(sock, header) },
@@ -244,11 +263,8 @@ bool sw_socket_is_half_full(const SwSocket *sock)
 
 void sw_socket_shut(SwSocket *sock)
 {
-    struct sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, 0);
-    const struct sock_fprog program = { 1, &refuse };
-
     if (sock->fd >= 0)
-        setsockopt(sock->fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
+        refuse_all(sock);
 }
 
 void sw_socket_count(SwSocket *sock)
@@ -258,6 +274,16 @@ void sw_socket_count(SwSocket *sock)
 
     if (sock->fd >= 0 && getsockopt(sock->fd, SOL_PACKET, PACKET_STATISTICS, &counts, &size) == 0)
         sw_port_count(sock->port, counts.tp_packets, counts.tp_drops);
+}
+
+/* Once its interface has left the namespace, it is bound to none, even if that index returns. */
+static bool is_bound_to(const SwSocket *sock, int index)
+{
+    struct sockaddr_ll address = { 0 };
+    socklen_t size = sizeof(address);
+
+    return sock->fd >= 0 && getsockname(sock->fd, (struct sockaddr *)&address, &size) == 0 &&
+           address.sll_ifindex == index;
 }
 
 void sw_socket_check(SwSocket *sock)
@@ -270,12 +296,14 @@ void sw_socket_check(SwSocket *sock)
     /* Reading the error clears it. The kernel itself reconnects a socket whose link comes back. */
     if (sock->fd >= 0)
         getsockopt(sock->fd, SOL_SOCKET, SO_ERROR, &pending, &size);
-    if (index == 0 || (index != sock->index && has_frame(sock)))
+
+    const bool stale = !is_bound_to(sock, index);
+    if (index == 0 || (stale && has_frame(sock)))
         return;
-    if (index != sock->index) {
+    if (stale) {
         sw_socket_count(sock);
         sw_socket_close(sock);
-        if (!sw_socket_open(sock, &error)) {
+        if (!sw_socket_open(sock, &error) || !sw_socket_listen(sock, &error)) {
             sock->port->errors++;
             note_state(sock, true, error.text + strlen(sock->port->name) + 2);
         }

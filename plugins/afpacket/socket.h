@@ -28,6 +28,10 @@ typedef struct {
 
 /* An interface that is down or missing is no failure: sw_socket_check() will try again. */
 bool sw_socket_open(SwSocket *sock, SwError *error);
+
+/* It takes in nothing before this, since flows change sockets whenever one joins their cluster. */
+bool sw_socket_listen(SwSocket *sock, SwError *error);
+
 void sw_socket_close(SwSocket *sock);
 
 /* Up to `most` of the oldest frames, which stay valid until the next pop. Returns how many. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MAC_ADDRESSES_SIZE 12
+#define TPID_8021Q         0x8100
 
 static bool lacks_tag(const SwFrame *frame)
 {
@@ -18,7 +19,9 @@ uint32_t sw_frame_length(const SwFrame *frame)
 
 void sw_frame_copy(const SwFrame *frame, uint8_t *to, uint32_t length)
 {
-    const uint8_t tag[] = { 0x81, 0x00, (uint8_t)(frame->vlan_tci >> 8), (uint8_t)frame->vlan_tci };
+    const uint16_t type = frame->vlan_tpid != 0 ? frame->vlan_tpid : TPID_8021Q;
+    const uint8_t tag[] = { (uint8_t)(type >> 8), (uint8_t)type, (uint8_t)(frame->vlan_tci >> 8),
+                            (uint8_t)frame->vlan_tci };
     const uint32_t past_tag = MAC_ADDRESSES_SIZE + sizeof(tag);
 
     if (!lacks_tag(frame) || length < past_tag) {

@@ -41,7 +41,8 @@ typedef struct {
 typedef struct {
     const uint8_t *data;
     uint32_t length;
-    uint16_t vlan_tci; /* a tag that capture took out of the frame, or 0 */
+    uint16_t vlan_tci;  /* a tag that capture took out of the frame, or 0 */
+    uint16_t vlan_tpid; /* its type; 0 for 802.1Q, or if capture does not say */
     SwOrigin origin;
 } SwFrame;
 
