@@ -160,6 +160,7 @@ plugin_sources = \
 	plugins/suricata/engine/annotate.c plugins/suricata/engine/annotate.h \
 	plugins/suricata/engine/api.h \
 	plugins/suricata/engine/build.c plugins/suricata/engine/build.h \
+	plugins/suricata/engine/bypass.h \
 	plugins/suricata/engine/commands.c plugins/suricata/engine/commands.h \
 	plugins/suricata/engine/convert.c plugins/suricata/engine/convert.h \
 	plugins/suricata/engine/counters.c plugins/suricata/engine/counters.h \
@@ -184,17 +185,22 @@ plugin_sources = \
 	plugins/suricata/engine/signature.c plugins/suricata/engine/signature.h \
 	plugins/suricata/engine/stream_gap.c plugins/suricata/engine/stream_gap.h \
 	plugins/suricata/engine/transactions.h \
+	plugins/suricata/engine/versions.h \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
 	plugins/suricata/engine/wire_form.c plugins/suricata/engine/wire_form.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
 	plugins/suricata/plugin.c \
+	plugins/suricata/preprocessor/busy_period.c plugins/suricata/preprocessor/busy_period.h \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
+	plugins/suricata/preprocessor/idle.c plugins/suricata/preprocessor/idle.h \
+	plugins/suricata/preprocessor/method.c plugins/suricata/preprocessor/method.h \
 	plugins/suricata/preprocessor/pipeline.c plugins/suricata/preprocessor/pipeline.h \
 	plugins/suricata/preprocessor/playback.c plugins/suricata/preprocessor/playback.h \
 	plugins/suricata/preprocessor/preprocessor.c plugins/suricata/preprocessor/preprocessor.h \
-	plugins/suricata/preprocessor/reconnect.c plugins/suricata/preprocessor/reconnect.h \
+	plugins/suricata/preprocessor/redirect.c plugins/suricata/preprocessor/redirect.h \
 	plugins/suricata/preprocessor/ring.c plugins/suricata/preprocessor/ring.h \
 	plugins/suricata/preprocessor/ring_lag.c plugins/suricata/preprocessor/ring_lag.h \
+	plugins/suricata/preprocessor/strain.h \
 	plugins/suricata/preprocessor/waker.c plugins/suricata/preprocessor/waker.h
 
 plugindir = $(libdir)/suricata
@@ -218,7 +224,8 @@ spillway_relay_LDADD = $(CORE_LIBS) -lm
 EXTRA_DIST = plugins/afpacket/drop.bpf.c
 BUILT_SOURCES = drop.bpf.inc
 CLEANFILES = drop.bpf.o drop.bpf.inc
-bpf_flags = -target bpf -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/plugins $(CORE_CFLAGS) \
+# Clang 20 defaults to v3, whose atomic instructions Linux refuses before 5.12.
+bpf_flags = -target bpf -mcpu=v2 -O2 -g -Wall -Wextra $(WERROR) -I$(srcdir)/plugins $(CORE_CFLAGS) \
 	-idirafter /usr/include/$(MULTIARCH)
 
 drop.bpf.inc: $(srcdir)/plugins/afpacket/drop.bpf.c $(srcdir)/plugins/afpacket/drop_table.h

@@ -23,7 +23,9 @@ source tree from which your Suricata was built.])])
 
   suricata_version=`sed -n 's/^.define PACKAGE_VERSION "\(.*\)"/\1/p' "$suricata_headers/autoconf.h"`
   AS_CASE([$suricata_version], [8.0.@<:@6-9@:>@* | 8.0.@<:@1-9@:>@@<:@0-9@:>@*], [],
+    [9.0.0-dev], [AC_MSG_WARN([Suricata's development branch changes without notice, and is not supported])],
     [AC_MSG_ERROR([Spillway needs Suricata 8.0.6 or a later 8.0.x, but those headers are from $suricata_version])])
+  SURICATA_CPPFLAGS="$SURICATA_CPPFLAGS -DSW_SURICATA_MAJOR=${suricata_version%%.*}"
 
   # Then decode.h includes DPDK's headers, which are outside the compiler's usual path.
   AS_IF([grep -q '^.define HAVE_DPDK 1' "$suricata_headers/autoconf.h"], [

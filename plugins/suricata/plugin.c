@@ -26,6 +26,19 @@ void sw_plugin_log(bool trouble, const char *message)
         SCLogNotice("%s", message);
 }
 
+void sw_plugin_note_limit(SwCaptureLimit limit)
+{
+    static const char *const words[SW_LIMITS] = {
+        [SW_LIMIT_SILENCE] = "with this capture method, a backlog waits while no packet comes",
+        [SW_LIMIT_READS] = "this capture method's reads cannot be seen, so its load is estimated",
+        [SW_LIMIT_BYPASS] = "with this capture method, a deferred packet cannot bypass its flow "
+                            "in the card",
+    };
+
+    if (!atomic_exchange(&sw_plugin.limits[limit], words[limit]))
+        SCLogWarning("%s", words[limit]);
+}
+
 /* A sensor without its disk still detects, so only a configuration test fails for it. */
 static void open_disk(bool testing)
 {
@@ -224,7 +237,7 @@ __attribute__((visibility("default"))) const SCPlugin *SCPluginRegister(void);
 const SCPlugin *SCPluginRegister(void)
 {
     static const SCPlugin plugin = {
-        .version = 0x0800,
+        .version = SW_API_VERSION,
         .suricata_version = SC_PACKAGE_VERSION,
         .name = "spillway",
         .plugin_version = SPILLWAY_VERSION,

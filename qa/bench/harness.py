@@ -122,9 +122,13 @@ def main(
     *tables: Sequence[Column],
     stock: Setup | None = None,
     workload: Workload | None = None,
+    brief: bool = False,
 ) -> None:
-    """The options add to `stock` and `workload`, which all cases and the ground truth share."""
-    options = _parse_options(description, cases)
+    """The options add to `stock` and `workload`, which all cases and the ground truth share.
+
+    With `brief` it takes fewer probes of capacity, and by default one shorter run of each case.
+    """
+    options = _parse_options(description, cases, brief)
     stock = stock_from(options, stock or Setup())
     workload = replace(workload or Workload(), seed=options.seed, captures=options.traces)
     runs: dict[str, list[Run]] = {case.name: [] for case in options.cases}
@@ -142,7 +146,8 @@ def main(
             for costly in {0, *(case.costly for case in options.cases)}
         }
         testbed = testbeds[0]
-        capacity = options.capacity or testbed.capacity(report=say)
+        probes = (3, 3) if brief else (4, 5)  # seconds of each, and how many
+        capacity = options.capacity or testbed.capacity(*probes, report=say)
         say(f"capacity: {capacity:.0f} packets a second")
         for _ in range(options.repeats):  # outermost, so that drift hits all cases alike
             for case in options.cases:
@@ -204,11 +209,15 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     add("--disk", type=Path, default=Path("/var/tmp"), metavar="DIR", help="for the spool")
 
 
-def _parse_options(description: str | None, cases: Sequence[Case]) -> argparse.Namespace:
+def _parse_options(
+    description: str | None, cases: Sequence[Case], brief: bool
+) -> argparse.Namespace:
     names = " ".join(case.name for case in cases)
     parser = argparse.ArgumentParser(description=description, epilog=f"cases: {names}")
     add = parser.add_argument
     add_common_options(parser)
+    if brief:
+        parser.set_defaults(repeats=1, seconds=8)
     add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="such as '2x/*'")
     add("--keep", type=Path, metavar="DIR", help="keep Suricata's logs here")
     add("--out", type=Path, metavar="JSON", help="write every run's figures here")

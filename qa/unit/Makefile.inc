@@ -105,6 +105,13 @@ qa_unit_signals_test_CFLAGS = $(asan_cflags)
 qa_unit_signals_test_LDFLAGS = $(unit_wraps)
 qa_unit_signals_test_LDADD = $(asan_libs)
 
+check_PROGRAMS += qa/unit/busy_period_test
+qa_unit_busy_period_test_SOURCES = qa/unit/busy_period_test.c \
+	plugins/suricata/preprocessor/busy_period.c
+qa_unit_busy_period_test_CFLAGS = $(asan_cflags)
+qa_unit_busy_period_test_LDFLAGS = $(unit_wraps)
+qa_unit_busy_period_test_LDADD = $(asan_libs)
+
 check_PROGRAMS += qa/unit/offload_test
 qa_unit_offload_test_CFLAGS = $(asan_cflags)
 qa_unit_offload_test_LDFLAGS = $(unit_wraps)

@@ -5,6 +5,7 @@
 #include "core/policy/cost.h"
 #include "core/policy/model.h"
 #include "suricata/preprocessor/ring_lag.h"
+#include "suricata/preprocessor/strain.h"
 
 #include <stdlib.h>
 
@@ -49,21 +50,26 @@ TEST(timestamps_from_another_clock_do_not_starve_the_engine)
     }
 }
 
+static void spend(SwStrain *strain, SwTime *now, int steps, bool behind)
+{
+    for (int i = 0; i < steps; i++)
+        sw_strain_follow(strain, behind, *now += 10);
+}
+
 TEST(a_thread_is_strained_while_the_ring_takes_nearly_all_its_time)
 {
-    SwRingLag ring_lag;
-    SwTime stamp = EPOCH;
+    SwStrain strain = { 0 };
+    SwTime now = EPOCH;
 
-    sw_ring_lag_init(&ring_lag, 4000000);
     for (int behind = 2; behind <= 9; behind += 7) {
         for (int turn = 0; turn < 30; turn++) {
-            feed(&ring_lag, &stamp, 1000 * (10 - behind), 0);
-            feed(&ring_lag, &stamp, 1000 * behind, 11 * SW_MS);
+            spend(&strain, &now, 1000 * (10 - behind), false);
+            spend(&strain, &now, 1000 * behind, true);
         }
-        assert_int_equal(ring_lag.strained, behind == 9);
+        assert_int_equal(strain.high, behind == 9);
     }
-    feed(&ring_lag, &stamp, 50000, 0);
-    assert_false(ring_lag.strained);
+    spend(&strain, &now, 50000, false);
+    assert_false(strain.high);
 }
 
 static int64_t cpu_ns;

@@ -136,10 +136,10 @@ static void *choose_group(const char *name)
     return crew_of(interface);
 }
 
-static int count_workers(void *group)
+static SwThreadCount count_workers(void *group)
 {
     (void)group;
-    return (int)workers_to_start;
+    return (SwThreadCount)workers_to_start;
 }
 
 static int start_workers(void)
@@ -233,9 +233,16 @@ void sw_capture_start(const char *const *folders)
     StatsRegisterGlobalCounter("capture.errors", total_errors);
     create_affinities();
     FOR_EACH_INTAKE (capture) {
+        if (!sw_capture_thread_open(*capture, &error))
+            FatalError("%s", error.text);
+    }
+    FOR_EACH_INTAKE (capture) {
         (void)snprintf(name, sizeof(name), "RX#%02u-%s", ++number, group->ports[0]->name);
         if (!sw_capture_thread_start(*capture, name, folders, &error))
             FatalError("%s", error.text);
+        if (threading_set_cpu_affinity &&
+            !sw_capture_thread_pin(*capture, &thread_affinity[RECEIVE_CPU_SET].cpu_set))
+            SCLogWarning("%s cannot run on the cores of receive-cpu-set", name);
     }
     SCLogNotice("capturing");
 }

@@ -121,7 +121,7 @@ static bool rest(Worker *worker, bool parked)
         worker->parked = true;
     TmThreadsCaptureHandleTimeout(worker->tv, NULL);
     if (parked)
-        StatsSyncCounters(worker->tv);
+        StatsSyncCounters(sw_counters_of(worker->tv));
     sw_channels_wait(worker->channels, worker->group->threads,
                      parked ? PARKED_TIMEOUT : IDLE_TIMEOUT);
     return !parked || atomic_exchange(&worker->parked, false);
@@ -152,7 +152,7 @@ static TmEcode receive_loop(ThreadVars *tv, void *data, void *slot)
     TmThreadsSetFlag(tv, THV_RUNNING);
     while (!has_ended(worker) && (handled = take_turn(worker)) >= 0) {
         idle = handled == 0 && rest(worker, idle && sw_plugin.config.capture.park);
-        StatsSyncCountersIfSignalled(tv);
+        StatsSyncCountersIfSignalled(sw_counters_of(tv));
     }
     attend(worker, false);
     sw_events_close(&worker->events);

@@ -55,6 +55,7 @@
 #include <tm-threads.h>
 #include <tmqh-packetpool.h>
 #include <unix-manager.h>
+#include <util-affinity.h>
 #include <util-checksum.h>
 #include <util-conf.h>
 #include <util-cpu.h>
@@ -80,6 +81,8 @@
 extern uint32_t max_pending_packets;
 extern char pcap_filename[PATH_MAX];
 
+#include "suricata/engine/versions.h"
+
 #include "suricata/engine/imports.h"
 
 static inline SwTime sw_time_from_sc(SCTime_t time)
@@ -97,7 +100,7 @@ static inline SCTime_t sw_time_to_sc(SwTime time)
 /* Of one of the thread's own counters; 0 if it has none of that name. */
 static inline uint16_t sw_counter_id(const ThreadVars *tv, const char *name)
 {
-    const StatsCounter *counter = tv->perf_public_ctx.head;
+    const StatsCounter *counter = sw_counter_list(tv);
 
     while (counter && strcmp(counter->name, name) != 0)
         counter = counter->next;

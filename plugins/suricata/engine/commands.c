@@ -56,6 +56,10 @@ static json_t *list_problems(void)
 
     if (sw_plugin.unknown_keys)
         json_array_append_new(list, json_string("a setting is unknown; see suricata.log"));
+    for (SwCaptureLimit limit = 0; limit < SW_LIMITS; limit++) {
+        if (sw_plugin.limits[limit])
+            json_array_append_new(list, json_string(sw_plugin.limits[limit]));
+    }
     if (sw_config_uses_disk(&sw_plugin.config) && !sw_plugin.runtime.shared.disk)
         json_array_append_new(list, json_string("spool.directory is unusable; see suricata.log"));
     if (disk.stuck)

@@ -33,8 +33,8 @@ SwFrame sw_frame_of_packet(const Packet *packet)
         .vlan_tci = tag,
         .origin = {
             .timestamp = sw_time_from_sc(packet->ts),
-            .number = packet->pcap_cnt,
-            .tenant = packet->pcap_cnt != 0 ? packet->pcap_v.tenant_id : 0,
+            .number = sw_packet_number(packet),
+            .tenant = sw_packet_number(packet) != 0 ? packet->pcap_v.tenant_id : 0,
             .link_type = link_type_of(packet->datalink),
             .host_flags = (uint16_t)flags,
         },
@@ -68,9 +68,9 @@ Packet *sw_packet_of_frame(const SwFrame *frame, LiveDevice *device, bool borrow
     packet->pcap_v.tenant_id = origin->tenant;
     packet->pkt_src = PKT_SRC_WIRE;
     packet->ts = sw_time_to_sc(origin->timestamp);
-    packet->pcap_cnt = origin->number;
+    sw_packet_set_number(packet, origin->number);
     packet->datalink = origin->link_type == SW_LINK_RAW ? DLT_RAW : origin->link_type;
-    packet->livedev = device;
+    sw_packet_set_device(packet, device);
     restore_flags(packet, origin->host_flags);
     return packet;
 }

@@ -5,7 +5,7 @@ static FlowStorageId storage;
 
 void sw_flow_state_register(void)
 {
-    storage = FlowStorageRegister("spillway", sizeof(void *), NULL, free);
+    storage = sw_flow_storage_register("spillway", free);
     if (storage.id < 0)
         FatalError("cannot register flow storage");
 }

@@ -24,9 +24,9 @@
     X(DefragTimeoutHash) X(DetectBufferTypeGetByName) X(DetectEngineBufferTypeGetById) \
     X(DetectEngineEnabled) X(DetectEngineStateResetTxs) X(DetectProtoContainsProto) \
     X(DisableIfaceOffloading) X(EngineModeIsFirewall) X(EngineModeIsIPS) X(FlowAlloc) \
-    X(FlowBitIsset) X(FlowFree) X(FlowGetMemcap) X(FlowGetMemuse) X(FlowGetStorageById) \
-    X(FlowPseudoPacketGet) X(FlowSetStorageById) X(FlowSpareGetPoolSize) X(FlowSparePoolUpdate) \
-    X(FlowStorageRegister) X(FlowStorageSize) X(FlowWorkerGetDetectCtxPtr) X(FreeEveThreadCtx) \
+    X(FlowBitIsset) X(FlowFree) X(FlowGetMemcap) X(FlowGetMemuse) \
+    X(FlowPseudoPacketGet) X(FlowSpareGetPoolSize) X(FlowSparePoolUpdate) \
+    X(FlowWorkerGetDetectCtxPtr) X(FreeEveThreadCtx) \
     X(GetIfaceOffloading) X(GetIfaceRSSQueuesNum) X(GetProgramVersion) X(HashTableLookup) \
     X(HostTimeoutHash) X(HttpRangeContainersTimeoutHash) X(IPPairTimeoutHash) \
     X(IsRunModeOffline) X(LiveBuildDeviceList) X(LiveDeviceDropAdd) \
@@ -35,7 +35,7 @@
     X(OutputJsonLogInitSub) X(OutputRegisterPacketSubModule) X(PacketAlertRecycle) \
     X(PacketCopyData) X(PacketDecodeFinalize) X(PacketDequeue) X(PacketDequeueNoLock) \
     X(PacketFree) X(PacketGetFromAlloc) X(PacketGetFromQueueOrAlloc) X(PacketPoolWait) \
-    X(PacketSetData) X(ParseSizeStringU64) X(Prefilter) X(PrintInet) X(RequiresFeature) \
+    X(PacketSetData) X(ParseSizeStringU64) X(Prefilter) X(PrintInet) \
     X(RunModeRegisterNewRunMode) X(RunModeSetLiveCaptureWorkers) X(SCConfGetBool) \
     X(SCConfGetNode) X(SCConfGetNonNull) X(SCConfNodeChildValueIsTrue) X(SCConfNodeLookupChild) \
     X(SCConfNodeLookupChildValue) X(SCConfNodeLookupKeyValue) X(SCConfSet) X(SCConfValIsFalse) \
@@ -45,8 +45,7 @@
     X(SCJbAppendString) X(SCJbOpenArray) X(SCJbStartObject) \
     X(SCLog) X(SCLogErr) X(SCOutputRegisterFlowLogger) X(SCOutputRegisterPacketLogger) \
     X(SCPluginRegisterCapture) X(SCProtoNameValid) X(SCRegisterOnLoggingReady) X(SCRunmodeGet) \
-    X(SCRunmodeSet) X(StatsGetLocalCounterValue) X(StatsRegisterGlobalCounter) \
-    X(StatsSyncCounters) \
+    X(SCRunmodeSet) X(StatsRegisterGlobalCounter) X(StatsSyncCounters) \
     X(StatsSyncCountersIfSignalled) X(StreamTcpDisableAppLayer) X(StreamTcpGetMemcap) \
     X(StreamTcpMemuseCounter) X(StreamTcpPruneSession) X(StreamTcpReassembleGetMemcap) \
     X(StreamTcpReassembleMemuseGlobalCounter) X(StreamTcpReturnStreamSegments) \
@@ -60,7 +59,7 @@
     X(g_recurlvl_mask) X(g_vlan_mask) X(htp_tx_request_protocol_number) \
     X(htp_tx_response_protocol_number) X(known_proto) X(max_pending_packets) X(pcap_filename) \
     X(sigmatch_table) X(stream_config) X(strlcpy) X(suricata_ctl_flags) X(thread_name_workers) \
-    X(tmm_modules)
+    X(thread_affinity) X(threading_set_cpu_affinity) X(tmm_modules) SW_FOR_EACH_VERSIONED_IMPORT(X)
 /* clang-format on */
 
 #define SW_PRAGMA(text) _Pragma(#text)

@@ -59,12 +59,12 @@ void sw_memcaps_add_worker(const ThreadVars *tv)
 static uint64_t drops_of(const Worker *worker)
 {
     const StatsLocalCounter *counters =
-        __atomic_load_n(&worker->tv->perf_private_ctx.head, __ATOMIC_RELAXED);
+        __atomic_load_n(&sw_counter_array(worker->tv), __ATOMIC_RELAXED);
     int64_t drops = 0;
 
     for (size_t i = 0; counters && i < SW_COUNT(drop_counters); i++)
         drops += drop_counters[i].sign *
-                 __atomic_load_n(&counters[worker->ids[i]].value, __ATOMIC_RELAXED);
+                 __atomic_load_n(&sw_counter_cell(counters[worker->ids[i]]), __ATOMIC_RELAXED);
     return (uint64_t)SW_MAX(drops, 0);
 }
 

@@ -10,6 +10,9 @@
 /* Suricata kills itself if a thread takes 60 s to stop, and saving needs some of that. */
 #define SW_MAX_DRAIN (45 * SW_SECOND)
 
+/* What a capture method may keep Spillway from doing. */
+typedef enum { SW_LIMIT_SILENCE, SW_LIMIT_READS, SW_LIMIT_BYPASS, SW_LIMITS } SwCaptureLimit;
+
 typedef struct {
     SwConfig config;
     bool offline;
@@ -17,6 +20,7 @@ typedef struct {
     SwRuntime runtime;
     const char *front_end;
     bool unknown_keys;
+    const char *_Atomic limits[SW_LIMITS]; /* the words for those that apply */
     _Atomic uint64_t held_flows_evicted;
     _Atomic uint64_t flows_reloaded;
     _Atomic uint64_t alerts_removed;
@@ -26,5 +30,8 @@ extern SwPlugin sw_plugin;
 
 /* It is an SwLog. */
 void sw_plugin_log(bool trouble, const char *message);
+
+/* Says so once in the log, and from then on in the status. */
+void sw_plugin_note_limit(SwCaptureLimit limit);
 
 #endif

@@ -41,9 +41,10 @@ static void add_addresses(SwRules *rules, SwSpan *set, const DetectMatchAddressI
 
 static void add_header(SwRules *rules, SwRule *rule, const Signature *s)
 {
-    const bool tcp = DetectProtoContainsProto(&s->proto, IPPROTO_TCP);
-    const bool udp = DetectProtoContainsProto(&s->proto, IPPROTO_UDP);
-    const bool other = (s->proto.flags & DETECT_PROTO_ANY) || (!tcp && !udp);
+    const DetectProto *protocols = sw_rule_protocols(s);
+    const bool tcp = DetectProtoContainsProto(protocols, IPPROTO_TCP);
+    const bool udp = DetectProtoContainsProto(protocols, IPPROTO_UDP);
+    const bool other = (protocols->flags & DETECT_PROTO_ANY) || (!tcp && !udp);
 
     rule->protocols = (uint8_t)(tcp * SW_OVER_TCP | udp * SW_OVER_UDP | other * SW_OVER_OTHER);
     rule->by_address = s->type == SIG_TYPE_IPONLY || s->type == SIG_TYPE_LIKE_IPONLY ||

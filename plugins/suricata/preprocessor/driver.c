@@ -10,6 +10,8 @@
 /* In a silence: how often to look for traffic, and how long to stay if we cannot look. */
 #define LOOK_INTERVAL SW_MS
 #define BLIND_TURN    (20 * SW_MS)
+/* Between reads that we see. A look at such a ring costs little, and a burst may come any time. */
+#define SHORT_TURN SW_MS
 /* A ring hands over a block that is not full only after a timeout. */
 #define RING_LATENCY (100 * SW_MS)
 /* While nothing waits, packets this close together share a reading of the clock. */
@@ -34,10 +36,12 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     SwError error = { "out of memory" };
 
     driver->index = index;
-    driver->kernel_packets = sw_counter_id(pipeline->tv, "capture.kernel_packets");
-    driver->kernel_drops = sw_counter_id(pipeline->tv, "capture.kernel_drops");
+    driver->signal = driver->method->signal == SW_SIGNAL_AGE ? SW_SIGNAL_AGE : SW_SIGNAL_WAITS;
+    driver->kernel_packets = sw_counter_id(pipeline->tv, driver->method->packets);
+    driver->kernel_drops = sw_counter_id(pipeline->tv, driver->method->drops);
     driver->now = sw_plugin.offline ? 0 : sw_clock_steady();
     driver->wall_offset = sw_clock_wall() - driver->now;
+    sw_busy_period_init(&driver->busy_period, 0, driver->now);
     driver->gate = sw_runtime_add_gate(&sw_plugin.runtime, gates, setup, driver->now, &error);
     if (!driver->gate ||
         !(pipeline->outlet.flows = calloc(sw_gate_slots(driver->gate), sizeof(SwEngineId))))
@@ -45,11 +49,17 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     pipeline->outlet.gate = driver->gate;
     pipeline->outlet.remote = pipeline->tv->tm_flowworker == NULL;
     pipeline->outlet.worker_decodes = !pipeline->outlet.remote;
+    if (driver->method->hides_silence)
+        sw_plugin_note_limit(SW_LIMIT_SILENCE);
     sw_events_open(&pipeline->events, pipeline->tv, driver->interface);
 }
 
-static void meet_device(SwDriver *driver, LiveDevice *device)
+void sw_driver_meet_device(SwDriver *driver, const Packet *packet)
 {
+    LiveDevice *device = sw_packet_device(packet);
+
+    if (!sw_bypass_learn(&driver->pipeline.bypass, packet))
+        sw_plugin_note_limit(SW_LIMIT_BYPASS);
     driver->pipeline.device = device;
     for (int i = 0; i < LiveGetDeviceCount(); i++) {
         if (LiveGetDevice(LiveGetDeviceName(i)) == device)
@@ -58,8 +68,10 @@ static void meet_device(SwDriver *driver, LiveDevice *device)
 
     const SwRingSize ring = sw_ring_size(driver->interface, driver->pipeline.outlet.remote);
     const uint64_t stated = sw_plugin.config.capture_buffer;
+    const uint64_t bytes = stated > 0 ? stated : ring.bytes;
     driver->ring_slot = ring.slot;
-    sw_ring_lag_init(&driver->ring_lag, stated > 0 ? stated : ring.bytes);
+    sw_ring_lag_init(&driver->ring_lag, bytes);
+    sw_busy_period_init(&driver->busy_period, bytes / SW_FRAME_SLOT, sw_clock_steady());
 }
 
 static void post_figures(SwDriver *driver, SwPostKind kind)
@@ -73,19 +85,34 @@ static void post_figures(SwDriver *driver, SwPostKind kind)
     sw_pipeline_post(&driver->pipeline, driver->index, &stats, sw_clock_wall(), kind);
 }
 
-static void tick(SwDriver *driver)
+static void note_drops(SwDriver *driver)
 {
     ThreadVars *tv = driver->pipeline.tv;
 
+    if (driver->kernel_packets == 0 || driver->kernel_drops == 0)
+        return;
+
+    const uint64_t packets = sw_counter_value(tv, driver->kernel_packets);
+    const uint64_t drops = sw_counter_value(tv, driver->kernel_drops);
+    sw_gate_note_drops(driver->gate, packets + (driver->method->packets_omit_drops ? drops : 0),
+                       drops);
+}
+
+static void tick(SwDriver *driver)
+{
     if (!sw_gate_tick(driver->gate, driver->now))
         return;
     sw_sleeper_stir(&driver->sleeper);
     driver->wall_offset = sw_clock_wall() - sw_clock_steady();
-    if (driver->kernel_packets != 0 && driver->kernel_drops != 0)
-        sw_gate_note_drops(driver->gate, StatsGetLocalCounterValue(tv, driver->kernel_packets),
-                           StatsGetLocalCounterValue(tv, driver->kernel_drops));
+    note_drops(driver);
     post_figures(driver, SW_POST_IF_FREE);
-    StatsSyncCountersIfSignalled(tv);
+    StatsSyncCountersIfSignalled(sw_counters_of(driver->pipeline.tv));
+}
+
+/* The ring of a fast card can fill in less than a nap. */
+static bool may_nap(const SwDriver *driver)
+{
+    return driver->signal != SW_SIGNAL_READS || driver->busy_period.slack > 2 * NAP;
 }
 
 /* Returns false once the backlog is empty. */
@@ -97,7 +124,7 @@ static bool serve_one(SwDriver *driver)
     const SwServeResult result = sw_gate_serve(driver->gate, driver->now);
     if (result == SW_SERVE_EMPTY)
         return false;
-    if (result == SW_SERVE_WAIT)
+    if (result == SW_SERVE_WAIT && may_nap(driver))
         sw_clock_sleep(NAP);
     /* The inspection has just read the clock, unless it was not timed. */
     driver->now = *timed_until != 0 ? *timed_until : sw_clock_steady();
@@ -114,40 +141,86 @@ static bool serve_until(SwDriver *driver, SwTime deadline)
     return true;
 }
 
+/* Each of these three sets `behind`, and returns the time that the engine may take now. */
+static SwTime follow_age(SwDriver *driver, const SwFrame *frame)
+{
+    const SwTime slack = sw_ring_lag_arrival(&driver->ring_lag, frame->origin.timestamp,
+                                             SW_MAX(frame->length, driver->ring_slot),
+                                             driver->now + driver->wall_offset);
+
+    driver->behind = slack == 0;
+    return slack;
+}
+
+static SwTime follow_reads(SwDriver *driver)
+{
+    const SwTime turn = sw_busy_period_arrival(&driver->busy_period, driver->now);
+
+    driver->behind = driver->busy_period.behind;
+    return turn;
+}
+
+static SwTime follow_waits(SwDriver *driver, const SwFrame *frame)
+{
+    SwBusyPeriod *period = &driver->busy_period;
+    const SwTime by_age = follow_age(driver, frame);
+    const SwTime turn = sw_busy_period_has_waited(period, driver->now)
+                            ? sw_busy_period_end(period, driver->now)
+                            : 0;
+    const SwTime overdue = sw_busy_period_arrival(period, driver->now);
+
+    driver->behind |= period->behind;
+    return SW_MAX(SW_MIN(turn, by_age), overdue);
+}
+
 static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *frame)
 {
-    const SwTime timestamp = frame->origin.timestamp;
+    const SwTime arrived = driver->now = sw_clock_steady();
 
-    if (driver->ring_lag.ring_bytes == 0)
-        meet_device(driver, packet->livedev);
     sw_ring_watch_note_packet(&driver->watch);
-    driver->now = sw_clock_steady();
+    sw_strain_follow(&driver->strain, driver->behind, arrived);
+    sw_gate_note_strain(driver->gate, driver->strain.high);
 
-    const SwTime slack =
-        sw_ring_lag_arrival(&driver->ring_lag, timestamp, SW_MAX(frame->length, driver->ring_slot),
-                            driver->now + driver->wall_offset);
-    sw_gate_note_strain(driver->gate, driver->ring_lag.strained);
-    sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, slack == 0);
+    const SwTime turn = driver->signal == SW_SIGNAL_AGE     ? follow_age(driver, frame)
+                        : driver->signal == SW_SIGNAL_READS ? follow_reads(driver)
+                                                            : follow_waits(driver, frame);
+    sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, driver->behind);
     tick(driver);
 
+    const bool backlog = turn > 0 && serve_until(driver, driver->now + turn);
+    if (driver->signal == SW_SIGNAL_WAITS) {
+        sw_busy_period_return(&driver->busy_period, arrived, sw_clock_steady());
+        return;
+    }
     /* If the ring needs emptying, it does so for the next few packets too. */
-    const bool idle = slack > 0 && !serve_until(driver, driver->now + slack);
-    driver->unclocked = idle || slack == 0 ? UNCLOCKED_PACKETS : 0;
-    driver->clocked_at = timestamp;
+    driver->unclocked = backlog ? 0 : UNCLOCKED_PACKETS;
+    driver->clocked_at = frame->origin.timestamp;
+}
+
+/* A ring that has fallen behind is out of the cache, and its next frames follow this one. */
+static void prefetch_next(const SwDriver *driver, const SwFrame *frame)
+{
+    const uint32_t stride = driver->method->frame_stride;
+
+    if (stride > 0)
+        sw_prefetch(frame->data + stride, SW_FRAME_SLOT);
+    else if (driver->ring_lag.behind)
+        sw_prefetch(frame->data + LOOK_AHEAD, SW_MIN(frame->length + SW_RING_OVERHEAD, LOOK_AHEAD));
 }
 
 void sw_driver_packet(SwDriver *driver, Packet *packet)
 {
     const SwFrame frame = sw_frame_of_packet(packet);
 
-    /* A ring that has fallen behind is out of the cache, and its next frames follow this one. */
-    if (driver->ring_lag.behind)
-        sw_prefetch(frame.data + LOOK_AHEAD, SW_MIN(frame.length + SW_RING_OVERHEAD, LOOK_AHEAD));
+    driver->since_read++;
+    if (driver->behind)
+        prefetch_next(driver, &frame);
     if (driver->unclocked > 0 &&
         (uint64_t)(frame.origin.timestamp - driver->clocked_at) < UNCLOCKED_SPAN) {
         driver->unclocked--;
         sw_ring_lag_count(&driver->ring_lag, SW_MAX(frame.length, driver->ring_slot));
-        sw_pipeline_admit(&driver->pipeline, packet, &frame, driver->now, driver->ring_lag.behind);
+        sw_busy_period_count(&driver->busy_period);
+        sw_pipeline_admit(&driver->pipeline, packet, &frame, driver->now, driver->behind);
     } else if (sw_plugin.offline) {
         sw_playback_packet(&driver->playback, packet, &frame);
     } else {
@@ -164,15 +237,28 @@ static bool is_stopping(const SwDriver *driver)
 static void note_silence(SwDriver *driver)
 {
     driver->unclocked = 0;
-    driver->ring_lag.behind = false;
     driver->now = sw_clock_steady();
+    sw_strain_follow(&driver->strain, driver->behind, driver->now);
+    driver->behind = driver->ring_lag.behind = false;
     sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
     tick(driver);
 }
 
+bool sw_driver_read(SwDriver *driver, uint32_t packets)
+{
+    driver->since_read = 0;
+    if (packets >= SW_SHORT_READ)
+        return true;
+    note_silence(driver);
+
+    const SwTime slack = sw_busy_period_end(&driver->busy_period, driver->now);
+    driver->has_work = serve_until(driver, driver->now + SW_MIN(slack, SHORT_TURN));
+    return driver->has_work;
+}
+
 void sw_driver_silence(SwDriver *driver)
 {
-    if (sw_plugin.offline)
+    if (sw_plugin.offline || driver->signal == SW_SIGNAL_READS)
         return;
     note_silence(driver);
     if (!serve_one(driver))

@@ -7,14 +7,19 @@
 #define SW_DRIVER_H
 
 #include "core/runtime/watermark.h"
+#include "suricata/preprocessor/busy_period.h"
+#include "suricata/preprocessor/method.h"
 #include "suricata/preprocessor/playback.h"
 #include "suricata/preprocessor/ring.h"
 #include "suricata/preprocessor/ring_lag.h"
+#include "suricata/preprocessor/strain.h"
 #include "suricata/preprocessor/waker.h"
 
 typedef struct {
     SwPipeline pipeline;
     SwPlayback playback; /* does the work instead, if the input is a file */
+    const SwMethod *method;
+    SwLoadSignal signal;
     SwGate *gate;
     unsigned index; /* on the board */
     char interface[64];
@@ -25,17 +30,34 @@ typedef struct {
     uint32_t unclocked; /* packets that may yet pass without a look at the clock */
     SwTime clocked_at;  /* the timestamp of the last that had one */
     uint32_t ring_slot;
+    bool behind;         /* the thread should do nothing but empty the ring */
+    bool has_work;       /* after the latest short read's turn */
+    uint32_t since_read; /* packets */
     SwRingLag ring_lag;
+    SwBusyPeriod busy_period;
+    SwStrain strain;
     SwRingWatch watch;
     SwWatermark watermark;
     SwSleeper sleeper;
 } SwDriver;
 
-/* `pipeline` must have its thread, decode slot and output. Failure is fatal. */
+/* It must have its method, and `pipeline` its thread, decode slot and output. Failure is fatal. */
 void sw_driver_start(SwDriver *driver, unsigned index);
+
+/* Before a live thread's first packet, which says where they come from. */
+void sw_driver_meet_device(SwDriver *driver, const Packet *packet);
+
+/* From now on, sw_driver_read() is called at each read of the ring. */
+static inline void sw_driver_expect_reads(SwDriver *driver)
+{
+    driver->signal = SW_SIGNAL_READS;
+}
 
 /* Takes the packet over. */
 void sw_driver_packet(SwDriver *driver, Packet *packet);
+
+/* One read of the ring has brought so many. False if the thread has time to sleep. */
+bool sw_driver_read(SwDriver *driver, uint32_t packets);
 
 /* Capture has found nothing to read. */
 void sw_driver_silence(SwDriver *driver);

@@ -80,7 +80,10 @@ static Packet *take_packet(SwPipeline *pipeline, const SwFrame *frame)
     /* A file is read at the workers' pace, and this is how Suricata waits for them. */
     if (sw_plugin.offline)
         PacketPoolWait();
-    return sw_packet_of_frame(frame, pipeline->device, !pipeline->outlet.remote);
+    packet = sw_packet_of_frame(frame, pipeline->device, !pipeline->outlet.remote);
+    if (packet)
+        sw_bypass_restore(&pipeline->bypass, packet);
+    return packet;
 }
 
 static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)

@@ -6,6 +6,7 @@
 #ifndef SW_PIPELINE_H
 #define SW_PIPELINE_H
 
+#include "suricata/engine/bypass.h"
 #include "suricata/engine/events.h"
 #include "suricata/engine/packet_meta.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     TmSlot *decode;
     void (*output)(ThreadVars *tv, Packet *packet); /* the thread's own, which ours replaces */
     LiveDevice *device;
+    SwBypass bypass;
     SwOutlet outlet;
     SwEventWriter events;
     uint32_t sent; /* packets and notices */

@@ -2,8 +2,8 @@
 #include "suricata/preprocessor/driver.h"
 
 #include "suricata/engine/plugin.h"
+#include "suricata/preprocessor/idle.h"
 #include "suricata/preprocessor/preprocessor.h"
-#include "suricata/preprocessor/reconnect.h"
 
 typedef TmEcode CaptureLoop(ThreadVars *tv, void *data, void *slot);
 
@@ -13,6 +13,7 @@ typedef struct {
     TmSlot capture_slot;
     TmSlot stand_in;
     const Packet *captured;
+    bool has_met_device;
     bool capturing;
 } Thread;
 
@@ -30,6 +31,20 @@ static TmEcode note_capture(ThreadVars *tv, Packet *packet, void *unused)
     return TM_ECODE_OK;
 }
 
+static void meet_device(SwDriver *driver, const Packet *packet)
+{
+    self->has_met_device = true;
+    if (sw_plugin.offline)
+        return;
+    sw_driver_meet_device(driver, packet);
+    if (driver->method->signal != SW_SIGNAL_READS)
+        return;
+    if (sw_idle_watch_reads(driver, packet))
+        sw_driver_expect_reads(driver);
+    else
+        sw_plugin_note_limit(SW_LIMIT_READS);
+}
+
 static void output(ThreadVars *tv, Packet *packet)
 {
     SwDriver *driver = &self->driver;
@@ -37,6 +52,8 @@ static void output(ThreadVars *tv, Packet *packet)
 
     if (from_capture && packet == self->captured) {
         self->captured = NULL;
+        if (!self->has_met_device)
+            meet_device(driver, packet);
         sw_driver_packet(driver, packet);
     } else if (from_capture && packet->pkt_src == PKT_SRC_CAPTURE_TIMEOUT) {
         TmqhOutputPacketpool(tv, packet);
@@ -58,6 +75,7 @@ static void start_thread(ThreadVars *tv, const TmSlot *capture)
     self->capture_slot.slot_next = &self->stand_in;
     self->driver.pipeline =
         (SwPipeline){ .tv = tv, .decode = capture->slot_next, .output = tv->tmqh_out };
+    self->driver.method = sw_method_find(tmm_modules[capture->tm_id].name);
     sw_driver_start(&self->driver, thread_count++);
     sw_mpsc_push(&all_threads, &self->in_all_threads);
     tv->tmqh_out = output;
@@ -83,18 +101,15 @@ static TmEcode capture_loop(ThreadVars *tv, void *data, void *slot)
     return result;
 }
 
-static bool work_while_link_is_down(SwTime span)
+static SwDriver *find_driver(void)
 {
-    if (!self || !self->capturing || self->driver.pipeline.delivering)
-        return false;
-    sw_driver_outage(&self->driver, span);
-    return true;
+    return self && self->capturing && !self->driver.pipeline.delivering ? &self->driver : NULL;
 }
 
 void sw_preprocessor_hook(void)
 {
-    if (!sw_plugin.offline && !sw_reconnect_hook(work_while_link_is_down))
-        SCLogNotice("with this build of Suricata, a backlog waits while its interface is down");
+    if (!sw_plugin.offline)
+        sw_idle_hook(find_driver);
     if (!sw_plugin.config.dry_run)
         sw_ring_enlarge_default();
     sw_waker_start();

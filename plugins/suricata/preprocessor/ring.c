@@ -3,9 +3,10 @@
 
 #include "suricata/preprocessor/ring.h"
 
-#define FRAME_SLOT     1600
 #define DEFAULT_BUFFER (2 * SW_MB) /* libpcap's */
 #define DEFAULT_FRAMES "4096"
+#define AF_XDP_FRAMES  2048 /* Suricata has no setting for it */
+#define DPDK_FRAMES    1024 /* for `auto`, which is the card's largest ring */
 #define MAX_DESCRIPTOR 4096
 /* An interface that comes back up gets a new socket. */
 #define RESCAN_INTERVAL (10 * SW_SECOND)
@@ -37,7 +38,15 @@ static SwRingSize af_packet_ring(const char *interface, bool autofp)
     /* Version 3 packs frames tightly; version 2 gives each a whole slot. */
     const bool packed = !autofp && !(version_3 && SCConfValIsFalse(version_3));
 
-    return (SwRingSize){ SW_MAX(count, 64) * FRAME_SLOT, packed ? 0 : FRAME_SLOT };
+    return (SwRingSize){ SW_MAX(count, 64) * SW_FRAME_SLOT, packed ? 0 : SW_FRAME_SLOT };
+}
+
+static SwRingSize dpdk_ring(const char *interface)
+{
+    const char *frames = capture_setting("dpdk.interfaces", interface, "rx-descriptors");
+    const uint64_t count = frames ? strtoull(frames, NULL, 10) : 0;
+
+    return (SwRingSize){ (count > 0 ? count : DPDK_FRAMES) * SW_FRAME_SLOT, SW_FRAME_SLOT };
 }
 
 SwRingSize sw_ring_size(const char *interface, bool autofp)
@@ -46,6 +55,10 @@ SwRingSize sw_ring_size(const char *interface, bool autofp)
 
     if (SCRunmodeGet() == RUNMODE_AFP_DEV)
         return af_packet_ring(interface, autofp);
+    if (SCRunmodeGet() == RUNMODE_AFXDP_DEV)
+        return (SwRingSize){ (uint64_t)AF_XDP_FRAMES * SW_FRAME_SLOT, SW_FRAME_SLOT };
+    if (SCRunmodeGet() == RUNMODE_DPDK)
+        return dpdk_ring(interface);
 
     const char *buffer = capture_setting("pcap", interface, "buffer-size");
     if (SCRunmodeGet() == RUNMODE_PCAP_DEV && buffer &&

@@ -12,6 +12,9 @@ typedef struct {
     uint32_t slot; /* the least that a frame takes of it */
 } SwRingSize;
 
+/* A ring of descriptors gives each frame a whole buffer. */
+#define SW_FRAME_SLOT 1600
+
 /* From the capture method's settings; a cautious guess for those that have none we know. */
 SwRingSize sw_ring_size(const char *interface, bool autofp);
 

@@ -8,10 +8,6 @@
 /* The rate is measured over a fraction of that part, so it is known before the part is full. */
 #define BATCHES 8
 #define STUCK   (100 * SW_MS)
-/* Shares of the thread's time. */
-#define STRAINED      0.75
-#define EASED         0.5
-#define STRAIN_MEMORY (300 * SW_MS)
 
 void sw_ring_lag_init(SwRingLag *ring_lag, uint64_t ring_bytes)
 {
@@ -59,15 +55,6 @@ static void follow_skew(SwRingLag *ring_lag, SwTime age, SwTime now)
     }
 }
 
-static void follow_strain(SwRingLag *ring_lag, SwTime now)
-{
-    const double weight = SW_CLAMP((double)(now - ring_lag->last_arrival) / STRAIN_MEMORY, 0, 1);
-
-    ring_lag->last_arrival = now;
-    ring_lag->time_behind += weight * (ring_lag->behind - ring_lag->time_behind);
-    ring_lag->strained = ring_lag->time_behind > (ring_lag->strained ? EASED : STRAINED);
-}
-
 SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t length, SwTime wall_now)
 {
     const SwTime age = wall_now - timestamp;
@@ -75,7 +62,6 @@ SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t lengt
     sw_ring_lag_count(ring_lag, length);
     follow_rate(ring_lag, timestamp);
     follow_skew(ring_lag, age, wall_now);
-    follow_strain(ring_lag, wall_now);
     /* Once begun, empty the ring properly: longer turns are cheaper, and leave it more room. */
     ring_lag->behind =
         age - ring_lag->skew >= (ring_lag->behind ? ring_lag->slack / 4 : ring_lag->slack);

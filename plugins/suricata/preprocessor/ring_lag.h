@@ -17,9 +17,6 @@ typedef struct {
     uint64_t ring_bytes;
     SwTime slack;
     bool behind;
-    bool strained;      /* emptying the ring takes nearly all of the thread's time */
-    double time_behind; /* the share of it, of late */
-    SwTime last_arrival;
     /* The arrival rate, from packet timestamps. */
     SwTime batch_start;
     uint64_t batch_bytes;

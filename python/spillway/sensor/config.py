@@ -19,6 +19,7 @@ from spillway.lab.schedule import SENSOR_INTERFACES
 OVERLAY = "overlay.yaml"
 SOCKET_NAME = "command.socket"
 PID_FILE = "suricata.pid"
+DPDK_FRAMES = 4096  # as many cards have
 
 DEFAULTS: dict[str, object] = {
     "vars.address-groups.HOME_NET": HOME,
@@ -48,10 +49,12 @@ class Setup:
     eve: Sequence[str | Mapping[str, Any]] = ("alert",)  # stats are always logged
     runmode: Literal["workers", "autofp", "single"] | None = None  # workers live, single for files
     workers: int = 1
-    capture: Literal["af-packet", "pcap", "spillway"] = "af-packet"
+    capture: Literal["af-packet", "pcap", "spillway", "af-xdp", "dpdk"] = "af-packet"
     links: int = 1  # of the lab
-    interface: Mapping[str, object] = field(default_factory=dict)  # more af-packet keys
-    ring_size: int | None = None  # af-packet frames; None leaves Suricata's default
+    interface: Mapping[str, object] = field(
+        default_factory=dict
+    )  # more keys for the capture method
+    ring_size: int | None = None  # af-packet or DPDK frames; None leaves Suricata's default
     sections: Mapping[str, Any] = field(default_factory=dict)  # whole top-level YAML sections
     thread_stats: bool = False
     daemon: bool = False
@@ -80,7 +83,8 @@ def settings_of(setup: Setup, *, live: bool) -> dict[str, object]:
 
 def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
     """Writes the run's configuration into the folder, and returns the command."""
-    runmode = setup.runmode or ("single" if pcap else "workers")
+    # AF_XDP starts a worker for each receive queue, and a veth reports none.
+    runmode = setup.runmode or ("single" if pcap or setup.capture == "af-xdp" else "workers")
     overlay = folder / OVERLAY
     sections = {**_sections(setup, folder, runmode), **setup.sections}
     overlay.write_text(f"%YAML 1.1\n---\n{json.dumps(sections, indent=2)}\n")
@@ -98,6 +102,8 @@ def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
 def _capture_options(setup: Setup) -> list[str]:
     if setup.capture == "spillway":
         return ["--capture-plugin=spillway"]
+    if setup.capture == "dpdk":
+        return ["--dpdk"]
     return [f"--{setup.capture}={name}" for name in SENSOR_INTERFACES[: setup.links]]
 
 
@@ -125,10 +131,41 @@ def _sections(setup: Setup, folder: Path, runmode: str) -> dict[str, Any]:
         "rule-files": [str(_plain_rules(path, folder)) for path in setup.rules],
         "af-packet": af_packet,
         "pcap": interfaces,
+        # The driver's own mode refuses the lab's large MTU.
+        "af-xdp": [{**each, "force-xdp-mode": "skb", **setup.interface} for each in interfaces],
+        **(_dpdk_sections(setup) if setup.capture == "dpdk" else {}),
         "outputs": [{"eve-log": {"enabled": True, "filename": "eve.json", "types": types}}],
         "logging": {
             "default-log-level": "info",
             "outputs": [{"console": {"enabled": True}}, {"file": log}],
+        },
+    }
+
+
+def _dpdk_sections(setup: Setup) -> dict[str, Any]:
+    """One virtual device, which reads the lab's link. It needs no huge pages and probes no card."""
+    name, frames = "net_af_packet0", setup.ring_size or DPDK_FRAMES
+    device = f"{name},iface={SENSOR_INTERFACES[0]},framecnt={frames}"
+    switches = dict.fromkeys(["no-huge", "no-pci", "no-shconf", "no-telemetry"], "")
+    interface = {
+        "interface": name,
+        "threads": 1,
+        "rx-descriptors": frames,
+        "tx-descriptors": 0,
+        "mempool-size": 2 * frames - 1,
+        "mempool-cache-size": "auto",
+        "multicast": False,
+        **setup.interface,
+    }
+    cores = sorted(os.sched_getaffinity(0))
+    return {
+        "dpdk": {"eal-params": {**switches, "m": 128, "vdev": device}, "interfaces": [interface]},
+        "threading": {
+            "set-cpu-affinity": True,
+            "cpu-affinity": {
+                "management-cpu-set": {"cpu": cores[:1]},
+                "worker-cpu-set": {"cpu": cores[-1:]},
+            },
         },
     }
 

@@ -22,7 +22,9 @@ from spillway.sensor.result import Result
 _POLL_INTERVAL = 0.5
 _START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
 # Longer than capture holds back a partly filled block.
-_QUIET = {"af-packet": 0.3, "spillway": 0.3, "pcap": 1.2}
+_QUIET = {"af-packet": 0.3, "spillway": 0.3, "pcap": 1.2, "af-xdp": 1, "dpdk": 1}
+# Their threads never sleep. Their rings are small, and take less than that time to read.
+_BUSY_POLLING = "af-xdp", "dpdk"
 
 
 class _Process:
@@ -209,7 +211,7 @@ class Sensor:
         """
         start = last_busy = next_poll = time.monotonic()
         while (now := time.monotonic()) < start + timeout:
-            if monitor.working(self.pid):
+            if self.setup.capture not in _BUSY_POLLING and monitor.working(self.pid):
                 last_busy = now
             elif now - last_busy > _QUIET[self.setup.capture]:
                 if not self.setup.plugin or not self.status()["packets.backlog"]:

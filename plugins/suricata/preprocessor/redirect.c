@@ -1,22 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#include "suricata/preprocessor/reconnect.h"
+#include "suricata/preprocessor/redirect.h"
 
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Suricata's other sleeps on a capture thread take a millisecond or less. */
-#define SHORTEST (100 * SW_MS)
-
 #define SYMBOL_OF(info) (sizeof(info) == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info))
-
-static SwSpareTime *use_spare_time;
-
-static int sleep_or_work(useconds_t span)
-{
-    return span >= SHORTEST && use_spare_time(span) ? 0 : usleep(span);
-}
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers */
 static uintptr_t entry(const struct link_map *program, ElfW(Sxword) tag)
@@ -36,15 +26,15 @@ static const void *table(const struct link_map *program, ElfW(Sxword) tag)
     return (const void *)(address < program->l_addr ? address + program->l_addr : address);
 }
 
-static void *find_import(const struct link_map *program, const char *name)
+static void *find_in(const struct link_map *program, ElfW(Sxword) list, ElfW(Sxword) size,
+                     size_t step, const char *name)
 {
     const ElfW(Sym) *symbols = table(program, DT_SYMTAB);
     const char *names = table(program, DT_STRTAB);
-    const uint8_t *relocations = table(program, DT_JMPREL);
-    const size_t step =
-        entry(program, DT_PLTREL) == DT_RELA ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel));
+    const uint8_t *relocations = table(program, list);
+    const size_t end = entry(program, size);
 
-    for (size_t at = 0; at < entry(program, DT_PLTRELSZ); at += step) {
+    for (size_t at = 0; at < end; at += step) {
         const ElfW(Rel) *relocation = (const void *)(relocations + at);
 
         if (strcmp(names + symbols[SYMBOL_OF(relocation->r_info)].st_name, name) == 0)
@@ -53,6 +43,18 @@ static void *find_import(const struct link_map *program, const char *name)
     return NULL;
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
+
+/* A function that Suricata's Rust code calls too is bound with the data, not with the others. */
+static void *find_import(const struct link_map *program, const char *name)
+{
+    const bool addends = entry(program, DT_RELASZ) > 0;
+    const size_t step = addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel));
+    void *slot = find_in(program, DT_JMPREL, DT_PLTRELSZ, step, name);
+
+    return slot ? slot
+                : find_in(program, addends ? DT_RELA : DT_REL, addends ? DT_RELASZ : DT_RELSZ, step,
+                          name);
+}
 
 /* A hardened program has made its imports read-only, and they must stay so. */
 static int is_sealed(struct dl_phdr_info *object, size_t size, void *slot)
@@ -71,16 +73,15 @@ static int is_sealed(struct dl_phdr_info *object, size_t size, void *slot)
     return false;
 }
 
-bool sw_reconnect_hook(SwSpareTime *use)
+bool sw_redirect(const char *name, SwAnyFunction *replacement)
 {
     const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *slot = find_import(_r_debug.r_map, "usleep");
+    uint8_t *slot = find_import(_r_debug.r_map, name);
     uint8_t *page = slot ? slot - (uintptr_t)slot % page_size : NULL;
 
     if (!page || mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)
         return false;
-    use_spare_time = use;
-    *(int (*volatile *)(useconds_t))(void *)slot = sleep_or_work;
+    *(SwAnyFunction *volatile *)(void *)slot = replacement;
     if (dl_iterate_phdr(is_sealed, slot))
         mprotect(page, page_size, PROT_READ);
     return true;
