@@ -24,6 +24,10 @@ AC_ARG_WITH([daq],
   [AS_HELP_STRING([--with-daq=PREFIX],
     [where the libdaq 3 of Snort is installed with its headers; by default it is looked for])])
 
+AC_C_BIGENDIAN([AC_MSG_ERROR([the spool format needs a little-endian machine])])
+AC_CHECK_HEADER([linux/landlock.h], [], [AC_MSG_ERROR([Spillway needs the headers of Linux 5.13 or later])])
+AC_SEARCH_LIBS([sem_clockwait], [pthread], [], [AC_MSG_ERROR([Spillway needs sem_clockwait, as in glibc 2.30 or later])])
+
 AS_IF([test "$with_suricata" != no], [SPILLWAY_FIND_SURICATA([$with_suricata])])
 AM_CONDITIONAL([WITH_SURICATA], [test "$with_suricata" != no])
 SPILLWAY_FIND_DAQ([$with_daq])

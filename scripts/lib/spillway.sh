@@ -13,6 +13,8 @@ configure_plugin() (
 )
 
 build_plugin() {
+    # Another build of Suricata has other headers, and may need other flags.
+    [ ! "$SURICATA_PREFIX/.complete" -nt "$BUILD/config.status" ] || rm -rf "$BUILD"
     if [ ! -e "$ROOT/configure" ] || ! grep -qs -e --with-daq "$BUILD/config.status"; then
         say "Configuring Spillway"
         logged spillway-configure configure_plugin

@@ -10,6 +10,10 @@ static void add_problems(json_t *list)
 {
     if (sw_plugin.unknown_keys)
         json_array_append_new(list, json_string("a setting is unknown; see suricata.log"));
+    for (SwCaptureLimit limit = 0; limit < SW_LIMITS; limit++) {
+        if (sw_plugin.limits[limit])
+            json_array_append_new(list, json_string(sw_plugin.limits[limit]));
+    }
 }
 
 static const char *name_protocol(uint8_t protocol)
