@@ -308,7 +308,8 @@ __attribute__((visibility("default"))) const DAQ_ModuleAPI_t DAQ_MODULE_DATA = {
     .module_version = MODULE_VERSION,
     .name = "spillway",
     /* It claims inline mode only to say itself why it refuses that. */
-    .type = DAQ_TYPE_WRAPPER | DAQ_TYPE_MULTI_INSTANCE | DAQ_TYPE_FILE_CAPABLE | DAQ_TYPE_INTF_CAPABLE | DAQ_TYPE_INLINE_CAPABLE,
+    .type = DAQ_TYPE_WRAPPER | DAQ_TYPE_MULTI_INSTANCE | DAQ_TYPE_FILE_CAPABLE |
+            DAQ_TYPE_INTF_CAPABLE | DAQ_TYPE_INLINE_CAPABLE,
     .load = load,
     .unload = unload,
     .get_variable_descs = get_variable_descs,

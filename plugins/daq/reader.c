@@ -5,6 +5,7 @@
 #include "core/base/thread.h"
 
 #include <sched.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BATCH        64
@@ -12,7 +13,8 @@
 /* A ring hands over a block that is not full only after a timeout. */
 #define RING_LATENCY (100 * SW_MS)
 /* For a base module that does not wait by itself, and for a batch to build up. */
-#define NAP (SW_MS / 2)
+#define NAP           (SW_MS / 2)
+#define STOP_PATIENCE 2 /* seconds */
 
 static bool is_final(DAQ_RecvStatus status)
 {
@@ -23,8 +25,12 @@ unsigned sw_reader_take_batch(SwDaqInstance *instance, unsigned most)
 {
     const DAQ_Msg_t *batch[BATCH];
     DAQ_RecvStatus status = DAQ_RSTAT_OK;
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &cancel_state);
     const unsigned count =
         SW_BASE(&instance->base, msg_receive, SW_MIN(most, BATCH), batch, &status);
+    pthread_setcancelstate(cancel_state, NULL);
 
     pthread_mutex_lock(&instance->lock);
     if (count == 0 && status != DAQ_RSTAT_INTERRUPTED && !instance->process->offline)
@@ -66,22 +72,44 @@ static void take_affinity_of_process(void)
         sched_setaffinity(0, sizeof(cores), &cores);
 }
 
-static void *run(void *argument)
+/* The pcap module, known by its lack of an inline mode, waits without end for a batch to fill. */
+static unsigned batch_size(SwDaqInstance *instance)
 {
-    SwDaqInstance *instance = argument;
+    return SW_BASE_PLAIN(&instance->base, get_capabilities) & DAQ_CAPA_BLOCK ? BATCH : 1;
+}
+
+/* Not inlined, or the setjmp of the cleanup handler could clobber its variables. */
+__attribute__((noinline)) static void read_until_stopped(SwDaqInstance *instance)
+{
+    const unsigned most = batch_size(instance);
     SwTime next_count = 0;
 
-    take_affinity_of_process();
-    sw_thread_outrank_engine();
     while (!instance->stopping && instance->end == DAQ_RSTAT_OK) {
         /* Otherwise each packet of a steady stream would wake two threads. */
-        if (sw_reader_take_batch(instance, BATCH) < BATCH / 2)
+        if (2 * sw_reader_take_batch(instance, most) < most)
             sw_clock_sleep(NAP);
         if (sw_clock_coarse() >= next_count) {
             count(instance);
             next_count = sw_clock_coarse() + COUNT_PERIOD;
         }
     }
+}
+
+/* Only by way of a handler does AddressSanitizer learn that a cancelled thread's frames are gone.
+ */
+static void after_cancel(void *unused)
+{
+    (void)unused;
+}
+
+static void *run(void *instance)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    take_affinity_of_process();
+    sw_thread_outrank_engine();
+    pthread_cleanup_push(after_cancel, NULL);
+    read_until_stopped(instance);
+    pthread_cleanup_pop(false);
     return NULL;
 }
 
@@ -96,8 +124,14 @@ void sw_reader_stop(SwDaqInstance *instance)
 {
     instance->stopping = true;
     if (instance->has_reader) {
+        const struct timespec deadline = { .tv_sec = time(NULL) + STOP_PATIENCE };
+
         SW_BASE_PLAIN(&instance->base, interrupt);
-        pthread_join(instance->reader, NULL);
+        /* On a silent link the pcap module never notices. */
+        if (pthread_timedjoin_np(instance->reader, NULL, &deadline) != 0) {
+            pthread_cancel(instance->reader);
+            pthread_join(instance->reader, NULL);
+        }
     }
     instance->has_reader = false;
     count(instance);

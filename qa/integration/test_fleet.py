@@ -123,14 +123,16 @@ def test_ship_may_be_killed_at_each_step(site):
     waiting = folder(site.work, "waiting")
     for path in site.jobs():
         shutil.move(path, waiting)
-    site.assist()
-    steps = [("fsync", number) for number in (2, 4, 5, 7, 8)]
-    for (call, number), path in zip(
-        [("sendto", 12), *steps], sorted(waiting.iterdir()), strict=False
-    ):
+    helper = site.assist()
+    first, *others = sorted(waiting.iterdir())
+    shutil.move(first, site.outbox)
+    ship, engine = stall(site, helper)
+    ship.kill()
+    os.kill(engine, signal.SIGCONT)
+    for number, path in zip((2, 4, 5, 7, 8), others, strict=False):
         shutil.move(path, site.outbox)
-        killer = ["strace", "-f", "-o/dev/null", f"-etrace={call}"]
-        killer += [f"-einject={call}:signal=KILL:when={number}"]
+        killer = ["strace", "-f", "-o/dev/null", "-etrace=fsync"]
+        killer += [f"-einject=fsync:signal=KILL:when={number}"]
         site.finish(site.ship(launcher=killer), -signal.SIGKILL)
     for path in waiting.iterdir():
         shutil.move(path, site.outbox)

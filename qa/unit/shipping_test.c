@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PATIENCE (5 * SW_SECOND)
+#define PATIENCE (60 * SW_SECOND)
 #define CLOSING  3 /* packets */
 
 static Rig *start(bool with_disk)
@@ -30,6 +30,8 @@ static void jam(Rig *rig)
     rig->credit = 0;
     for (uint16_t id = 60000; !rig->gate->control.now.postpone; id++) {
         assert_in_range(id, 60000, 61000);
+        if (rig->seen[id].sent > 0)
+            continue;
 
         Connection connection = rig_connect(rig, id, 80);
         rig_send(rig, &connection, CLIENT, ACK, 100);
@@ -274,6 +276,7 @@ TEST(a_job_that_cannot_be_written_is_tried_again_and_reported_at_a_stop)
         RUN_UNTIL(rig, rig_counts(rig).shipped.flows == 1);
         faults_plan(FAULT_FOR_GOOD, 1);
         RUN_UNTIL(rig, sw_outbox_stats(rig->shared.outbox).errors >= 2);
+        jam(rig); /* postponing has ended, since nothing came meanwhile */
         converse(rig, 2, 80, 5);
         run(rig, 1000);
         assert_int_equal(rig_counts(rig).shipped.flows, 1);

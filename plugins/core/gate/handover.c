@@ -15,8 +15,8 @@
  */
 static bool has_ended(const SwGate *gate, const SwFlow *flow)
 {
-    const bool finished =
-        flow->tcp ? flow->finished == SW_BOTH_SIDES : flow->spoke == SW_BOTH_SIDES && flow->packets == 2;
+    const bool finished = flow->tcp ? flow->finished == SW_BOTH_SIDES
+                                    : flow->spoke == SW_BOTH_SIDES && flow->packets == 2;
 
     return (finished && sw_gate_waited(gate, flow->seen_ms) >= LINGER) ||
            sw_flow_table_is_idle(&gate->table, flow, gate->now);
@@ -61,7 +61,8 @@ static bool may_go_on(const SwGate *gate, const SwFlow *flow)
     for (const SwRun *run = sw_queue_last(&gate->backlog, flow->queue);
          run && acknowledged != SW_BOTH_SIDES; run = sw_run_before(&gate->backlog, run))
         acknowledged |= run->acks_fin;
-    return flow->tcp && acknowledged != SW_BOTH_SIDES && !sw_flow_table_is_idle(&gate->table, flow, gate->now);
+    return flow->tcp && acknowledged != SW_BOTH_SIDES &&
+           !sw_flow_table_is_idle(&gate->table, flow, gate->now);
 }
 
 static bool copy_context(SwContextView context, SwDraft *draft)
@@ -91,7 +92,8 @@ bool sw_handover_begin(SwGate *gate, SwHandover *handover, SwFlow *flow, SwDraft
     SwStretch backlog;
 
     /* Without its SYN, a connection may be one that the engine has had under an earlier entry. */
-    if ((flow->tcp && !seen && !first->has_syn) || !sum_runs(&gate->backlog, flow, &backlog) || may_go_on(gate, flow) ||
+    if ((flow->tcp && !seen && !first->has_syn) || !sum_runs(&gate->backlog, flow, &backlog) ||
+        may_go_on(gate, flow) ||
         (uint16_t)(context.packets + backlog.amount.packets) != flow->serial ||
         (uint64_t)context.size + backlog.size > SW_MAX_SHIPPED_FLOW)
         return false;

@@ -111,12 +111,15 @@ static bool is_open(const SwLedger *ledger, const char *name, const char *suffix
     return false;
 }
 
-/* Jobs of earlier runs, and those that an operator has put back, may end without being open here. */
-static void expire(SwLedger *ledger, const char *name, const char *suffix, const struct stat *status)
+/* Jobs of earlier runs, and those that an operator has put back, may end without being open here.
+ */
+static void expire(SwLedger *ledger, const char *name, const char *suffix,
+                   const struct stat *status)
 {
     SwFolder *folder = &ledger->folder;
     const bool failed = strcmp(suffix, suffixes[SW_JOB_FAILED]) == 0;
-    const bool inspected = strcmp(suffix, suffixes[SW_JOB_ELSEWHERE]) == 0 || strcmp(suffix, suffixes[SW_JOB_AT_HOME]) == 0;
+    const bool inspected = strcmp(suffix, suffixes[SW_JOB_ELSEWHERE]) == 0 ||
+                           strcmp(suffix, suffixes[SW_JOB_AT_HOME]) == 0;
 
     if ((!failed && !inspected) || is_open(ledger, name, suffix))
         return;

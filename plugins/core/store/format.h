@@ -48,7 +48,7 @@ typedef struct {
 } SwIndexEntry;
 
 enum {
-    SW_RECORD_ACKS_FIN = 1, /* so its sender has all that the peer will send */
+    SW_RECORD_ACKS_FIN = 1,     /* so its sender has all that the peer will send */
     SW_RECORD_CLOSER = 2,       /* a FIN, a RST or the ACK after them */
     SW_RECORD_SPARED = 4,       /* let through although its flow is cut */
     SW_RECORD_STRAY = 8,        /* see SwPosition */

@@ -20,6 +20,7 @@ _COLOURS = {
     "stock": "#d55e00",
     **dict(zip(TUNED, ("#e69f00", "#8c6200", "#f0c566"), strict=True)),
     "auto": "#0072b2",
+    "relay": "#44aa99",
     "page": "#56b4e9",
     "sample": "#009e73",
     "discard": "#cc79a7",

@@ -32,7 +32,7 @@ def working(pid: int) -> bool:
     """Whether a capture or worker thread is running, or would be but for its quota."""
     for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
         with suppress(OSError):
-            if re.match(r"\d+ \((W#|RX#|snort3\.core).*\) [RD]", stat.read_text()):
+            if re.match(r"\d+ \((W#|RX#|snort\.).*\) [RD]", stat.read_text()):
                 return True
     return False
 
