@@ -1,5 +1,6 @@
 -- Spillway for Snort 3. Put `include 'spillway.lua'` at the end of snort.lua, with this file beside
 -- it under that name, and start Snort as before: snort -c snort.lua -i eth1
+-- To read a file with this configuration, name its module: snort -c snort.lua --daq pcap -r FILE
 
 -- No packet waits for longer.
 local max_delay = 600
@@ -13,7 +14,7 @@ daq = {
         {
             name = 'spillway',
             mode = 'passive',
-            -- Any key of the `spillway:` section in the manual.
+            -- Any key of the `spillway:` section in the manual. The folders must exist.
             variables = {
                 -- An existing folder. Without it, packets wait in memory only.
                 'spool.directory=/var/spool/spillway',

@@ -13,6 +13,8 @@
 #include "daq/messages.h"
 #include "daq/process.h"
 
+#define SW_DAQ_BATCH 64
+
 typedef struct {
     SwDaqProcess *process;
     DAQ_InstanceAPI_t base;
@@ -23,6 +25,9 @@ typedef struct {
     pthread_t reader;
     bool has_reader;
     atomic_bool stopping;
+    const DAQ_Msg_t *arrived[SW_DAQ_BATCH]; /* from the base module */
+    DAQ_RecvStatus arrival_status;
+    SwTime next_count;
 
     pthread_mutex_t lock; /* over these */
     pthread_cond_t wake;

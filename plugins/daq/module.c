@@ -15,8 +15,7 @@
 
 /* No verdict goes down, and what has waited cannot be answered. */
 #define UNSUPPORTED                                                                                \
-    (DAQ_CAPA_BLOCK | DAQ_CAPA_REPLACE | DAQ_CAPA_BLACKLIST | DAQ_CAPA_INJECT |                    \
-     DAQ_CAPA_INJECT_RAW | INJECT_DROP)
+    (DAQ_CAPA_BLOCK | DAQ_CAPA_REPLACE | DAQ_CAPA_BLACKLIST | DAQ_CAPA_INJECT_RAW | INJECT_DROP)
 #ifdef DAQ_CAPA_INJECT_DROP
 #define INJECT_DROP DAQ_CAPA_INJECT_DROP
 #else
@@ -235,12 +234,14 @@ static void reset_stats(void *context)
     instance->stats_at_reset = stats_since_start(instance);
 }
 
+/* Without the claim to inject, Snort opens a raw socket for its responses, or aborts if it cannot.
+ */
 static uint32_t get_capabilities(void *context)
 {
     const DAQ_InstanceAPI_t *base = &((SwDaqInstance *)context)->base;
 
     return (SW_BASE_PLAIN(base, get_capabilities) & ~(uint32_t)UNSUPPORTED) | DAQ_CAPA_WHITELIST |
-           DAQ_CAPA_INTERRUPT;
+           DAQ_CAPA_INTERRUPT | DAQ_CAPA_INJECT;
 }
 
 /* The base module would take our messages for its own, and belongs to the reader's thread. */

@@ -8,7 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define BATCH        64
 #define COUNT_PERIOD (100 * SW_MS)
 /* A ring hands over a block that is not full only after a timeout. */
 #define RING_LATENCY (100 * SW_MS)
@@ -21,16 +20,17 @@ static bool is_final(DAQ_RecvStatus status)
     return status == DAQ_RSTAT_EOF || status == DAQ_RSTAT_ERROR || status == DAQ_RSTAT_INVALID;
 }
 
-unsigned sw_reader_take_batch(SwDaqInstance *instance, unsigned most)
+static unsigned receive(SwDaqInstance *instance, unsigned most)
 {
-    const DAQ_Msg_t *batch[BATCH];
-    DAQ_RecvStatus status = DAQ_RSTAT_OK;
-    int cancel_state;
+    instance->arrival_status = DAQ_RSTAT_OK;
+    return SW_BASE(&instance->base, msg_receive, SW_MIN(most, SW_DAQ_BATCH), instance->arrived,
+                   &instance->arrival_status);
+}
 
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &cancel_state);
-    const unsigned count =
-        SW_BASE(&instance->base, msg_receive, SW_MIN(most, BATCH), batch, &status);
-    pthread_setcancelstate(cancel_state, NULL);
+static void admit(SwDaqInstance *instance, unsigned count)
+{
+    const DAQ_Msg_t **batch = instance->arrived;
+    const DAQ_RecvStatus status = instance->arrival_status;
 
     pthread_mutex_lock(&instance->lock);
     if (count == 0 && status != DAQ_RSTAT_INTERRUPTED && !instance->process->offline)
@@ -46,6 +46,13 @@ unsigned sw_reader_take_batch(SwDaqInstance *instance, unsigned most)
         pthread_cond_signal(&instance->wake);
     for (unsigned i = 0; i < count; i++)
         SW_BASE(&instance->base, msg_finalize, batch[i], DAQ_VERDICT_PASS);
+}
+
+unsigned sw_reader_take_batch(SwDaqInstance *instance, unsigned most)
+{
+    const unsigned count = receive(instance, most);
+
+    admit(instance, count);
     return count;
 }
 
@@ -75,41 +82,34 @@ static void take_affinity_of_process(void)
 /* The pcap module, known by its lack of an inline mode, waits without end for a batch to fill. */
 static unsigned batch_size(SwDaqInstance *instance)
 {
-    return SW_BASE_PLAIN(&instance->base, get_capabilities) & DAQ_CAPA_BLOCK ? BATCH : 1;
+    return SW_BASE_PLAIN(&instance->base, get_capabilities) & DAQ_CAPA_BLOCK ? SW_DAQ_BATCH : 1;
 }
 
-/* Not inlined, or the setjmp of the cleanup handler could clobber its variables. */
-__attribute__((noinline)) static void read_until_stopped(SwDaqInstance *instance)
+static void follow_batch(SwDaqInstance *instance, unsigned arrived, bool is_short)
 {
-    const unsigned most = batch_size(instance);
-    SwTime next_count = 0;
-
-    while (!instance->stopping && instance->end == DAQ_RSTAT_OK) {
-        /* Otherwise each packet of a steady stream would wake two threads. */
-        if (2 * sw_reader_take_batch(instance, most) < most)
-            sw_clock_sleep(NAP);
-        if (sw_clock_coarse() >= next_count) {
-            count(instance);
-            next_count = sw_clock_coarse() + COUNT_PERIOD;
-        }
+    admit(instance, arrived);
+    if (sw_clock_coarse() >= instance->next_count) {
+        count(instance);
+        instance->next_count = sw_clock_coarse() + COUNT_PERIOD;
     }
+    /* Otherwise each packet of a steady stream would wake two threads. */
+    if (is_short)
+        sw_clock_sleep(NAP);
 }
 
-/* Only by way of a handler does AddressSanitizer learn that a cancelled thread's frames are gone.
- */
-static void after_cancel(void *unused)
+static void *run(void *argument)
 {
-    (void)unused;
-}
+    SwDaqInstance *instance = argument;
+    const unsigned most = batch_size(instance);
 
-static void *run(void *instance)
-{
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     take_affinity_of_process();
     sw_thread_outrank_engine();
-    pthread_cleanup_push(after_cancel, NULL);
-    read_until_stopped(instance);
-    pthread_cleanup_pop(false);
+    while (!instance->stopping && instance->end == DAQ_RSTAT_OK) {
+        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+        const unsigned arrived = receive(instance, most);
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+        follow_batch(instance, arrived, 2 * arrived < most);
+    }
     return NULL;
 }
 

@@ -30,7 +30,7 @@ class Control:
             self._socket.connect(str(path))
         except OSError as error:
             self.close()
-            raise SpillwayError(f"cannot reach Suricata at {path}: {error}") from error
+            raise SpillwayError(f"cannot reach the sensor at {path}: {error}") from error
         self._exchange({"version": "0.2"})
 
     def command(self, name: str, **arguments: object) -> Any:

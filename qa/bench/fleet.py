@@ -11,7 +11,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from harness import Column, Run, add_common_options, figures, say, stock_from
-from spillway.arguments import count, positive
+from spillway.arguments import count, positive, size
 from spillway.cli import graceful_exit
 from spillway.lab import Phase
 from spillway.measure import Testbed, Trial
@@ -49,6 +49,7 @@ def parse_options() -> argparse.Namespace:
     parser.set_defaults(seconds=60, repeats=1)
     parser.add_argument("--load", type=positive, default=2.5)
     parser.add_argument("--helpers", type=count, default=2)
+    parser.add_argument("--largest", type=size, default=Workload.largest, help="flow, as in 32kb")
     parser.add_argument("--cases", nargs="+", choices=CASES[1:], default=CASES[1:])
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the logs here")
     return parser.parse_args()
@@ -93,7 +94,7 @@ def cost_of_stock(trial: Trial) -> float:
 def main() -> None:
     options = parse_options()
     stock = stock_from(options, Setup(ring_size=10_000))
-    workload = Workload(seed=options.seed, captures=options.traces)
+    workload = Workload(seed=options.seed, captures=options.traces, largest=options.largest)
     runs: dict[str, list[Run]] = {case: [] for case in ("stock", *options.cases)}
     probed = replace(stock, ring_size=None)  # a large ring would hide the capacity
 

@@ -143,8 +143,9 @@ int main(int count, char **words)
                                                                 : DAQ_MODE_PASSIVE);
     insist(output && fwrite(header, sizeof(header), 1, output) == 1, "cannot write");
     insist(daq_instance_start(instance) == DAQ_SUCCESS, daq_instance_get_error(instance));
-    insist(!(daq_instance_get_capabilities(instance) & (DAQ_CAPA_BLOCK | DAQ_CAPA_INJECT)),
-           "it claims to block");
+    insist(!(daq_instance_get_capabilities(instance) & DAQ_CAPA_BLOCK), "it claims to block");
+    insist(daq_instance_get_capabilities(instance) & DAQ_CAPA_INJECT,
+           "Snort would send responses by a socket of its own");
     pthread_create(&thread, NULL, follow_signals, instance);
     puts("started");
 

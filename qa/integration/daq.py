@@ -26,7 +26,9 @@ needs_libdaq = pytest.mark.skipif(not BASE_MODULES, reason="Debian's libdaq 3 co
 def command(mode, source, base, folder, settings):
     folders = f"{BUILD / 'sanitized'}:{BASE_MODULES.parent}"
     variables = [f"{key}={value}" for key, value in {"socket": "socket", **settings}.items()]
-    return [BUILD / "daq-consumer", folders, mode, source, base, folder / "out.pcap", *variables]
+    # The sanitizer reports its own call of sigaltstack on the stack of a cancelled thread.
+    program = "env", "ASAN_OPTIONS=use_sigaltstack=0", BUILD / "daq-consumer"
+    return [*program, folders, mode, source, base, folder / "out.pcap", *variables]
 
 
 def read(folder, packets, mode="file", status=0, **settings):

@@ -23,7 +23,7 @@ _WHY = {
     "disk_fault": "unreadable on disk",
     "engine_fault": "the engine could not take them",
     "shutdown": "the sensor stopped, and could not save them",
-    "saved": "saved at a stop; run `spillway replay`",
+    "saved": "saved at a stop; run `spillway replay` or `spillway spool export`",
     "deleted": "saved, and deleted before a replay",
     "kernel": "the capture ring overflowed; hosts and bytes are not known",
 }

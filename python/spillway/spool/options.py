@@ -17,7 +17,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         action.set_defaults(run=run)
         return action
 
-    action = add("list", listing.run, "show what each run of Suricata has on disk")
+    action = add("list", listing.run, "show what each run of the sensor has on disk")
     action.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
     add_key_option(action)
 
