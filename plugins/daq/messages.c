@@ -58,8 +58,8 @@ static unsigned source_of(SwDaqMessages *messages, const DAQ_PktHdr_t *header)
 #if SW_DAQ_SINCE(7)
     source.tenant_id = header->tenant_id;
 #endif
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
     while (index < messages->source_count &&
+           /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
            memcmp(&messages->sources[index], &source, sizeof(source)) != 0)
         index++;
     if (index == messages->source_count && index < SW_MAX_SOURCES)

@@ -5,7 +5,7 @@
 
 #include "core/triage/rules.h"
 
-/* `text` runs from the action up to the closing bracket, without that. It is overwritten. */
-void sw_snort_rule_add(SwRules *rules, char *text);
+/* `written` runs from the action up to the closing bracket, without that. It is overwritten. */
+void sw_snort_rule_add(SwRules *rules, char *written);
 
 #endif

@@ -284,9 +284,8 @@ TEST(a_stripped_tag_counts_as_on_the_wire)
 {
     const Bytes wire = assemble(ETHER("8100") "a00588a800060800" INNER);
     const Bytes stripped = assemble(ETHER("88a8") "00060800" INNER);
-    const SwFrame frame = {
-        stripped.data, stripped.length, 0xa005, { .link_type = SW_LINK_ETHERNET }
-    };
+    const SwFrame frame = { stripped.data, stripped.length, 0xa005,
+                            .origin = { .link_type = SW_LINK_ETHERNET } };
     const uint16_t vlans[SW_MAX_VLANS] = { 5, 6 };
     uint8_t restored[sizeof(wire.data)];
     SwHeaders headers;
@@ -344,10 +343,10 @@ TEST(the_short_cut_finds_what_the_long_way_does)
         SwHeaders slow;
 
         bytes.data[at] = (uint8_t)draw(&seed, 256);
-        const SwFrame ethernet = {
-            bytes.data + 2, bytes.length - 2, tag, { .link_type = SW_LINK_ETHERNET }
-        };
-        const SwFrame cooked = { bytes.data, bytes.length, tag, { .link_type = SW_LINK_SLL } };
+        const SwFrame ethernet = { bytes.data + 2, bytes.length - 2, tag,
+                                   .origin = { .link_type = SW_LINK_ETHERNET } };
+        const SwFrame cooked = { bytes.data, bytes.length, tag,
+                                 .origin = { .link_type = SW_LINK_SLL } };
         assert_int_equal(sw_parse(&ethernet, &sw_parse_defaults, &quick),
                          sw_parse(&cooked, &sw_parse_defaults, &slow));
         assert_memory_equal(&quick, &slow, offsetof(SwHeaders, fragment) + sizeof(bool));
