@@ -26,7 +26,7 @@ def test_the_verdict_sets_spillway_against_the_best_tuning():
         return {"contender": name, "load": 2, "median": {**run, "delay_percentiles": None}}
 
     kept = {"stock": 40, "tuned": 50, "tuned-4kb": 70, "auto": 60}
-    verdict = of_sweep([result(*each) for each in kept.items()])
+    verdict = of_sweep([result(*each) for each in kept.items()], "Suricata")
 
     assert "70.0% when tuned" in verdict
     assert "gained nothing" in verdict

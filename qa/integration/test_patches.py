@@ -119,6 +119,9 @@ def test_the_schema_has_exactly_the_plugins_fields(patched):
     written = set(re.findall(r'(?:SCJbSet\w+|SCJbOpen\w+|set_\w+)\(json,\s+"(\w+)"', code))
     summary = (ROOT / "python/spillway/replay/command.py").read_text().partition("def _summary")[2]
     written |= {*re.findall(r'"(\w+)":', summary), "flows"}  # the last is a series
+    fleet = "".join(path.read_text() for path in (ROOT / "python/spillway/fleet").glob("*.py"))
+    for keywords in re.findall(r"\b(?:annotated|_event)\((.*)", fleet):
+        written |= set(re.findall(r"(\w+)=", keywords))
     common = {"timestamp", "event_type", "spillway"}
     described = schema_of(patched)["properties"]["spillway"]
     reasons = set(described["properties"]["reason"]["enum"])  # which are keys too

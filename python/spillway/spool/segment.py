@@ -26,7 +26,7 @@ class Block(NamedTuple):
     path: Path
     offset: int
     header: Header
-    gone: Sequence[range] = ()
+    gone: tuple[range, ...] = ()  # a tuple, since blocks are keys
     first: tuple[int, ...] = ()  # the timestamp and order of its earliest packet, once it is read
 
 
@@ -55,7 +55,7 @@ def scan(
         if not skipping and not _EMPTY_PAGE.startswith(page):
             try:
                 header = block.parse_header(page)
-                place = Block(path, offset, header, (gone or {}).get(header.stamp, ()))
+                place = Block(path, offset, header, tuple((gone or {}).get(header.stamp, ())))
                 yield place, block.unpack(header, read(file, place, key), gone=place.gone)
                 extent = header.extent
             except LockedError as error:
