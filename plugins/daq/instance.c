@@ -40,20 +40,6 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return added;
 }
 
-/* Snort has no way to be told about a flow but by its packets. */
-static bool notify(void *context, const SwNotice *notice)
-{
-    (void)context;
-    (void)notice;
-    return true;
-}
-
-static void report(void *context, const SwFlowEvent *event)
-{
-    (void)context;
-    (void)event;
-}
-
 static bool report_gaps(void *context, const SwGapBatch *batch)
 {
     return sw_service_log_gaps(((SwDaqInstance *)context)->process->service, batch);
@@ -67,8 +53,9 @@ static void pass_news(void *context, const SwNews *news)
 bool sw_instance_init(SwDaqInstance *instance, unsigned instances, SwError *error)
 {
     SwDaqProcess *process = instance->process;
+    /* Snort has no way to be told about a flow but by its packets. */
     const SwGateSetup setup = {
-        .host = { instance, has_room, deliver, notify, report, NULL,
+        .host = { instance, has_room, deliver, sw_host_ignore_notice, sw_host_ignore_event, NULL,
                   process->settings.service.log ? report_gaps : NULL },
         .interface = instance->interface,
         .engines = 1,

@@ -25,9 +25,6 @@ typedef struct {
     pthread_t reader;
     bool has_reader;
     atomic_bool stopping;
-    const DAQ_Msg_t *arrived[SW_DAQ_BATCH]; /* from the base module */
-    DAQ_RecvStatus arrival_status;
-    SwTime next_count;
 
     pthread_mutex_t lock; /* over these */
     pthread_cond_t wake;

@@ -5,7 +5,6 @@
 #include "core/base/thread.h"
 
 #include <sched.h>
-#include <time.h>
 #include <unistd.h>
 
 #define COUNT_PERIOD (100 * SW_MS)
@@ -20,23 +19,29 @@ static bool is_final(DAQ_RecvStatus status)
     return status == DAQ_RSTAT_EOF || status == DAQ_RSTAT_ERROR || status == DAQ_RSTAT_INVALID;
 }
 
-static unsigned receive(SwDaqInstance *instance, unsigned most)
+typedef struct {
+    const DAQ_Msg_t *messages[SW_DAQ_BATCH];
+    unsigned count;
+    DAQ_RecvStatus status;
+} Batch;
+
+static void receive(SwDaqInstance *instance, unsigned most, Batch *batch)
 {
-    instance->arrival_status = DAQ_RSTAT_OK;
-    return SW_BASE(&instance->base, msg_receive, SW_MIN(most, SW_DAQ_BATCH), instance->arrived,
-                   &instance->arrival_status);
+    batch->status = DAQ_RSTAT_OK;
+    batch->count = SW_BASE(&instance->base, msg_receive, SW_MIN(most, SW_DAQ_BATCH),
+                           batch->messages, &batch->status);
 }
 
-static void admit(SwDaqInstance *instance, unsigned count)
+static void admit(SwDaqInstance *instance, const Batch *batch)
 {
-    const DAQ_Msg_t **batch = instance->arrived;
-    const DAQ_RecvStatus status = instance->arrival_status;
+    const unsigned count = batch->count;
+    const DAQ_RecvStatus status = batch->status;
 
     pthread_mutex_lock(&instance->lock);
     if (count == 0 && status != DAQ_RSTAT_INTERRUPTED && !instance->process->offline)
         sw_gate_note_silence(instance->gate, sw_clock_wall() - RING_LATENCY);
     sw_instance_tick(instance);
-    sw_instance_admit(instance, batch, count);
+    sw_instance_admit(instance, batch->messages, count);
     if (is_final(status)) {
         instance->end = status;
         sw_gate_unplug(instance->gate);
@@ -45,15 +50,16 @@ static void admit(SwDaqInstance *instance, unsigned count)
     if (count > 0 || is_final(status))
         pthread_cond_signal(&instance->wake);
     for (unsigned i = 0; i < count; i++)
-        SW_BASE(&instance->base, msg_finalize, batch[i], DAQ_VERDICT_PASS);
+        SW_BASE(&instance->base, msg_finalize, batch->messages[i], DAQ_VERDICT_PASS);
 }
 
 unsigned sw_reader_take_batch(SwDaqInstance *instance, unsigned most)
 {
-    const unsigned count = receive(instance, most);
+    Batch batch;
 
-    admit(instance, count);
-    return count;
+    receive(instance, most, &batch);
+    admit(instance, &batch);
+    return batch.count;
 }
 
 static void count(SwDaqInstance *instance)
@@ -85,30 +91,27 @@ static unsigned batch_size(SwDaqInstance *instance)
     return SW_BASE_PLAIN(&instance->base, get_capabilities) & DAQ_CAPA_BLOCK ? SW_DAQ_BATCH : 1;
 }
 
-static void follow_batch(SwDaqInstance *instance, unsigned arrived, bool is_short)
-{
-    admit(instance, arrived);
-    if (sw_clock_coarse() >= instance->next_count) {
-        count(instance);
-        instance->next_count = sw_clock_coarse() + COUNT_PERIOD;
-    }
-    /* Otherwise each packet of a steady stream would wake two threads. */
-    if (is_short)
-        sw_clock_sleep(NAP);
-}
-
 static void *run(void *argument)
 {
     SwDaqInstance *instance = argument;
     const unsigned most = batch_size(instance);
+    SwTime next_count = 0;
+    Batch batch;
 
     take_affinity_of_process();
     sw_thread_outrank_engine();
     while (!instance->stopping && instance->end == DAQ_RSTAT_OK) {
         pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-        const unsigned arrived = receive(instance, most);
+        receive(instance, most, &batch);
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-        follow_batch(instance, arrived, 2 * arrived < most);
+        admit(instance, &batch);
+        if (sw_clock_coarse() >= next_count) {
+            count(instance);
+            next_count = sw_clock_coarse() + COUNT_PERIOD;
+        }
+        /* Otherwise each packet of a steady stream would wake two threads. */
+        if (2 * batch.count < most)
+            sw_clock_sleep(NAP);
     }
     return NULL;
 }
@@ -124,11 +127,9 @@ void sw_reader_stop(SwDaqInstance *instance)
 {
     instance->stopping = true;
     if (instance->has_reader) {
-        const struct timespec deadline = { .tv_sec = time(NULL) + STOP_PATIENCE };
-
         SW_BASE_PLAIN(&instance->base, interrupt);
         /* On a silent link the pcap module never notices. */
-        if (pthread_timedjoin_np(instance->reader, NULL, &deadline) != 0) {
+        if (!sw_thread_join_within(instance->reader, STOP_PATIENCE)) {
             pthread_cancel(instance->reader);
             pthread_join(instance->reader, NULL);
         }

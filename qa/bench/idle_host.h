@@ -29,19 +29,6 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return true;
 }
 
-static bool notify(void *context, const SwNotice *notice)
-{
-    (void)context;
-    (void)notice;
-    return true;
-}
-
-static void report(void *context, const SwFlowEvent *event)
-{
-    (void)context;
-    (void)event;
-}
-
 static void die(const char *why)
 {
     (void)fprintf(stderr, "%s\n", why);
@@ -53,7 +40,8 @@ static SwGate *idle_gate(const SwConfig *config, IdleEngine *engine, SwDisk *dis
     static SwShared shared;
     const SwGateSetup setup = {
         .shared = &shared,
-        .host = { engine, has_room, deliver, notify, report, .offload = NULL },
+        .host = { engine, has_room, deliver, sw_host_ignore_notice, sw_host_ignore_event,
+                  .offload = NULL },
         .interface = "bench",
         .engines = 1,
     };

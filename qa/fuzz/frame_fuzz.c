@@ -30,19 +30,6 @@ static bool deliver(void *context, const SwFrame *frame, const SwAdvice *advice)
     return true;
 }
 
-static bool notify(void *context, const SwNotice *notice)
-{
-    (void)context;
-    (void)notice;
-    return true;
-}
-
-static void report(void *context, const SwFlowEvent *event)
-{
-    (void)context;
-    (void)event;
-}
-
 static void check_headers(const SwFrame *frame, const SwParseOptions *options)
 {
     SwHeaders headers;
@@ -140,7 +127,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     const SwGateSetup setup = {
         .shared = &shared,
-        .host = { &engine, has_room, deliver, notify, report, .offload = NULL },
+        .host = { &engine, has_room, deliver, sw_host_ignore_notice, sw_host_ignore_event,
+                  .offload = NULL },
         .engines = 1,
         .simulated = true,
     };

@@ -392,8 +392,7 @@ bool sw_archive_close(SwArchive *archive)
 {
     archive->closing = true;
     sem_post(&archive->wake);
-    if (pthread_timedjoin_np(archive->thread, NULL,
-                             &(struct timespec){ .tv_sec = time(NULL) + CLOSE_SECONDS }) != 0)
+    if (!sw_thread_join_within(archive->thread, CLOSE_SECONDS))
         return false;
     destroy(archive);
     return true;

@@ -87,6 +87,13 @@ bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), 
     return !failure || sw_fail(error, "cannot start the thread %s: %s", name, strerror(failure));
 }
 
+bool sw_thread_join_within(pthread_t thread, int seconds)
+{
+    const struct timespec deadline = { .tv_sec = time(NULL) + seconds };
+
+    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}
+
 void sw_thread_await(sem_t *wake, SwTime longest)
 {
     const SwTime until = sw_clock_steady() + longest;

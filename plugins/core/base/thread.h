@@ -15,6 +15,9 @@
 bool sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                      const char *const *folders, SwError *error);
 
+/* False if it has not ended in time. */
+bool sw_thread_join_within(pthread_t thread, int seconds);
+
 /* Sleeps until it is woken, or for so long. */
 void sw_thread_await(sem_t *wake, SwTime longest);
 

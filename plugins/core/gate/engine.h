@@ -88,4 +88,18 @@ typedef struct {
     bool (*report_gaps)(void *context, const SwGapBatch *batch);
 } SwHost;
 
+/* For a host that has no use for these. */
+static inline bool sw_host_ignore_notice(void *context, const SwNotice *notice)
+{
+    (void)context;
+    (void)notice;
+    return true;
+}
+
+static inline void sw_host_ignore_event(void *context, const SwFlowEvent *event)
+{
+    (void)context;
+    (void)event;
+}
+
 #endif

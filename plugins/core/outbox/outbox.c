@@ -192,11 +192,9 @@ SwOutbox *sw_outbox_open(const SwOutboxConfig *config, const SwDiskConfig *spool
 
 bool sw_outbox_close(SwOutbox *outbox)
 {
-    const struct timespec deadline = { .tv_sec = time(NULL) + CLOSE_SECONDS };
-
     outbox->closing = true;
     sem_post(&outbox->wake);
-    if (pthread_timedjoin_np(outbox->thread, NULL, &deadline) != 0)
+    if (!sw_thread_join_within(outbox->thread, CLOSE_SECONDS))
         return false;
     destroy(outbox);
     return true;

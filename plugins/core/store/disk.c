@@ -335,12 +335,10 @@ SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
 
 bool sw_disk_close(SwDisk *disk)
 {
-    const struct timespec deadline = { .tv_sec = time(NULL) + CLOSE_SECONDS };
-
     disk->hurry = true;
     disk->closing = true;
     sem_post(&disk->wake);
-    if (pthread_timedjoin_np(disk->thread, NULL, &deadline) != 0)
+    if (!sw_thread_join_within(disk->thread, CLOSE_SECONDS))
         return false;
     destroy(disk);
     return true;
