@@ -11,7 +11,7 @@ import time
 import tracemalloc
 from contextlib import contextmanager
 
-import google_crc32c
+from crc32c import crc32c
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,7 +34,7 @@ def record(timestamp, order, frame, link=1, flags=0):
 def block(*records, inspected=0, interface=b"eth0", version=1):
     start, body = 128 + sum(map(len, records[:inspected])), b"".join(records)
     checked = struct.pack("<II40x64s", start, 128 + len(body), interface) + body
-    data = b"SPILLWAY" + struct.pack("<II", version, google_crc32c.value(checked)) + checked
+    data = b"SPILLWAY" + struct.pack("<II", version, crc32c(checked)) + checked
     return data + bytes(-len(data) % 4096)
 
 

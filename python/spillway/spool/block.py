@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-import google_crc32c
+from crc32c import crc32c
 
 from spillway import text
 from spillway.spool.key import Key
@@ -126,7 +126,7 @@ def decode(header: Header, data: bytes, key: Key | None) -> bytes:
     """The block as its gate made it, header included."""
     if len(data) < header.end:
         raise TornError("the block is cut short")
-    if google_crc32c.value(data[_CHECKED_FROM : header.end]) != header.checksum:
+    if crc32c(data[_CHECKED_FROM : header.end]) != header.checksum:
         raise DamagedError("wrong checksum")
     if not header.coding:
         return data
