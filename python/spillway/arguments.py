@@ -1,62 +1,93 @@
 """What the commands' parsers share. It loads nothing slow."""
 
 import argparse
-import math
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from spillway import times
+from spillway import quantities, times
 from spillway.errors import SpillwayError
 
 MODES = ("auto", "cutoff", "discard", "sample", "page")
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+_LONGEST_RUN = 3600  # seconds
+LAB_PACKAGES = "jinja2", "matplotlib", "numpy"
+_WHERE_FROM = {
+    **{name: f"suricata-spillway[lab], or python3-{name}" for name in LAB_PACKAGES},
+    "nats": "nats-py with pip, as Debian has no package of it",
+}
+
+
+def _is_not(text: str, expected: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"{text!r} is not {expected}")
 
 
 def positive(text: str) -> float:
-    if not 0 < (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    if not (number := quantities.read(text, quantities.PLAIN)):
+        raise _is_not(text, "a positive number")
     return number
 
 
 def count(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    if not (number := quantities.read(text, quantities.PLAIN)) or number % 1:
+        raise _is_not(text, "a whole number of at least 1")
+    return int(number)
+
+
+def load(text: str) -> float:
+    if not (number := quantities.read(text, quantities.LOAD)):
+        raise _is_not(text, "a load such as 2 or 0.5x")
+    return number
+
+
+def size(text: str) -> int:
+    if not (number := int(quantities.read(text, quantities.BYTES) or 0)):
+        raise _is_not(text, "a size such as 64kb or 2gb")
     return number
 
 
 def duration(text: str) -> float:
-    if not (match := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([smhd])", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m, 12h or 7d")
-    return float(match[1]) * _SECONDS[match[2]]
+    if (seconds := quantities.read(text, quantities.SECONDS)) is None:
+        raise _is_not(text, "a time such as 90s, 10m, 12h or 7d")
+    return seconds
+
+
+def period(text: str) -> float:
+    """A duration that cannot be zero."""
+    if not (seconds := duration(text)):
+        raise _is_not(text, "a time above zero")
+    return seconds
+
+
+def run_length(text: str) -> float:
+    """Of the traffic in the lab, all of which is written to a file first."""
+    if (seconds := period(text)) > _LONGEST_RUN:
+        raise argparse.ArgumentTypeError(f"{text} is too long: a run lasts at most 1h")
+    return seconds
 
 
 def moment(text: str) -> int:
-    try:
-        if text.strip()[-1:].isalpha() and text[:1].isdigit() and "-" not in text:
+    with suppress(ValueError, OverflowError):
+        return times.parse(text.strip().upper())
+    # A bare number could as well be a year, or seconds since 1970.
+    if text.strip()[-1:].isalpha():
+        with suppress(argparse.ArgumentTypeError):
             return max(times.now() - round(duration(text) * times.SECOND), 0)
-        return times.parse(text.strip())
-    except (ValueError, OverflowError, argparse.ArgumentTypeError):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a time such as 2026-03-01T22:00, or 12h for so long ago"
-        ) from None
+    raise _is_not(text, "a time such as 2026-03-01T22:00, or 12h for so long ago")
 
 
-def size(text: str) -> int:
-    if not (match := re.fullmatch(r"([1-9][0-9]*) ?([kmg]?)i?b?", text.lower())):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 64kb or 2gb")
-    return int(match[1]) * _BYTES[match[2]]
+def word(text: str) -> str:
+    """For an option with `choices`."""
+    return text.strip().lower()
 
 
 def setting(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    return key, value
+    return key.strip(), value.strip()
 
 
 def assignment(key: str, value: object) -> str:
@@ -64,22 +95,49 @@ def assignment(key: str, value: object) -> str:
     return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
 
 
-def several(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
-    """For a list with commas."""
+def several(read: Callable[[str], Any]) -> dict[str, Any]:
+    """Keywords for an option that takes a list: with commas, as several words, or repeated."""
 
-    def values(text: str) -> list[Any]:
-        return list(dict.fromkeys(read(item.strip()) for item in text.split(",")))
+    class Extend(argparse.Action):
+        def __call__(self, _: object, options: object, words: Any, flag: object = None) -> None:
+            earlier = getattr(options, self.dest)
+            items = [item for text in words for item in text.split(",") if item.strip()]
+            try:
+                values = [read(item.strip()) for item in items or [""]]
+            except argparse.ArgumentTypeError as error:
+                raise argparse.ArgumentError(self, str(error)) from None
+            kept = [] if earlier is self.default else earlier
+            setattr(options, self.dest, list(dict.fromkeys([*kept, *values])))
 
-    return values
+    return {"action": Extend, "nargs": "+"}
 
 
 def later(module: str) -> Callable[..., None]:
     """The module's `run`, loaded on use: numpy and matplotlib take longer than `status` runs."""
 
     def run(**arguments: object) -> None:
-        import_module(module).run(argparse.Namespace(**arguments))
+        try:
+            import_module(module).run(argparse.Namespace(**arguments))
+        except ModuleNotFoundError as error:
+            package = str(error.name).partition(".")[0]
+            if package not in _WHERE_FROM:
+                raise
+            raise SpillwayError(f"this needs {package}; install {_WHERE_FROM[package]}") from error
 
     return run
+
+
+def add_capture_option(add: Callable[..., object], *, required: bool) -> None:
+    add(
+        "--pcap",
+        type=Path,
+        nargs="+",
+        action="extend",
+        required=required,
+        metavar="PATH",
+        help="captures, or folders or archives of them; - for stdin"
+        + ("" if required else " (default: generate traffic)"),
+    )
 
 
 def add_key_option(parser: argparse.ArgumentParser) -> None:
@@ -110,10 +168,11 @@ def add_sensor_options(parser: argparse.ArgumentParser, *, plugin: bool = True) 
     add(
         "--rules",
         type=Path,
-        action="append",
+        nargs="+",
+        action="extend",
         default=[],
         metavar="PATH",
-        help="a file, folder or archive; may be repeated (default: those of --config)",
+        help="files, folders or archives (default: those of --config)",
     )
     add("-c", "--config", type=Path, metavar="YAML", help="only its engine settings are used")
     add("--suricata", type=Path, metavar="FILE", help="default: $SURICATA, or the one on PATH")

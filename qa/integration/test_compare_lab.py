@@ -16,7 +16,7 @@ from command import COMMAND, HOSTILE, Page, spillway
 from overload import PATIENCE, expensive
 from wire import Talk, filler, interleave, write_pcap
 
-from spillway import paths, rules
+from spillway import __version__, paths, rules
 from spillway.compare import caveats
 from spillway.measure.capacity import Probe
 
@@ -91,7 +91,7 @@ def snapshot(folder):
 
 def test_a_sweep_counts_right_and_pages_nobody(tmp_path, production, capture):
     out, before = tmp_path / "out", snapshot(production)
-    options = ["--load", 10, "--capacity", 1000, "--quota", 0.5, "--seconds", 1, "--repeats", 1]
+    options = ["--load", 10, "--capacity", 1000, "--quota", 0.5, "--seconds", 0.5, "--repeats", 1]
     options += ["--contenders", "tuned,cutoff,capture-auto,systematic", "--memory", "32mb"]
     options += [
         "--set",
@@ -124,7 +124,7 @@ def test_a_sweep_counts_right_and_pages_nobody(tmp_path, production, capture):
     report = json.loads((out / "report.json").read_text())
     runs = {result["contender"]: result["median"] for result in report["results"]}
     logs = sorted(path for path in out.glob("runs/*/eve.json") if "truth" not in path.parent.name)
-    flows = 10_000 // FLOW
+    flows = 5000 // FLOW
     for run, path in zip(runs.values(), logs, strict=True):
         events = map(json.loads, path.read_text().splitlines())
         raised = Counter(str(e["alert"]["signature_id"]) for e in events if "alert" in e)
@@ -133,14 +133,27 @@ def test_a_sweep_counts_right_and_pages_nobody(tmp_path, production, capture):
     assert runs["cutoff"]["missed_by_sid"] == {"2": flows}
     assert [band["kept"] for band in runs["cutoff"]["by_depth"]] == [flows, 0, 0, 0, 0]
     assert runs["capture-auto"]["missed"] == 0
-    assert runs["systematic"]["packets"] == 900
+    assert runs["systematic"]["packets"] == 450
 
-    assert "1 rule(s) failed" in done.stdout
-    assert "played up to 20 times" in done.stdout
+    assert "1 rule(s) failed to load: sid 3" in " ".join(done.stdout.split())
+    assert report["failed_rules"] == [{"sid": 3, "file": f"{production}/local.rules", "line": 3}]
+    # Each frame has 1,000 bytes of payload and 42 of headers.
+    assert {result["bits_per_second"] for result in report["results"]} == {10_000 * 1042 * 8}
+    assert len(runs["capture-auto"]["head_delay_percentiles"]) == 101
+    assert "played up to 10 times" in done.stdout
     page = Page(out / "report.html")
     page.assert_inert()
     assert page.tags.count("img") == 4
     assert report["verdict"] in page.text
+    assert "10x, 83 Mbit/s" in page.text
+    assert f"{report['date'][:16]} UTC · Spillway {__version__} · Suricata 8." in page.text
+
+
+def test_a_run_too_long_for_the_disk_is_refused_before_it_is_written(tmp_path):
+    options = "--capacity", "1e9", "--seconds", "1 hour", "--out", tmp_path
+    complaint = spillway("compare", *options, status=1, timeout=PATIENCE).stderr
+    assert f"in {tmp_path}" in complaint
+    assert "lower --seconds" in complaint
 
 
 def test_ctrl_c_leaves_nothing_behind(tmp_path):
@@ -182,7 +195,7 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path):
 )
 def test_a_spoiled_run_is_called_so(fault, words):
     run = {"pace": 1, "steal": 0, "memcap_drops": 0, "caught_up": True, "rules_failed": 0, **fault}
-    result = {"contender": "stock", "load": 2, "median": run, "runs": [run]}
+    result = {"contender": "stock", "label": "stock", "load": 2, "median": run, "runs": [run]}
     results = [{**result, "lowest_share": 0.5, "highest_share": 0.55}]
     found = caveats.find(results, [Probe(1000, 0.02, 1)], None)
     assert [words in text and "stock at 2x" in text for text in found] == [True] * bool(words)

@@ -2,11 +2,14 @@
 
 import gzip
 import json
+import subprocess
 from collections import Counter
 from random import Random
 
 import pytest
 from command import HOSTILE, UNPRIVILEGED, Page, spillway
+
+from spillway.inputs import eve
 
 
 def alert(sid, port, backwards=False, address="2001:db8::1"):
@@ -67,16 +70,33 @@ def test_a_log_in_any_form(tmp_path, form):
     assert ("damaged line" in done.stderr) == form.startswith("torn")
 
 
+SAVED = {
+    "zstd": lambda data: subprocess.check_output(["zstd"], input=data),
+    "lz4": lambda data: subprocess.check_output(["lz4"], input=data),
+    "utf-16": lambda data: data.decode().encode("utf-16"),
+    "joined with marks": lambda data: data.replace(b"\n{", b"\n\xef\xbb\xbf{"),
+    "gzip cut short": lambda data: gzip.compress(data) + gzip.compress(data)[:14],
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_log_however_it_was_saved(tmp_path, form, capsys):
+    clean = log(tmp_path / "a.json", [alert(1, port) for port in range(5)])
+    (other := tmp_path / "b.json").write_bytes(SAVED[form](clean.read_bytes()))
+    assert len(read := list(eve.alerts(other))) == 5
+    assert read == list(eve.alerts(clean))
+    assert ("cut short" in capsys.readouterr().err) == ("cut" in form)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"05/01/2024 [**] [1:1:1] fast.log [**]\n", "line 1 is not an EVE event"),
         (b"[1, 2]\n", "line 1 is not an EVE event"),
         (json.dumps(alert(1, 1), indent=1).encode(), "line 1 is not an EVE event"),
-        ("{}".encode("utf-16"), "UTF-16"),
-        (gzip.compress(OTHERS)[:-9], "cut short"),
+        (gzip.compress(OTHERS)[:-8] + bytes(8), "damaged"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_a_bad_log_is_named(tmp_path, content, cause):
     (bad := tmp_path / "bad.json").write_bytes(content)

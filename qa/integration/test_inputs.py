@@ -1,10 +1,14 @@
 """Captures and rules in the forms that people have give the clean file's result, or a reason."""
 
+import bz2
 import gzip
+import lzma
 import shutil
 import struct
 import subprocess
 import tarfile
+import time
+import zipfile
 from contextlib import suppress
 from ipaddress import ip_address
 from random import Random
@@ -15,11 +19,14 @@ from wire import IPV6, Talk, write_pcap
 
 from spillway import rules
 from spillway.errors import SpillwayError
-from spillway.inputs.captures import capture_files, packets
+from spillway.inputs import archives, failed_rules
+from spillway.inputs.capture_sets import CaptureSet
+from spillway.inputs.captures import packets
 from spillway.inputs.networks import HomeNet, lab_groups
 from spillway.inputs.rulesets import gather
 from spillway.lab.sender import misfits
 from spillway.measure.sampling import Sampling
+from spillway.sensor import Setup, run_offline
 from spillway.traffic.links import ip_packet
 from spillway.traffic.looped import LoopedCapture, Recording
 from spillway.traffic.pcap import PcapFile
@@ -27,9 +34,21 @@ from spillway.traffic.pcap import PcapFile
 FRAMES = download(Talk(80), 3000).close().frames + download(Talk(80, **IPV6), 3000).frames
 
 
-def contents(source):
-    read = (packet for path in capture_files(source) for packet in packets(path))
-    return [(packet.micros, ip_packet(packet)) for packet in read]
+def contents(*sources):
+    return [(each.micros, ip_packet(each)) for each in CaptureSet(sources, sources[0].parent)]
+
+
+def piped(*command):
+    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+COMPRESSIONS = {
+    "gzip": gzip.compress,
+    "xz": lzma.compress,
+    "bzip2": bz2.compress,
+    "zstd": piped("zstd"),
+    "lz4": piped("lz4"),
+}
 
 
 def converted(clean, path, *options):
@@ -59,9 +78,26 @@ def rotated(clean, folder):
     return folder
 
 
-def gzipped(source, path):
-    path.write_bytes(gzip.compress(source.read_bytes()))
+def rewritten(change, suffix=""):
+    def write(source, path):
+        (path := path.with_suffix(suffix)).write_bytes(change(source.read_bytes()))
+        return path
+
+    return write
+
+
+def mixed(clean, path):
+    """Interfaces of two link types, which libpcap refuses."""
+    raw = CAPTURES["raw"](clean, path.with_name("raw"))
+    parts = path.with_name("first"), path.with_name("rest")
+    subprocess.run(["editcap", "-r", clean, parts[0], "1-5"], check=True)
+    subprocess.run(["editcap", raw, parts[1], "1-5"], check=True)
+    subprocess.run(["mergecap", "-a", "-w", path, *parts], check=True)
     return path
+
+
+def packed(kind):
+    return lambda clean, path: path.parent / shutil.make_archive(path, kind, rotated(clean, path))
 
 
 CAPTURES = {
@@ -75,7 +111,11 @@ CAPTURES = {
     "cooked": lambda clean, path: rebuilt(clean, path, "<", 113, lambda f: bytes(14) + f[12:]),
     "cooked 2": lambda c, path: rebuilt(c, path, "<", 276, lambda f: f[12:14] + bytes(18) + f[14:]),
     "raw": lambda clean, path: rebuilt(clean, path, "<", 101, lambda frame: frame[14:]),
-    "gzip": gzipped,
+    "mixed pcapng": mixed,
+    **{name: rewritten(compress) for name, compress in COMPRESSIONS.items()},
+    "plain, named .gz": rewritten(bytes, ".gz"),
+    "zip": packed("zip"),
+    "tar.gz": packed("gztar"),
     "folder": rotated,
 }
 
@@ -99,14 +139,46 @@ def test_a_last_packet_cut_short_is_noted(clean, form, capsys):
     assert f"{path}: it is cut short" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("form", COMPRESSIONS)
+def test_a_compressed_capture_is_read_up_to_a_cut(clean, form, capsys):
+    """In two frames, as a log that is appended to has them, since a cut block may yield nothing."""
+    data, compress, whole = clean.read_bytes(), COMPRESSIONS[form], contents(clean)
+    (plain := clean.with_name("plain")).write_bytes(data[:5000])
+    clean.write_bytes(compress(data[:5000]) + compress(data[5000:])[:20])
+    assert whole[:5] == contents(clean)[:5]
+    assert contents(clean) == contents(plain)
+    assert f"{clean}: it is cut short after packet" in capsys.readouterr().err
+
+
+def test_several_captures_are_read_once_each_in_time_order(clean):
+    folder = rotated(clean, clean.with_name("logs"))
+    files = sorted(folder.glob("log.*"))
+    assert contents(*files, files[1], folder) == contents(clean)
+    with pytest.raises(SpillwayError, match=r"absent\.pcap: No such file"):
+        contents(clean, clean.with_name("absent.pcap"))
+
+
+def test_a_short_snap_length_is_warned_of(clean):
+    def warnings(path):
+        captures = CaptureSet([path], path.parent)
+        assert len(list(captures)) == len(FRAMES)
+        return list(captures.warnings())
+
+    [warning] = warnings(converted(clean, clean.with_name("short"), "-s", "96"))
+    assert warning.startswith(f"{sum(len(frame) > 96 for frame in FRAMES)} of {len(FRAMES)} ")
+    assert "snap length of 96 bytes" in warning
+    assert warnings(clean) == []
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda data: b"", "empty"),
         (lambda data: b"text\n", "not a pcap"),
         (lambda data: data[:32] + b"\xff\xff\xff\x7f" + data[36:], "damaged after packet 0"),
-        (lambda data: gzip.compress(data)[:-40], "cut short"),
-        (lambda data: b"\x28\xb5\x2f\xfd" + data, "zstd"),
+        (lambda data: gzip.compress(data)[:-8] + bytes(8), "damaged"),
+        (lambda data: b"\x28\xb5\x2f\xfd" + data, "damaged"),
+        (lambda data: b"\x04\x22\x4d\x18" + data, "damaged"),
     ],
 )
 def test_a_bad_capture_is_named(clean, spoil, cause):
@@ -131,8 +203,8 @@ def test_no_damage_ends_in_a_traceback(clean, form):
 def test_a_loop_has_fresh_addresses_on_the_right_sides(tmp_path):
     frames = download(Talk(80, client="203.0.113.5", server="10.0.0.1"), 3000).frames
     home = HomeNet({"HOME_NET": "[203.0.113.0/24]"})
-    recording = Recording(write_pcap(tmp_path / "real.pcap", frames), home.includes)
-    looped = LoopedCapture(tmp_path / "lab.pcap", recording)
+    captures = CaptureSet([write_pcap(tmp_path / "real.pcap", frames)], tmp_path)
+    looped = LoopedCapture(tmp_path / "lab.pcap", Recording(captures, home.includes))
     looped.grow(3 * len(frames))
     replay = PcapFile(looped.path)
     openers = list(replay)[:: len(frames)]
@@ -206,3 +278,78 @@ def test_bad_rules_are_named(tmp_path):
     ):
         with pytest.raises(SpillwayError, match=f"{path}: .*{cause}"):
             gather([path], tmp_path / "out")
+
+
+@pytest.mark.parametrize("form", COMPRESSIONS)
+def test_compressed_rules_are_read_whole_or_refused(tmp_path, form):
+    compress = COMPRESSIONS[form]
+    (inner := tmp_path / "a.rules.gz").write_bytes(compress(PROBES.read_bytes()))
+    with tarfile.open(archive := tmp_path / "set", "w") as tarred:
+        tarred.add(inner, "rules/a.rules.gz")
+    archive.write_bytes(compress(archive.read_bytes()))
+    for source in inner, archive:
+        assert rules.messages([gather([source], tmp_path / "out")]) == rules.messages([PROBES])
+    inner.write_bytes(inner.read_bytes()[:-20])
+    with pytest.raises(SpillwayError, match=f"{inner}: .*cut short"):
+        gather([inner], tmp_path / "out")
+
+
+def test_rules_that_fail_to_load_are_traced_to_their_files(tmp_path, clean, capsys):
+    (folder := tmp_path / "set").mkdir()
+    (folder / "a.rules").write_bytes(
+        b"# two lines\r\nalert tcp any any -> any any \\\r\n (sid:1;)\r\n"
+        b'alert tcp any any -> any any (msg:"caf\xe9"; sid:2;)\r\n'
+        b"  alert tcp any any -> any any (sid:3;)"
+    )
+    (folder / "b.rules").write_text("alert tcp any any -> any any (bad; sid:4;)\nno rule\n")
+    archive = tmp_path / shutil.make_archive(folder, "zip", folder)
+    result = run_offline(
+        Setup(rules=[gather([archive], tmp_path / "out")]), clean, tmp_path / "run"
+    )
+    a, b = f"{archive}/a.rules", f"{archive}/b.rules"
+    assert failed_rules.describe(result.rules_failed, result.failed_rules) == (
+        f"3 rule(s) failed to load: sid 2 ({a}, line 4), sid 4 ({b}, line 1), {b}, line 2"
+    )
+    assert f"{a}: Suricata skips rules that are indented, such as that at line 5" in (
+        capsys.readouterr().err
+    )
+
+
+def test_a_file_of_comments_is_judged_quickly_and_spoils_no_other(tmp_path):
+    (off := tmp_path / "off.rules").write_text("# alert ip any any -> any any (sid:1;)\n" * 100_000)
+    start = time.process_time()
+    with pytest.raises(SpillwayError, match="no active rule"):
+        gather([off], tmp_path / "out")
+    assert time.process_time() - start < 2
+    assert rules.messages([gather([off, PROBES], tmp_path / "out")]) == rules.messages([PROBES])
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_is_limited_in_all_and_not_for_each_member(tmp_path, kind):
+    (folder := tmp_path / "set").mkdir()
+    for name in "abc":
+        (folder / name).write_bytes(bytes(1024))
+    archive = tmp_path / shutil.make_archive(folder, kind, folder)
+    assert len(archives.unpack(archive, tmp_path / "fits", 3072)) == 3
+    with pytest.raises(SpillwayError, match=f"{archive}: it unpacks to over 2 kB"):
+        archives.unpack(archive, tmp_path / "full", 2048)
+
+
+def test_an_archive_of_too_many_members_is_refused_unopened(tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "many.zip", "w") as zipped:
+        for number in range(archives.MOST_MEMBERS + 1):
+            zipped.writestr(f"{number}.rules", b"")
+    with pytest.raises(SpillwayError, match="over 10,000 members"):
+        archives.unpack(archive, tmp_path / "out", 1)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_archive_writes_only_plain_files_into_its_folder(tmp_path):
+    (link := tmp_path / "link").symlink_to(tmp_path)
+    with tarfile.open(archive := tmp_path / "odd.tar", "w") as tarred:
+        tarred.add(link, "link")
+        for name in "link/a", "../b", "__MACOSX/._c":
+            tarred.add(PROBES, name)
+    out = tmp_path / "out"
+    assert archives.unpack(archive, out, 1 << 20) == [out / "link/a", out / "b"]
+    assert sorted(tmp_path.iterdir()) == [link, archive, out]

@@ -11,8 +11,8 @@ import time
 import tracemalloc
 from contextlib import contextmanager
 
-from crc32c import crc32c
 import pytest
+from crc32c import crc32c
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spool_tools import VERSION_1, exported, frames, listed, spool, tshark

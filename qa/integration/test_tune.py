@@ -18,8 +18,10 @@ def test_it_names_what_each_cutoff_loses_and_its_block_loads(tmp_path):
         Talk().ask(filler(10_000, b"probe-stream")).close(),
         Talk(udp=True).ask(filler(42_000, b"probe-datagram")),
     ]
-    pcap = write_pcap(tmp_path / "in.pcap", [frame for talk in talks for frame in talk.frames])
-    command = "tune", "--pcap", pcap, "--rules", PROBES, "--cutoffs", "64kb,2kb,16kb"
+    pcap, *more = (write_pcap(tmp_path / f"{n}.pcap", talk.frames) for n, talk in enumerate(talks))
+    (broken := tmp_path / "broken.rules").write_text("alert tcp any any -> any any (bad; sid:99;)")
+    command = "tune", "--pcap", pcap, "--pcap", *more, "--rules", PROBES, broken
+    command += "--cutoffs", "64kb,2kb,16kb", "--workers", 8
     report = json.loads(spillway(*command, "--json", prefix=UNPRIVILEGED).stdout)
 
     assert report["uncut"]["alerts"] == len([URI, STREAM, DATAGRAM])
@@ -32,6 +34,8 @@ def test_it_names_what_each_cutoff_loses_and_its_block_loads(tmp_path):
 
     text = spillway(*command).stdout
     assert "| 3   | datagram" in text
+    assert f"failed to load: sid 99 ({broken}, line 1)" in " ".join(text.split())
+    assert "For 8 workers that is extrapolated" in " ".join(text.split())
     block = text[text.index("spillway:\n") :].replace(
         "/var/lib/suricata/data/spillway", str(tmp_path)
     )
@@ -50,3 +54,5 @@ def test_the_spool_holds_the_burst(burst):
     assert spool["max_size_gb"] << 30 > spool["backlog_bytes"]
     assert spool["drain_seconds"] == pytest.approx(2400)
     assert spool["max_delay_minutes"] > 50
+    assert spool["disk_bytes_per_second"] == pytest.approx(660e6)
+    assert spool["memory_mb"] == 1259  # a quarter of it is half a second of that

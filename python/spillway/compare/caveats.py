@@ -1,12 +1,15 @@
 """The reasons, if any, not to trust a comparison."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
-from spillway.compare.figures import Result, Run
+from spillway.compare.figures import Result, Run, at_top_load, top_load
 from spillway.measure.capacity import Probe
 from spillway.traffic.looped import LoopedCapture
 
 _SPREAD = 0.15
+_FEW_DROPS = 0.01
+_FEW_ALERTS = 30
 _RUN_FAULTS: dict[str, Callable[[Run], bool]] = {
     "The sender could not reach the rate, so the load was lower than stated; lower --quota": (
         lambda run: run["pace"] < 0.95
@@ -27,11 +30,32 @@ def find(results: Sequence[Result], probes: Sequence[Probe], trace: object) -> l
             f"The machine was too noisy: capacity ranged from {min(rates):,.0f} to "
             f"{max(rates):,.0f} packets a second."
         )
-    if failed := results[0]["median"]["rules_failed"]:
-        found.append(f"{failed} rule(s) failed to load; --keep-logs keeps Suricata's reasons.")
     if isinstance(trace, LoopedCapture):
         found += _about_capture(trace)
     return found
+
+
+def too_short(results: Sequence[Result], ring: int, seconds: float) -> Iterator[str]:
+    """Says where the runs could not have shown a difference. `ring` is stock's, in bytes."""
+    stock = [result for result in results if result["contender"] == "stock"]
+    absorbed = [r for r in stock if r["load"] > 1 and r["median"]["kernel_drops"] < _FEW_DROPS]
+    if top_load(results) <= 1:
+        yield "No load was above 1x, so the sensor was never overloaded. Try --load 2,4."
+    if absorbed:
+        load, rate = absorbed[0]["load"], absorbed[0]["median"]["bytes"] / seconds
+        # Filling the ring then takes a third of the run.
+        enough = math.ceil(max(3 * ring / (rate * (1 - 1 / load)), 2 * seconds))
+        loads = " and ".join(f"{result['load']:g}x" for result in absorbed)
+        yield (
+            f"The runs at {loads} were too short to show anything: the engine's own buffer held "
+            f"the whole overload of {seconds:g} s, so it dropped almost nothing and there was "
+            f"nothing to save. Try --seconds {enough}, a higher --load or a smaller --memory."
+        )
+    if 0 < (alerts := at_top_load(results)["stock"]["expected"]) < _FEW_ALERTS:
+        yield (
+            f"The runs were too short for reliable shares: even the highest load had only {alerts} "
+            "alert(s) to find. Try more --seconds, or traffic that raises more alerts."
+        )
 
 
 def _about_runs(results: Sequence[Result]) -> Iterator[str]:
@@ -43,7 +67,7 @@ def _about_runs(results: Sequence[Result]) -> Iterator[str]:
         r for r in results if (r["highest_share"] or 0) - (r["lowest_share"] or 0) > _SPREAD
     ]
     for text, cases in affected.items():
-        if names := [f"{case['contender']} at {case['load']:g}x" for case in cases]:
+        if names := [f"{case['label']} at {case['load']:g}x" for case in cases]:
             yield f"{text} ({', '.join(names)})."
 
 
@@ -55,5 +79,3 @@ def _about_capture(trace: LoopedCapture) -> Iterator[str]:
             f"{trace.left_out:,} of {trace.read:,} packets were left out: not IP, malformed, or "
             "longer than 9,000 bytes."
         )
-    if trace.truncated:
-        yield f"{trace.truncated:,} packets were truncated, and Suricata cannot inspect those."

@@ -43,6 +43,11 @@ class Field:
     disk: bool
     keywords: str
 
+    @property
+    def stock_ring(self) -> int:
+        """In bytes, all workers together."""
+        return _RING + self.memory + _FLOW_TABLE
+
     def setup(self, name: str) -> Setup:
         if name == NO_TRIAGE:
             return self._spillway("auto").with_plugin(None, **{"triage.enabled": False})
@@ -50,7 +55,7 @@ class Field:
             return replace(self._spillway("auto"), capture="relay")
         if is_spillway(name):
             return self._spillway(name)
-        setup = self._with_ring(_RING + self.memory + _FLOW_TABLE)
+        setup = self._with_ring(self.stock_ring)
         return self._tuned(setup, depth=name.partition("-")[2]) if name in TUNED else setup
 
     def _with_ring(self, size: int) -> Setup:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from spillway.compare.options import UNMODIFIED
 from spillway.measure import HEAD, Alert, Trial
 from spillway.text import size
 
@@ -20,7 +21,6 @@ BANDS = (*(f"under {size(depth)}" for depth in _DEPTHS), "deeper")
 def of_trial(trial: Trial) -> Run:
     score, start = trial.score, trial.sent[0].start
     tally = score.all
-    percentiles = np.percentile(tally.delays, range(101)).round(3).tolist() if tally.delays else []
     expected, missed = _by_depth([*tally.found, *tally.missed]), _by_depth(tally.missed)
     return {
         "expected": tally.expected,
@@ -41,8 +41,10 @@ def of_trial(trial: Trial) -> Run:
             "kept": score.cross_flow.kept,
             "extra": len(score.cross_flow_extra),
         },
-        "delay_percentiles": percentiles,
+        "delay_percentiles": _percentiles(tally.delays),
+        "head_delay_percentiles": _percentiles(score.head.delays),
         "packets": trial.packets,
+        "bytes": sum(phase.bytes for phase in trial.sent),
         "kernel_drops": trial.kernel_drops,
         "discarded": trial.discarded,
         "busy": trial.busy,
@@ -63,6 +65,10 @@ def of_trial(trial: Trial) -> Run:
         "memcap_drops": trial.result.memcap_drops,
         "rules_failed": trial.result.rules_failed,
     }
+
+
+def _percentiles(delays: Sequence[float]) -> list[float]:
+    return list(np.percentile(delays, range(101)).round(3).tolist()) if delays else []
 
 
 def _by_depth(alerts: Sequence[Alert]) -> Counter[str]:
@@ -90,6 +96,20 @@ def at_top_load(results: Sequence[Result]) -> dict[str, Run]:
     """Each contender's median run."""
     top = top_load(results)
     return {result["contender"]: result["median"] for result in results if result["load"] == top}
+
+
+def gained(name: str, runs: Mapping[str, Run]) -> bool:
+    """Whether it kept more alerts than the engine alone, however that was tuned."""
+    return all(runs[name]["kept"] > runs[other]["kept"] for other in UNMODIFIED if other in runs)
+
+
+def bits_a_second(results: Sequence[Result], seconds: float) -> dict[float, float]:
+    """Of each load. Stock is sent every packet, which a sampler is not."""
+    return {
+        result["load"]: 8 * result["median"]["bytes"] / seconds
+        for result in results
+        if result["contender"] == "stock"
+    }
 
 
 def by_signature(results: Sequence[Result], messages: Mapping[int, str]) -> list[dict[str, Any]]:

@@ -58,6 +58,7 @@ def run(options: argparse.Namespace) -> None:
     both = sum(row.both for row in overlaps)
     report = {
         "version": __version__,
+        "date": datetime.now(UTC).isoformat(" ", "seconds"),
         "verdict": _verdict(a, b, both),
         "warnings": list(_warnings(a, b, both)),
         "a": a.summary(),

@@ -2,16 +2,21 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from spillway.arguments import (
     MODES,
+    add_capture_option,
     add_sensor_options,
     count,
     later,
+    load,
     positive,
+    run_length,
     setting,
     several,
     size,
+    word,
 )
 
 TUNED = ("tuned", "tuned-4kb", "tuned-32kb")
@@ -31,30 +36,26 @@ _GROUPS = {
 }
 
 
-def _contenders(text: str) -> list[str]:
-    """Stock always runs, as the verdict rests on it."""
-    names = {name for word in text.split(",") for name in _GROUPS.get(word, [word])}
-    if unknown := names - {*CONTENDERS, RELAY}:
-        known = ", ".join([*CONTENDERS, RELAY, *_GROUPS])
-        raise argparse.ArgumentTypeError(f"there is no {min(unknown)!r}; there are: {known}")
-    return [name for name in (*CONTENDERS, RELAY) if name in names | {"stock"}]
+def _contender(text: str) -> str:
+    if (name := word(text)) not in (known := [*CONTENDERS, RELAY, *_GROUPS]):
+        raise argparse.ArgumentTypeError(f"there is no {text!r}; there are: {', '.join(known)}")
+    return name
 
 
-def _run(**arguments: object) -> None:
-    usual = _FOR_SNORT if arguments["snort"] else _FOR_SURICATA
-    arguments["contenders"] = arguments["contenders"] or _contenders(usual)
+def _run(**arguments: Any) -> None:
+    words = arguments["contenders"] or (_FOR_SNORT if arguments["snort"] else _FOR_SURICATA).split(
+        ","
+    )
+    # Stock always runs, as the verdict rests on it.
+    names = {"stock", *(name for each in words for name in _GROUPS.get(each, [each]))}
+    arguments["contenders"] = [name for name in (*CONTENDERS, RELAY) if name in names]
     later(f"spillway.compare.{'logs' if arguments['eve'] else 'sweep'}")(**arguments)
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
     add = parser.add_mutually_exclusive_group().add_argument
-    add(
-        "--pcap",
-        type=Path,
-        metavar="PATH",
-        help="a capture or a folder (default: generate traffic)",
-    )
+    add_capture_option(add, required=False)
     add(
         "--eve",
         type=Path,
@@ -79,20 +80,25 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the lab").add_argument
     add(
         "--load",
-        type=several(positive),
-        action="extend",
-        metavar="X[,X...]",
+        **several(load),
+        metavar="X",
         help="times the capacity of stock Suricata (default: 0.5,2,4)",
     )
     add(
         "--contenders",
-        type=_contenders,
-        metavar="LIST",
+        **several(_contender),
+        metavar="NAME",
         help=f"of {', '.join([*CONTENDERS, *_GROUPS])} (default: {_FOR_SURICATA}; "
         f"with --snort, {_FOR_SNORT})",
     )
     add("--repeats", type=count, default=3, metavar="N", help="default: %(default)s")
-    add("--seconds", type=positive, default=10, metavar="S", help="of traffic a run (default: 10)")
+    add(
+        "--seconds",
+        type=run_length,
+        default=10,
+        metavar="TIME",
+        help="of traffic a run, at most 1h (default: 10)",
+    )
     add("--memory", type=size, default="64mb", metavar="SIZE", help="of buffer (default: 64mb)")
     add("--no-disk", action="store_true", help="give Spillway no spool folder")
     add("--workers", type=count, default=1, metavar="N", help="default: 1")

@@ -10,8 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from spillway.compare.figures import at_top_load
+from spillway.compare.labels import mode_of
 from spillway.compare.options import SAMPLERS, TUNED
-from spillway.compare.tables import Report
+from spillway.compare.tables import Report, labels
+from spillway.quantities import written_rate
 from spillway.text import size, span
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -27,6 +29,7 @@ _COLOURS = {
     "cutoff": "#000000",
     **dict(zip(SAMPLERS, ("#555555", "#888888", "#bbbbbb"), strict=True)),
 }
+_ALL = 256 << 20  # where "no limit" is drawn
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "spillway",
@@ -38,20 +41,24 @@ _STYLE: Any = {
 }
 
 
-def _line(name: str) -> dict[str, Any]:
+def _line(report: Report, name: str) -> dict[str, Any]:
     colour = _COLOURS[name.removeprefix("capture-")]
-    return {"label": name, "color": colour, "linestyle": "--" if "capture" in name else "-"}
+    return {
+        "label": labels(report)[name],
+        "color": colour,
+        "linestyle": "--" if "capture" in name else "-",
+    }
 
 
 def _kept(report: Report, axes: Axes) -> None:
     for name in at_top_load(report["results"]):
         own = [r for r in report["results"] if r["contender"] == name and r["median"]["expected"]]
         loads, shares = [r["load"] for r in own], [r["median"]["share"] for r in own]
-        axes.plot(loads, shares, marker="x" if "capture" in name else "o", **_line(name))
+        axes.plot(loads, shares, marker="x" if "capture" in name else "o", **_line(report, name))
         low, high = ([r[f"{end}_share"] for r in own] for end in ("lowest", "highest"))
-        axes.vlines(loads, low, high, color=_line(name)["color"], alpha=0.5)
-    loads = sorted({result["load"] for result in report["results"]})
-    axes.set_xticks(loads, [f"{load:g}x" for load in loads])
+        axes.vlines(loads, low, high, color=_line(report, name)["color"], alpha=0.5)
+    rates = {result["load"]: result["bits_per_second"] for result in report["results"]}
+    axes.set_xticks(list(rates), [f"{x:g}x\n{written_rate(rate)}" for x, rate in rates.items()])
     axes.set(
         xlabel="Load, in multiples of the engine's capacity", ylabel="Alerts kept", ylim=(0, 1.04)
     )
@@ -61,7 +68,9 @@ def _kept(report: Report, axes: Axes) -> None:
 def _delay(report: Report, axes: Axes) -> None:
     for name, run in at_top_load(report["results"]).items():
         delays = [max(delay, 0.01) for delay in run["delay_percentiles"]]
-        axes.plot(delays, [run["share"] * at / 100 for at in range(len(delays))], **_line(name))
+        axes.plot(
+            delays, [run["share"] * at / 100 for at in range(len(delays))], **_line(report, name)
+        )
     axes.set(xlabel="Time from packet to alert", ylabel="Alerts raised by then", ylim=(0, 1.04))
     axes.set_xlim(0.01, max(axes.get_xlim()[1] * 1.5, 1))
     axes.set_xscale("log")
@@ -69,36 +78,46 @@ def _delay(report: Report, axes: Axes) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _over_time(report: Report, axes: Axes, value: Callable[[Any], float]) -> None:
-    for name, run in at_top_load(report["results"]).items():
-        if points := run["timeline"]:
-            axes.plot([point["at"] for point in points], list(map(value, points)), **_line(name))
+def _timelines(report: Report, figure: str) -> dict[str, list[Any]]:
+    """The limit of `discard` is in packets, and so cannot share an axis with the others."""
+    return {
+        name: run["timeline"]
+        for name, run in at_top_load(report["results"]).items()
+        if any(point[figure] for point in run["timeline"])
+        and (figure, mode_of(name)) != ("limit", "discard")
+    }
+
+
+def _over_time(report: Report, axes: Axes, figure: str, scale: Callable[[int], float]) -> None:
+    for name, points in _timelines(report, figure).items():
+        values = [scale(point[figure]) for point in points]
+        axes.plot([point["at"] for point in points], values, **_line(report, name))
     axes.axvspan(0, report["method"]["seconds"], color="#f3f3f3", zorder=0)
     axes.set(xlabel="Seconds; traffic is sent in the shaded part")
 
 
 def _backlog(report: Report, axes: Axes) -> None:
-    _over_time(report, axes, lambda point: point["backlog"] / 2**20)
-    axes.set(ylabel="Backlog (MB)")
+    _over_time(report, axes, "backlog", lambda backlog: backlog / 2**20)
+    axes.set(ylabel="Waiting to be inspected (MB)")
 
 
 def _limit(report: Report, axes: Axes) -> None:
-    axes.set(ylim=(4, 2**30), ylabel="Limit (bytes; packets in discard)")
+    axes.set(ylim=(_ALL >> 20, 2 * _ALL), ylabel="Inspected at once, of each flow")
     axes.set_yscale("log", base=2)
-    _over_time(report, axes, lambda point: point["limit"] or float("nan"))
-    ticks = [2**power for power in range(5, 31, 5)]
-    axes.set_yticks(ticks, [size(tick).removesuffix("B") for tick in ticks])
+    _over_time(report, axes, "limit", lambda limit: min(limit or _ALL, _ALL))
+    ticks = [1 << 10, 16 << 10, 256 << 10, 4 << 20]
+    axes.set_yticks([*ticks, _ALL], [*map(size, ticks), "all"])
     axes.yaxis.set_minor_locator(NullLocator())
 
 
 def draw(report: Report) -> dict[str, bytes]:
     drawings = {"kept": _kept, "delay": _delay}
-    if any(run["timeline"] for run in at_top_load(report["results"]).values()):
-        drawings |= {"backlog": _backlog, "limit": _limit}
+    over_time = {"backlog": _backlog, "limit": _limit}
+    drawings |= {name: each for name, each in over_time.items() if _timelines(report, name)}
     images = {}
     for name, drawing in drawings.items():
         with mpl.rc_context(_STYLE):
-            figure = Figure(figsize=(7.5, 3.4), layout="constrained")
+            figure = Figure(figsize=(8.5, 3.4), layout="constrained")
             drawing(report, figure.subplots())
             figure.legend(loc="outside right upper")
             figure.savefig(

@@ -3,20 +3,36 @@
 import argparse
 import os
 import platform
+import re
+import subprocess
 import sys
 from collections import defaultdict
+from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
 
 from tqdm import tqdm
 
-from spillway import __version__, rules
+from spillway import __version__, paths, rules
 from spillway.cleanup import work_folder
-from spillway.compare import caveats, contenders, figures, page, snort, terminal, verdict
+from spillway.compare import (
+    caveats,
+    contenders,
+    figures,
+    page,
+    plots,
+    recommendation,
+    snort,
+    terminal,
+    verdict,
+)
 from spillway.compare.figures import Run
+from spillway.compare.labels import label
 from spillway.compare.options import RELAY
 from spillway.errors import SpillwayError
-from spillway.inputs import installation
+from spillway.inputs import failed_rules, installation
+from spillway.inputs.capture_sets import CaptureSet
+from spillway.inputs.failed_rules import FailedRule
 from spillway.inputs.networks import HomeNet, lab_groups
 from spillway.lab import Phase
 from spillway.measure import Testbed
@@ -34,7 +50,9 @@ def run(options: argparse.Namespace) -> None:
     out = (options.out or Path("spillway-report")).absolute()
     loads = sorted(set(options.load or _LOADS))
     out.mkdir(parents=True, exist_ok=True)
+    engine = "Snort" if options.snort else "Suricata"
     with work_folder(out) as work:
+        captures = CaptureSet(options.pcap, work) if options.pcap else None
         if options.snort:
             stock, groups, keywords = snort.stock(options, work), {}, ""
         elif RELAY in options.contenders:
@@ -43,8 +61,8 @@ def run(options: argparse.Namespace) -> None:
             found = installation.adopt(options, work)
             stock, groups, keywords = _stock(options, found), found.address_groups, found.keywords
         traffic = (
-            Recording(options.pcap, HomeNet(groups).includes, options.keep_addresses)
-            if options.pcap
+            Recording(captures, HomeNet(groups).includes, options.keep_addresses)
+            if captures
             else Workload(seed=options.seed)
         )
         field = contenders.Field(stock, options.memory, work, not options.no_disk, keywords)
@@ -52,34 +70,62 @@ def run(options: argparse.Namespace) -> None:
         with Testbed(stock, traffic, options.quota or _QUOTA, keep, scratch=work) as testbed:
             probes: list[Probe] = []
             capacity = options.capacity or _capacity(testbed, options, max(loads), probes)
-            runs = _sweep(testbed, field, options, {load: load * capacity for load in loads})
-            results = [figures.summarise(*case, each) for case, each in runs.items()]
-            warnings = caveats.find(results, probes, testbed.trace)
+            rates = {load: load * capacity for load in loads}
+            runs, failed = _sweep(testbed, field, options, rates)
+        results = [figures.summarise(*case, each) for case, each in runs.items()]
         signatures = figures.by_signature(results, rules.messages(stock.rules))
 
-    engine = "Snort" if options.snort else "Suricata"
+    bits = figures.bits_a_second(results, options.seconds)
+    for result in results:
+        result["label"] = label(result["contender"], engine)
+        result["bits_per_second"] = bits[result["load"]]
+    warnings = [
+        *caveats.too_short(results, field.stock_ring, options.seconds),
+        *caveats.find(results, probes, testbed.trace),
+        *(captures.warnings() if captures else ()),
+    ]
+    if total := results[0]["median"]["rules_failed"]:
+        warnings.append(f"{failed_rules.describe(total, failed)}. --keep-logs keeps the reasons.")
+    method = {
+        "engine": engine,
+        "engine_version": _version(options.snort or paths.from_environment("SURICATA")),
+        "traffic": captures.name if captures else f"generated, seed {options.seed}",
+        "rules": [str(path) for path in options.rules],
+        "config": options.config and str(options.config),
+        "spillway_settings": {
+            key.removeprefix("spillway."): value
+            for key, value in options.set
+            if key.startswith("spillway.")
+        },
+        "capacity_pps": capacity,
+        "capacity_bits_per_second": bits[loads[-1]] / loads[-1],
+        "quota": testbed.quota,
+        "workers": options.workers,
+        "buffer_bytes": options.memory,
+        "disk": not options.no_disk,
+        "seconds": options.seconds,
+        "repeats": options.repeats,
+        "machine": f"{os.cpu_count()} cores, Linux {platform.release()}",
+    }
     report = {
         "version": __version__,
+        "date": datetime.now(UTC).isoformat(" ", "seconds"),
         "verdict": verdict.of_sweep(results, engine),
         "warnings": warnings,
-        "method": {
-            "engine": engine,
-            "traffic": str(options.pcap or f"generated, seed {options.seed}"),
-            "rules": [str(path) for path in options.rules],
-            "capacity_pps": capacity,
-            "quota": testbed.quota,
-            "workers": options.workers,
-            "buffer_bytes": options.memory,
-            "disk": not options.no_disk,
-            "seconds": options.seconds,
-            "repeats": options.repeats,
-            "machine": f"{os.cpu_count()} cores, Linux {platform.release()}",
-        },
+        "recommendation": recommendation.of_sweep(results, method),
+        "method": method,
         "results": results,
         "signatures": signatures,
+        "failed_rules": [rule._asdict() for rule in failed],
     }
     terminal.print_sweep(report)
-    page.write(out, "sweep", report)
+    page.write(out, "sweep", report, **plots.draw(report))
+
+
+def _version(program: Path) -> str:
+    done = subprocess.run([program.absolute(), "-V"], capture_output=True, text=True)
+    found = re.search(r"(?i)version ([0-9][\w.-]*)", done.stdout + done.stderr)
+    return found[1] if found else "of unknown version"
 
 
 def _stock(options: argparse.Namespace, found: installation.Installation) -> Setup:
@@ -111,8 +157,11 @@ def _sweep(
     field: contenders.Field,
     options: argparse.Namespace,
     rates: dict[float, float],
-) -> dict[tuple[str, float], list[Run]]:
+) -> tuple[dict[tuple[str, float], list[Run]], list[FailedRule]]:
     phases = {load: Phase(rate, options.seconds) for load, rate in rates.items()}
+    if not (least := min(phases.values())).packets:
+        raise SpillwayError(f"{least.seconds:g} s at {least.rate:g} packets a second is no packet")
+    testbed.check_room(max(phases.values()).packets)
     for phase in phases.values():
         _say(f"Finding the alerts in {phase.packets:,} packets")
         testbed.truth(phase.packets)
@@ -124,6 +173,7 @@ def _sweep(
     # Repeats are outermost, so that a drift of the machine hits all contenders alike.
     plan = list(product(phases, options.contenders)) * options.repeats
     runs = defaultdict(list)
+    failed: list[FailedRule] = []
     with tqdm(
         total=sum(effort(name, load) for load, name in plan),
         bar_format="{desc:24} {percentage:3.0f}%|{bar}| {remaining} left",
@@ -139,8 +189,9 @@ def _sweep(
                 sampling=contenders.sampling(name, load),
             )
             runs[name, load].append(figures.of_trial(trial))
+            failed = failed or trial.result.failed_rules
             progress.update(effort(name, load))
-    return runs
+    return runs, failed
 
 
 def _say(message: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from spillway.compare.figures import BANDS
+from spillway.quantities import written_rate
 from spillway.text import percent, size, span
 
 Report = Mapping[str, Any]
@@ -14,8 +15,15 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
+def labels(report: Report) -> dict[str, str]:
+    return {result["contender"]: result["label"] for result in report["results"]}
+
+
 def _table(report: Report, header: list[str], rows: list[list[str]]) -> Table:
-    cases = [[f"{result['load']:g}x", result["contender"]] for result in report["results"]]
+    cases = [
+        [f"{result['load']:g}x, {written_rate(result['bits_per_second'])}", result["label"]]
+        for result in report["results"]
+    ]
     return Table(["Load", "Contender", *header], [a + b for a, b in zip(cases, rows, strict=True)])
 
 
@@ -24,25 +32,27 @@ def alerts(report: Report) -> Table:
     for result in report["results"]:
         run, low, high = result["median"], result["lowest_share"], result["highest_share"]
         spread = f" ({percent(low)} to {percent(high)})" if percent(low) != percent(high) else ""
-        delays = run["delay_percentiles"] or [None] * 101
         rows.append(
             [
                 percent(run["share"]) + spread,
                 percent(run["head_share"]),
                 f"{run['missed']:,}",
                 f"{run['invented']:,}",
-                span(delays[50]),
-                span(delays[99]),
             ]
         )
-    header = [
-        "Alerts kept",
-        "In the first 2 kB",
-        "Missed",
-        "Invented",
-        "Median delay",
-        "99% within",
+    return _table(report, ["Alerts kept", "In the first 2 kB", "Missed", "Invented"], rows)
+
+
+def delays(report: Report) -> Table:
+    rows = [
+        [
+            span(percentiles[at] if percentiles else None)
+            for percentiles in (run["delay_percentiles"], run["head_delay_percentiles"])
+            for at in (50, 99)
+        ]
+        for run in (result["median"] for result in report["results"])
     ]
+    header = ["Median delay", "99% within", "First 2 kB: median", "First 2 kB: 99% within"]
     return _table(report, header, rows)
 
 
@@ -73,14 +83,14 @@ def depths(report: Report) -> Table:
 
 def signatures(report: Report, fate: str) -> Table:
     """Those that some contender `missed` or `invented`."""
-    names = list(dict.fromkeys(result["contender"] for result in report["results"]))
+    names = labels(report)
     rows = [
         [str(row["sid"]), row["signature"], f"{row['expected']:,}"]
         + [f"{row[fate][name]:,}" for name in names]
         for row in report["signatures"]
         if any(row[fate].values())
     ]
-    return Table(["Sid", "Signature", "To find", *names], rows)
+    return Table(["Sid", "Signature", "To find", *names.values()], rows)
 
 
 def differences(report: Report) -> Table:

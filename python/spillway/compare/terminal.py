@@ -12,8 +12,12 @@ _SIGNATURES = 10
 
 def print_sweep(report: Report) -> None:
     _print(tables.alerts(report))
+    _print(tables.delays(report))
     _print(tables.resources(report))
     _print(tables.signatures(report, "missed"), _SIGNATURES, "Missed at the highest load:")
+    if advice := report["recommendation"]:
+        print(f"\nRecommended: {advice['label']}, set as it was in these runs.\n")
+        print("\n".join(map(printable, advice["text"].splitlines())))
     _conclude(report)
 
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from spillway.compare.contenders import is_spillway
-from spillway.compare.figures import Result, at_top_load, top_load
+from spillway.compare.figures import Result, at_top_load, gained, top_load
+from spillway.compare.labels import label
 from spillway.compare.options import TUNED
+from spillway.quantities import written_rate
 from spillway.text import percent, span
 
 _kept = itemgetter("kept")
@@ -19,21 +21,23 @@ def of_sweep(results: Sequence[Result], engine: str) -> str:
         return "This traffic raises no alerts with these rules, so there is nothing to compare."
 
     tuned = max((runs[name] for name in TUNED if name in runs), key=_kept, default=None)
+    rate = next((r.get("bits_per_second") for r in results if r["load"] == top), None)
+    load = f"{top:g} times its capacity" + (f" ({written_rate(rate)})" if rate else "")
     sentences = [
-        f"At {top:g} times its capacity, unmodified {engine} kept {percent(stock['share'])} of "
+        f"At {load}, unmodified {engine} kept {percent(stock['share'])} of "
         f"{stock['expected']:,} alerts"
         + (f", and {percent(tuned['share'])} when tuned." if tuned else ".")
     ]
     if name := next(filter(is_spillway, runs), None):
         ours = runs[name]
         sentences.append(
-            f"With Spillway ({name}) it kept {percent(ours['share'])} and invented "
-            f"{ours['invented'] or 'none'}."
+            f"With {label(name, engine)} it kept "
+            f"{percent(ours['share'])} and invented {ours['invented'] or 'none'}."
         )
         if delays := ours["delay_percentiles"]:
             sentences.append(
                 f"Half came within {span(delays[50])}, and the last after {span(delays[100])}."
             )
-        if _kept(ours) <= max(_kept(stock), _kept(tuned or stock)):
+        if not gained(name, runs):
             sentences.append("Spillway gained nothing here.")
     return " ".join(sentences)

@@ -12,7 +12,7 @@ from spillway.inputs import eve
 from spillway.inputs.eve import Event
 from spillway.text import printable
 
-_CLUES = b'"gaps"', b'"replayed"', b'"leftovers_deleted"', b'"stats"'
+_CLUES = '"gaps"', '"replayed"', '"leftovers_deleted"', '"stats"'
 
 
 class Gap(NamedTuple):

@@ -1,6 +1,8 @@
 """Streams the packets of pcap and pcapng files.
 
-Scapy's readers take damage for the end of the file, and believe any length that they read.
+libpcap refuses a pcapng file whose interfaces differ in link type or snap length, as `mergecap`
+and `dumpcap` write them. Scapy's readers take damage for the end of the file, and believe any
+length that they read.
 """
 
 import struct
@@ -9,7 +11,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
-from spillway.inputs.opening import files_in, note, opened, refuse
+from spillway.inputs.opening import note, opened, refuse
 
 _LARGEST = 16 << 20  # of a record or block
 SUFFIXES = {".pcap", ".pcapng", ".cap"}
@@ -42,18 +44,8 @@ class _CutShortError(Exception):
     pass
 
 
-def capture_files(source: Path) -> list[Path]:
-    """The file itself, or a folder's captures in the order of their first packets."""
-    if not source.is_dir():
-        return [source]
-    starts = {path: next(packets(path), None) for path in files_in(source) if _is_capture(path)}
-    if not any(starts.values()):
-        raise refuse(source, "the folder holds no pcap or pcapng file with packets")
-    return [path for _, path in sorted((first.micros, p) for p, first in starts.items() if first)]
-
-
 def packets(path: Path) -> Iterator[Packet]:
-    with opened(path) as file:
+    with opened(path, may_be_cut=True) as file:
         magic = file.read(4)
         if magic != _SECTION and magic not in _PCAP_KINDS:
             raise refuse(path, "it is not a pcap or pcapng file" if magic else "it is empty")
@@ -68,9 +60,9 @@ def packets(path: Path) -> Iterator[Packet]:
             raise refuse(path, f"it is damaged after packet {done}: {error}") from error
 
 
-def _is_capture(path: Path) -> bool:
+def is_capture(path: Path) -> bool:
     """A file named as one counts even if it is not, so that it gets an error."""
-    with opened(path) as file:
+    with opened(path, may_be_cut=True) as file:
         magic = file.read(4)
     return bool(magic) and (
         magic == _SECTION or magic in _PCAP_KINDS or not SUFFIXES.isdisjoint(path.suffixes)

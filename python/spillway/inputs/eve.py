@@ -1,13 +1,12 @@
 """Streams the events of an EVE log."""
 
-import codecs
 import json
 from collections.abc import Callable, Iterator, Sequence
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from spillway.inputs.opening import note, opened, refuse
+from spillway.inputs.opening import note, opened_text, refuse
 
 _LONGEST_LINE = 32 << 20
 
@@ -24,19 +23,17 @@ class LoggedAlert(NamedTuple):
 
 
 def alerts(path: Path) -> Iterator[LoggedAlert]:
-    return read(path, [b'"alert"'], _alert_of)
+    return read(path, ['"alert"'], _alert_of)
 
 
-def read(path: Path, clues: Sequence[bytes], convert: Callable[[Event], T | None]) -> Iterator[T]:
+def read(path: Path, clues: Sequence[str], convert: Callable[[Event], T | None]) -> Iterator[T]:
     """Converts the events whose lines have a clue. A torn or odd one is skipped with a note."""
     events = damaged = first_damaged = 0
-    with opened(path) as file:
-        for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-            if number == 1 and raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise refuse(path, "it is in UTF-16; convert it to UTF-8")
-            line = raw.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\0")
+    with opened_text(path, "replace", may_be_cut=True) as file:
+        for number, raw in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            line = raw.strip(" \t\n\0\ufeff")
             try:
-                found = convert(_parse(line)) if line and _may_matter(line, clues) else None
+                found = convert(json.loads(line)) if line and _may_matter(line, clues) else None
             except (
                 ValueError,
                 LookupError,
@@ -57,14 +54,9 @@ def read(path: Path, clues: Sequence[bytes], convert: Callable[[Event], T | None
         note(path, f"skipped {damaged} damaged line(s), the first at line {first_damaged}")
 
 
-def _may_matter(line: bytes, clues: Sequence[bytes]) -> bool:
+def _may_matter(line: str, clues: Sequence[str]) -> bool:
     """Parsing every event would take most of the time."""
-    return any(map(line.__contains__, clues)) or b'"event_type"' not in line or line[-1:] != b"}"
-
-
-def _parse(line: bytes) -> Event:
-    event: Event = json.loads(line.decode(errors="replace"))
-    return event
+    return any(map(line.__contains__, clues)) or '"event_type"' not in line or line[-1:] != "}"
 
 
 def _alert_of(event: Event) -> LoggedAlert | None:

@@ -1,33 +1,33 @@
-"""Gathers rules from files, folders and archives into one clean file."""
+"""Gathers rules from files, folders and archives into one clean file.
 
-import codecs
-import lzma
+Each rule keeps its line number within its part, and a comment after the part names the source, so
+that an engine's complaint can be traced back.
+"""
+
+import json
 import re
 import shutil
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from io import BufferedIOBase
-from pathlib import Path, PurePosixPath
-from typing import IO
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from spillway.inputs.opening import files_in, opened, refuse
+from spillway.inputs import archives
+from spillway.inputs.opening import files_in, note, opened_text, refuse
+from spillway.inputs.rule_options import option
+from spillway.text import size
 
-_LARGEST = 200 << 20
-_DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    RuntimeError,
-)
-_RULE = re.compile(rb"^\s*[a-z:]+ .+\(.*\bsid\s*:", re.MULTILINE)
+END_OF_PART = "# end of "
+
+_MOST_RULES = 200 << 20  # of one source
+_MOST_UNPACKED = 500 << 20
+_RULE_FILE = re.compile(r".*\.rules(\.(gz|xz|bz2|zst|lz4))?", re.IGNORECASE)
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+_CONTINUED = re.compile(r"(?m)^(?:.*\\[ \t]*\n)+.*")
+_INDENTED = re.compile(r"(?m)^[ \t]+(?:alert|drop|pass|reject)\w* ")
 # Datasets, scripts and hash lists, which rules name relative to their own folder.
 _COMPANION = re.compile(
-    rb"\b(?:load |state |(?:lua|filemd5|filesha1|filesha256)\s*:)\s*!?([\w.-]+)\s*[,;]"
+    r"\b(?:load |state |(?:lua|filemd5|filesha1|filesha256)\s*:)\s*!?([\w.-]+)\s*[,;]"
 )
 
 
@@ -35,75 +35,65 @@ def gather(sources: Iterable[Path], folder: Path) -> Path:
     """Writes the rules, and the files that they name, into the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     gathered = folder / "gathered.rules"
-    with gathered.open("wb") as out:
+    sources = list(dict.fromkeys(sources))
+    active = []
+    with gathered.open("w", encoding="utf-8", errors="surrogateescape") as out:
         for source in sources:
-            text = b"\n".join(_clean(data) for _, data in _members(source, None))
-            if not _RULE.search(text):
-                raise refuse(
-                    source, "it holds no active rule (of a folder or archive, *.rules are read)"
-                )
-            out.write(text + b"\n")
-            _copy_companions(source, {name.decode() for name in _COMPANION.findall(text)}, folder)
+            with _contents(source, folder) as (rule_files, find):
+                parts = {name: _clean(name, text) for name, text in _read(source, rule_files)}
+                for name, text in parts.items():
+                    out.write(f"{text}\n{END_OF_PART}{json.dumps(str(name))}\n")
+                    for companion in set(_COMPANION.findall(text)):
+                        if (path := find(companion)) and path.is_file():
+                            shutil.copyfile(path, folder / companion)
+            active.append(any(option(text, "sid") for text in parts.values()))
+    # Rule sets have files with every rule turned off, and a glob or `rule-files` names those too.
+    for source in (source for source, has in zip(sources, active, strict=True) if not has):
+        remark = "it holds no active rule (of a folder or archive, *.rules are read)"
+        if not any(active):
+            raise refuse(source, remark)
+        note(source, remark)
     return gathered
 
 
-def _clean(data: bytes) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", errors="replace").encode()
-    text = b"\n".join(data.removeprefix(codecs.BOM_UTF8).splitlines())
-    text = re.sub(rb"(?m)^[ \t]*#.*$", b"", text)
-    return re.sub(rb"\\[ \t]*\n", b"", text)
+@contextmanager
+def _contents(
+    source: Path, scratch: Path
+) -> Iterator[tuple[dict[Path, Path], Callable[[str], Path | None]]]:
+    """The rule files by the name that the user knows, and what finds a companion."""
+    with TemporaryDirectory(dir=scratch) as unpacked:
+        if source.is_dir():
+            files = {path: path for path in files_in(source)}
+        elif archives.is_archive(source):
+            members = archives.unpack(source, Path(unpacked), _MOST_UNPACKED)
+            files = {source / path.relative_to(unpacked): path for path in members}
+        else:
+            yield {source: source}, source.parent.joinpath
+            return
+        yield (
+            {name: path for name, path in files.items() if _RULE_FILE.fullmatch(name.name)},
+            {path.name: path for path in files.values()}.get,
+        )
 
 
-def _copy_companions(source: Path, names: set[str], folder: Path) -> None:
-    if source.is_dir() or _is_archive(source):
-        for name, data in _members(source, names) if names else ():
-            (folder / name).write_bytes(data)
-        return
-    for name in names:
-        if (beside := source.parent / name).is_file():
-            shutil.copyfile(beside, folder / name)
+def _read(source: Path, files: dict[Path, Path]) -> list[tuple[Path, str]]:
+    texts, left = [], _MOST_RULES
+    for name, path in files.items():
+        with opened_text(path, "surrogateescape") as file:
+            texts.append((name, file.read(left + 1)))
+        if (left := left - len(texts[-1][1])) < 0:
+            raise refuse(source, f"it holds over {size(_MOST_RULES)} of rules, which is the limit")
+    return texts
 
 
-def _is_archive(path: Path) -> bool:
-    with opened(path) as file:
-        start = file.read(262)
-    return start.startswith(b"PK\3\4") or start[257:] == b"ustar"
+def _clean(name: Path, text: str) -> str:
+    def joined(rule: re.Match[str]) -> str:
+        line, breaks = re.subn(r"\\[ \t]*\n", "", rule[0])
+        return line + "\n" * breaks
 
-
-def _members(source: Path, names: set[str] | None) -> Iterator[tuple[str, bytes]]:
-    """The files of those names; with None, the rule files. Folders inside are flattened."""
-
-    def wanted(path: str) -> bool:
-        name = PurePosixPath(path).name
-        if names is not None:
-            return name in names
-        return bool(re.fullmatch(r"[^.].*\.rules(\.gz|\.xz|\.bz2)?", name))
-
-    if not source.is_dir() and _is_archive(source):
-        try:
-            yield from _unpack(source, wanted)
-        except _DAMAGE as error:
-            raise refuse(source, f"the archive cannot be read: {error}") from error
-        return
-    for path in filter(lambda p: wanted(p.name), files_in(source)) if source.is_dir() else [source]:
-        with opened(path) as file:
-            yield path.name, _bounded(path, file)
-
-
-def _unpack(archive: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
-    if zipfile.is_zipfile(archive):
-        with zipfile.ZipFile(archive) as zipped:
-            for name in filter(wanted, sorted(zipped.namelist())):
-                yield PurePosixPath(name).name, _bounded(archive, zipped.open(name))
-        return
-    with tarfile.open(archive) as tarred:
-        for member in tarred:
-            if member.isfile() and wanted(member.name) and (file := tarred.extractfile(member)):
-                yield PurePosixPath(member.name).name, _bounded(archive, file)
-
-
-def _bounded(path: Path, file: IO[bytes] | BufferedIOBase) -> bytes:
-    if len(data := file.read(_LARGEST + 1)) > _LARGEST:
-        raise refuse(path, f"it holds over {_LARGEST >> 20} MB, too much for a rule file")
-    return data
+    # Files that were joined with `cat` have byte-order marks inside.
+    text = _CONTINUED.sub(joined, _COMMENT.sub("", f"{text}\n".replace("\n\ufeff", "\n")))
+    if indented := _INDENTED.search(text):
+        line = text.count("\n", 0, indented.start()) + 1
+        note(name, f"Suricata skips rules that are indented, such as that at line {line}")
+    return text

@@ -1,6 +1,7 @@
 """Puts the parts together: one lab, one trace, one quota, and any number of trials."""
 
 import math
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -22,9 +23,12 @@ from spillway.measure.truth import ground_truth
 from spillway.sensor import Result, Sensor, Setup
 from spillway.sensor.monitor import stolen_seconds
 from spillway.sensor.snort_sensor import SnortSensor
+from spillway.text import size
 from spillway.traffic import Trace, Workload
 from spillway.traffic.looped import LoopedCapture, Recording
 from spillway.traffic.pcap import PcapFile
+
+_SAMPLE = 5000  # packets, to tell their mean size
 
 
 @dataclass(frozen=True)
@@ -133,8 +137,20 @@ class Testbed:
 
             return find_capacity(probe, samples)
 
+    def check_room(self, packets: int) -> None:
+        """For the trace and as much again: the ground truth's copy, and later the spool."""
+        self.trace.grow(min(packets, _SAMPLE))
+        written = self.trace.path.stat().st_size
+        needed = 2 * packets * written / max(self.trace.packets, 1) - written
+        if needed > (free := shutil.disk_usage(self._scratch).free):
+            raise SpillwayError(
+                f"a run of {packets:,} packets needs {size(needed)} in {self._scratch.parent}, "
+                f"which has {size(free)} free; lower --seconds or --load"
+            )
+
     def truth(self, packets: int) -> list[Alert]:
         if packets not in self._truths:
+            self.check_room(packets)
             self.trace.grow(packets)
             folder = self._folder("truth")
             self._truths[packets] = ground_truth(self.stock, self.trace, folder, packets)

@@ -24,6 +24,7 @@ from spillway.arguments import assignment
 from spillway.cleanup import DIE_WITH_PARENT
 from spillway.control import Control, flatten
 from spillway.errors import SpillwayError
+from spillway.inputs import failed_rules
 from spillway.inputs.eve import Event
 from spillway.inputs.installation import Suricata
 from spillway.offline import settings
@@ -128,7 +129,7 @@ class Engine:
             while "Engine started" not in self._console:
                 self._pause()
             if not re.search(r"\b[1-9]\d* rules successfully loaded", self._console):
-                raise self._failure("could load none of the rules")
+                raise self._failure(f"could load none of the rules. {self._failed_rules()}".strip())
             # The folder's full path may be too long for a socket's address.
             socket = Path(f"/proc/{self._process.pid}/cwd", _SOCKET)
             self._control = stack.enter_context(closing(Control(socket, timeout=None)))
@@ -209,12 +210,9 @@ class Engine:
                 raise self._failure("did not read the packets")
             self._pause()
 
-    def _failed_rules(self) -> str | None:
-        if not (failed := re.search(r"loaded, ([1-9]\d*) rules failed", self._console)):
-            return None
-        sids = re.findall(r"error parsing signature .*?\bsid\s*:\s*(\d+)", self._console)
-        named = f" (sid {', '.join(sids[:10])})" if sids else ""
-        return f"{failed[1]} rule(s) failed to load{named}"
+    def _failed_rules(self) -> str:
+        console = self._console
+        return failed_rules.describe(failed_rules.count(console), failed_rules.find(console))
 
     def _check_count(self, log: Path, packets: int) -> None:
         stats: dict[str, Any] = {}

@@ -4,7 +4,14 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from spillway.arguments import add_key_option, add_sensor_options, add_span_options, later, setting
+from spillway.arguments import (
+    add_key_option,
+    add_sensor_options,
+    add_span_options,
+    later,
+    setting,
+    word,
+)
 
 SENSOR_LOG = Path("\0")  # what a bare --append stands for
 
@@ -43,7 +50,11 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
 def add_engine_options(parser: argparse.ArgumentParser, priority: str = "idle") -> None:
     add_key_option(parser)
     parser.add_argument(
-        "--priority", choices=("idle", "normal"), default=priority, help="default: %(default)s"
+        "--priority",
+        type=word,
+        choices=("idle", "normal"),
+        default=priority,
+        help="default: %(default)s",
     )
     parser.add_argument(
         "--set",

@@ -1,12 +1,12 @@
 """The built-in rule files, and what the lab needs to know about anyone's rules."""
 
-import lzma
 import random
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from spillway.errors import SpillwayError
+from spillway.inputs.opening import opened
+from spillway.inputs.rule_options import option, sid_of
 from spillway.paths import from_environment
 
 MARKERS = Path(__file__).with_name("markers.rules")
@@ -15,9 +15,7 @@ SNORT_MARKERS = Path(__file__).with_name("snort-markers.rules")
 SNORT_CONFIG = Path(__file__).with_name("snort.lua")
 
 _FIRST_DECOY = 9_100_000
-_SID = re.compile(rb"[(;]\s*sid\s*:\s*(\d+)")
-_MESSAGE = re.compile(rb'[(;]\s*msg\s*:\s*"((?:[^"\\]|\\.)*)"')
-_CROSS_FLOW = re.compile(rb"[(;]\s*(threshold|detection_filter|xbits|hostbits)\s*:")
+_CROSS_FLOW = "threshold|detection_filter|xbits|hostbits"
 
 
 def event_rules() -> list[Path]:
@@ -42,31 +40,27 @@ def write_decoys(path: Path, count: int = 500, *, for_snort: bool = False) -> Pa
 
 
 def read(path: Path) -> bytes:
-    """The text of a rule file, which may be xz-compressed."""
-    try:
-        data = path.read_bytes()
-        return lzma.decompress(data) if path.suffix == ".xz" else data
-    except (OSError, lzma.LZMAError) as error:
-        raise SpillwayError(f"cannot read the rules in {path}: {error}") from error
+    """The text of a rule file, which may be compressed."""
+    with opened(path) as file:
+        return file.read()
 
 
 def cross_flow_sids(paths: Iterable[Path]) -> frozenset[int]:
     """Rules whose alerts depend on other flows or on the clock, and so on the replay's speed."""
-    return frozenset(
-        int(sid[1])
-        for path in paths
-        for line in read(path).splitlines()
-        if not line.lstrip().startswith(b"#")
-        and _CROSS_FLOW.search(line)
-        and (sid := _SID.search(line))
-    )
+    return frozenset(sid for sid, rule in _active(paths) if option(rule, _CROSS_FLOW))
 
 
 def messages(paths: Iterable[Path]) -> dict[int, str]:
     """Each rule's `msg`, by sid."""
     return {
-        int(sid[1]): re.sub(rb"\\(.)", rb"\1", message[1]).decode(errors="replace")
-        for path in paths
-        for line in read(path).splitlines()
-        if (sid := _SID.search(line)) and (message := _MESSAGE.search(line))
+        sid: re.sub(r"\\(.)", r"\1", message[1:-1])
+        for sid, rule in _active(paths)
+        if (message := option(rule, "msg"))
     }
+
+
+def _active(paths: Iterable[Path]) -> Iterator[tuple[int, str]]:
+    for path in paths:
+        for line in read(path).decode(errors="replace").split("\n"):
+            if not line.lstrip().startswith("#") and (sid := sid_of(line)) is not None:
+                yield sid, line

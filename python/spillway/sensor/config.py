@@ -182,7 +182,7 @@ def _dpdk_sections(setup: Setup) -> dict[str, Any]:
 
 def _plain_rules(path: Path, folder: Path) -> Path:
     text = rules.read(path)  # Suricata would only warn of a missing file
-    if path.suffix == ".xz":
+    if text != path.read_bytes():  # nor does it decompress
         path = folder / path.stem
         path.write_bytes(text)
     return path.absolute()

@@ -14,11 +14,13 @@ from typing import Any, Self
 from spillway.cleanup import DIE_WITH_PARENT
 from spillway.control import CommandRefusedError, Control, flatten
 from spillway.errors import SpillwayError
+from spillway.inputs import failed_rules
 from spillway.lab import CpuQuota, Lab
 from spillway.sensor import monitor, snort_command
 from spillway.sensor.config import PID_FILE, SOCKET_NAME, Setup, prepare
 from spillway.sensor.result import Result
 from spillway.sensor.snort_result import SnortResult
+from spillway.text import printable
 
 _POLL_INTERVAL = 0.5
 _START_TIMEOUT = 900  # a large rule set with a cold Hyperscan cache takes minutes
@@ -75,7 +77,10 @@ class _Process:
 
     def failure(self, what: str) -> SpillwayError:
         name = "Snort" if self._is_snort else "Suricata"
-        return SpillwayError("\n".join([f"{name} {what}:", *self.console.splitlines()[-15:]]))
+        lines = [f"{name} {what}:", *self.console.splitlines()[-15:]]
+        if failed := failed_rules.find(self.console):  # which is fatal to Snort
+            lines.append(failed_rules.describe(len(failed), failed))
+        return SpillwayError("\n".join(map(printable, lines)))
 
     def wait(self, timeout: float | None, check: bool) -> Result:
         try:

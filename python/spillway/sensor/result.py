@@ -1,7 +1,6 @@
 """What a finished run left behind."""
 
 import json
-import re
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
@@ -15,6 +14,8 @@ import numpy as np
 
 from spillway.control import flatten
 from spillway.errors import SpillwayError
+from spillway.inputs import failed_rules
+from spillway.inputs.failed_rules import FailedRule
 
 Event = dict[str, Any]
 
@@ -69,8 +70,11 @@ class Result:
 
     @property
     def rules_failed(self) -> int:
-        found = re.search(r"successfully loaded, (\d+) rules failed", self.log)
-        return int(found[1]) if found else 0
+        return failed_rules.count(self.log)
+
+    @property
+    def failed_rules(self) -> list[FailedRule]:
+        return failed_rules.find(self.log)
 
     def cpu_between(self, start: float, end: float) -> float:
         """CPU seconds used between two wall times."""

@@ -8,8 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from spillway.addresses import CAPTURED_HOSTS, EXTERNAL, HOME
-from spillway.inputs.captures import capture_files, packets
-from spillway.inputs.opening import refuse
+from spillway.inputs.capture_sets import CaptureSet
 from spillway.traffic.frames import Frames
 from spillway.traffic.links import SUPPORTED, ip_packet
 from spillway.traffic.rewrite import rewrite
@@ -20,7 +19,7 @@ _REMEMBERED_ADDRESSES = 1 << 16
 
 @dataclass(frozen=True)
 class Recording:
-    source: Path  # a file, or a folder of them
+    captures: CaptureSet
     is_home: Callable[[bytes], bool]
     keep_addresses: bool = False  # in the first pass; they must be the lab's already
 
@@ -30,29 +29,26 @@ class LoopedCapture(GrowingFile):
 
     def __init__(self, path: Path, recording: Recording) -> None:
         self._recording = recording
-        self._files = capture_files(recording.source)
         self.passes = 0
         # In the first pass.
         self.read = 0
         self.left_out = 0
-        self.truncated = 0
         super().__init__(path, self._loop())
         self.grow(1)  # a bad file fails now, not after the rules have loaded
 
     def _loop(self) -> Frames:
         for self.passes in count(1):
             translate = lru_cache(_REMEMBERED_ADDRESSES)(partial(self._address, self.passes))
-            for packet in (packet for path in self._files for packet in packets(path)):
+            for packet in self._recording.captures:
                 ip = ip_packet(packet)
                 frame = rewrite(ip, translate) if ip else None
                 if self.passes == 1:
                     self.read += 1
                     self.left_out += frame is None
-                    self.truncated += len(packet.data) < packet.length
                 if frame:
                     yield frame
             if self.read == self.left_out:
-                raise refuse(self._recording.source, f"it holds no IP packet on {SUPPORTED}")
+                raise self._recording.captures.refuse(f"it holds no IP packet on {SUPPORTED}")
 
     def _address(self, number: int, packed: bytes) -> bytes:
         if number == 1 and self._recording.keep_addresses:

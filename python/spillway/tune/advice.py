@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from spillway.cleanup import work_folder
-from spillway.inputs import installation
+from spillway.inputs import failed_rules, installation
+from spillway.inputs.capture_sets import CaptureSet
+from spillway.inputs.failed_rules import FailedRule
+from spillway.quantities import written_rate, written_size
 from spillway.sensor import Setup
 from spillway.table import format_table
 from spillway.text import percent, size, span
 from spillway.tune import cutoffs
 from spillway.tune.cutoffs import Outcome
-from spillway.tune.sizing import size_spool
+from spillway.tune.sizing import LONGEST_DELAY, LONGEST_STALL, size_spool
 
 _LEAST_TIMED = 1.0  # seconds of engine time; less is mostly cold caches
 
@@ -24,7 +27,8 @@ def run(options: argparse.Namespace) -> None:
     # /tmp is often in memory, and the capture is copied here.
     with work_folder(Path(os.environ.get("TMPDIR") or "/var/tmp")) as work:
         found = installation.adopt(options, work)
-        cutoffs.join(options.pcap, pcap := work / "joined.pcap")
+        captures = CaptureSet(options.pcap, work)
+        cutoffs.join(captures, pcap := work / "joined.pcap")
         home = found.address_groups.get("HOME_NET", "any")
         setup = Setup(
             rules=[found.rules],
@@ -40,31 +44,35 @@ def run(options: argparse.Namespace) -> None:
         "cutoffs": cut,
         "smallest_lossless_cutoff": safe,
         "spool": spool,
-        "warnings": list(_warnings(uncut)),
+        "warnings": [*captures.warnings(), *_warnings(uncut, spool)],
         "yaml": _yaml(spool, safe),
     }
     print(json.dumps(report, indent=1) if options.as_json else "\n\n".join(_sections(report)))
 
 
-def _warnings(uncut: Outcome) -> Iterator[str]:
+def _warnings(uncut: Outcome, spool: dict[str, Any]) -> Iterator[str]:
     if not uncut["alerts"]:
         yield "The capture raises no alerts. Check the rules and HOME_NET, which --config sets."
     if uncut["engine_seconds"] < _LEAST_TIMED:
         yield "The capture is too short to time well, so CPU and capacity are rough."
     if uncut["memcap_drops"]:
         yield "Suricata's memcaps dropped data, so some alerts are missing from every row."
+    if spool["max_delay_minutes"] == LONGEST_DELAY:
+        yield "No packet may wait over 7 days, so such a burst needs more workers, not a spool."
     if uncut["rules_failed"]:
-        yield f"{uncut['rules_failed']} rule(s) failed to load."
+        failed = [FailedRule(**rule) for rule in uncut["failed_rules"]]
+        yield f"{failed_rules.describe(uncut['rules_failed'], failed)}."
 
 
 def _yaml(spool: dict[str, Any], safe: int | None) -> str:
     lines = ["spillway:", "  mode: auto"]
     if safe:
-        written = f"{safe >> 10}kb" if safe % 1024 == 0 else safe
+        written = written_size(safe)
         lines.append(f"  cutoff: {written}  # for mode: cutoff; it lost no alert in this capture")
     lines += [
         f"  max-delay: {spool['max_delay_minutes']}m",
         "  spool:",
+        f"    memory: {spool['memory_mb']}mb",
         "    directory: /var/lib/suricata/data/spillway  # create it for the sensor's user",
         f"    max-size: {spool['max_size_gb']}gb",
     ]
@@ -111,12 +119,32 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
             ],
         )
 
-    paragraphs = [
-        *(f"Warning: {text}" for text in report["warnings"]),
-        f"On this machine the engine inspects about {spool['capacity_bits_per_second'] / 1e6:,.0f} "
-        f"Mbit/s of this traffic. A burst of {spool['burst_bits_per_second'] / 1e6:,.0f} Mbit/s "
-        f"for {span(spool['burst_seconds'])} leaves up to {size(spool['backlog_bytes'])} waiting, "
-        f"which takes {span(spool['drain_seconds'])} to drain at half load.",
-    ]
-    yield from (textwrap.fill(paragraph, 100) for paragraph in paragraphs)
+    paragraphs = [*(f"Warning: {text}" for text in report["warnings"]), *_sizing(spool)]
+    yield from (
+        textwrap.fill(paragraph, 100, break_on_hyphens=False, break_long_words=False)
+        for paragraph in paragraphs
+    )
     yield report["yaml"]
+
+
+def _sizing(spool: dict[str, Any]) -> Iterator[str]:
+    measured, capacity, burst = (
+        written_rate(spool[f"{name}_bits_per_second"]) for name in ("measured", "capacity", "burst")
+    )
+    yield f"On this machine one worker inspected about {measured} of this traffic, from a file." + (
+        f" For {spool['workers']} workers that is extrapolated, not measured: {capacity}, if each "
+        "has a core as fast and an even share of the flows."
+        if spool["workers"] > 1
+        else ""
+    )
+    burst = f"A burst of {burst} for {span(spool['burst_seconds'])}"
+    if not spool["backlog_bytes"]:
+        yield f"{burst} is within that capacity, so it leaves nothing waiting."
+        return
+    yield (
+        f"{burst} is extrapolated from the capture's mix of traffic. It leaves up to "
+        f"{size(spool['backlog_bytes'])} waiting, which takes {span(spool['drain_seconds'])} to "
+        f"drain at half load. Provide {spool['max_size_gb']:,} GB on a disk that writes "
+        f"{size(spool['disk_bytes_per_second'])}/s, and {spool['memory_mb']:,} MB of spool.memory, "
+        f"which lets that disk stall for {span(LONGEST_STALL)}."
+    )

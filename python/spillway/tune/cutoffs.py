@@ -9,8 +9,7 @@ from tqdm import tqdm
 
 from spillway.errors import SpillwayError
 from spillway.inputs import eve
-from spillway.inputs.captures import capture_files, packets
-from spillway.inputs.opening import note, refuse
+from spillway.inputs.capture_sets import CaptureSet
 from spillway.measure.matching import matcher
 from spillway.sensor import Setup, run_offline
 from spillway.traffic.links import SUPPORTED, ethernet_frame
@@ -21,12 +20,12 @@ Outcome = dict[str, Any]
 _SNAP_LENGTH = 262144
 
 
-def join(source: Path, path: Path) -> None:
+def join(captures: CaptureSet, path: Path) -> None:
     """Makes one Ethernet pcap file, which Suricata is sure to read. Addresses and times stay."""
     read = written = 0
     with path.open("wb", buffering=1 << 20) as file:
         file.write(FILE_HEADER[:16] + _SNAP_LENGTH.to_bytes(4, "little") + FILE_HEADER[20:])
-        for packet in (packet for each in capture_files(source) for packet in packets(each)):
+        for packet in captures:
             read += 1
             if frame := (ethernet_frame(packet) or b"")[:_SNAP_LENGTH]:
                 seconds, micros = divmod(packet.micros, 1_000_000)
@@ -35,9 +34,9 @@ def join(source: Path, path: Path) -> None:
                 )
                 written += 1
     if not written:
-        raise refuse(source, f"it holds no packet on {SUPPORTED}")
+        raise captures.refuse(f"it holds no packet on {SUPPORTED}")
     if written < read:
-        note(source, f"left out {read - written:,} packets that are not on {SUPPORTED}")
+        captures.note(f"left out {read - written:,} packets that are not on {SUPPORTED}")
 
 
 def measure(setup: Setup, pcap: Path, cutoffs: Sequence[int], folder: Path) -> list[Outcome]:
@@ -64,6 +63,7 @@ def measure(setup: Setup, pcap: Path, cutoffs: Sequence[int], folder: Path) -> l
                     "engine_seconds": stats["spillway.engine_time_us"] / 1e6,
                     "memcap_drops": result.memcap_drops,
                     "rules_failed": result.rules_failed,
+                    "failed_rules": [] if cutoff else [r._asdict() for r in result.failed_rules],
                     "lost": [
                         {
                             "sid": r.sid,
