@@ -79,6 +79,7 @@ core_sources = \
 	plugins/core/policy/config.c plugins/core/policy/config.h \
 	plugins/core/policy/control.c plugins/core/policy/control.h \
 	plugins/core/policy/cost.c plugins/core/policy/cost.h \
+	plugins/core/policy/forecast.c plugins/core/policy/forecast.h \
 	plugins/core/policy/head.c plugins/core/policy/head.h \
 	plugins/core/policy/histogram.c plugins/core/policy/histogram.h \
 	plugins/core/policy/load.c plugins/core/policy/load.h \
@@ -123,6 +124,7 @@ core_sources = \
 	plugins/core/gate/offload.c plugins/core/gate/offload.h \
 	plugins/core/gate/quarantine.c plugins/core/gate/quarantine.h \
 	plugins/core/gate/real_run.c \
+	plugins/core/gate/reconfigure.c plugins/core/gate/reconfigure.h \
 	plugins/core/gate/shipping.c plugins/core/gate/shipping.h \
 	plugins/core/gate/shutdown.c \
 	plugins/core/gate/state.h \
@@ -132,6 +134,7 @@ core_sources = \
 	plugins/core/runtime/news.c plugins/core/runtime/news.h \
 	plugins/core/runtime/options.c plugins/core/runtime/options.h \
 	plugins/core/runtime/pairs.c plugins/core/runtime/pairs.h \
+	plugins/core/runtime/reload.c plugins/core/runtime/reload.h \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/series.c plugins/core/runtime/series.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
@@ -159,7 +162,8 @@ status_sources = \
 	plugins/status/events.c plugins/status/events.h \
 	plugins/status/reading.c plugins/status/reading.h \
 	plugins/status/service.c plugins/status/service.h \
-	plugins/status/socket.c plugins/status/socket.h
+	plugins/status/socket.c plugins/status/socket.h \
+	plugins/status/verdict.c plugins/status/verdict.h
 
 daq_sources = \
 	plugins/daq/api.h \
@@ -200,6 +204,7 @@ plugin_sources = \
 	plugins/suricata/engine/packet_log.c plugins/suricata/engine/packet_log.h \
 	plugins/suricata/engine/packet_meta.h \
 	plugins/suricata/engine/plugin.h \
+	plugins/suricata/engine/reload.c plugins/suricata/engine/reload.h \
 	plugins/suricata/engine/rule_kinds.c plugins/suricata/engine/rule_kinds.h \
 	plugins/suricata/engine/rule_reader.c plugins/suricata/engine/rule_reader.h \
 	plugins/suricata/engine/ruleset.c plugins/suricata/engine/ruleset.h \

@@ -44,7 +44,7 @@ static bool should_group(const SwCaptureThread *capture)
 
     FOR_EACH_LINK(link, capture)
     overloaded |= link->overloaded;
-    return overloaded && capture->locality;
+    return overloaded && capture->locality && sw_config_uses_locality(capture->config);
 }
 
 static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel *labels,
@@ -116,8 +116,14 @@ static void count_kernel(SwCaptureThread *capture)
         drops += sock->port->drops;
         packets += sock->port->packets;
     }
+    /* The ports' totals are those of all threads. These parts add up to them exactly. */
+    const unsigned gates = capture->setup.threads * capture->setup.engines;
     FOR_EACH_LINK(link, capture)
-    sw_gate_note_drops(link->gate, packets, drops);
+    {
+        const unsigned place = capture->setup.thread * capture->setup.engines + link->worker;
+
+        sw_gate_note_drops(link->gate, (packets + place) / gates, (drops + place) / gates);
+    }
 }
 
 static bool is_due(SwTime *next, SwTime now, SwTime period)
@@ -134,6 +140,7 @@ static void tick(SwCaptureThread *capture)
     const SwTime horizon =
         sw_merge_horizon(&capture->merge, wall) - capture->config->capture.locality;
 
+    capture->balancer.balance.config = capture->config = capture->setup.runtime->shared.config;
     capture->leases.wall_offset = capture->wall_offset = wall - sw_clock_steady();
     sw_leases_sweep(&capture->leases);
     sw_balancer_tick(&capture->balancer, capture->now);

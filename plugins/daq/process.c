@@ -17,7 +17,7 @@
 
 const SwOption sw_daq_options[] = {
     SW_SERVICE_OPTIONS(offsetof(SwDaqSettings, service)),
-    { "triage.rules", offsetof(SwDaqSettings, rules), { .kind = SW_VALUE_TEXT } },
+    { "triage.rules", offsetof(SwDaqSettings, rules), .type.kind = SW_VALUE_TEXT },
     { 0 },
 };
 
@@ -90,8 +90,7 @@ static void open_folders(SwRuntime *runtime)
 {
     SwError error;
 
-    if (!sw_runtime_open_disk(runtime, &error))
-        sw_log(log_line, true, "spool.directory: %s; spooling to memory only", error.text);
+    sw_runtime_await_disk(runtime, "spool.directory");
     if (!sw_runtime_open_archive(runtime, &error))
         sw_log(log_line, true, "archive.directory: %s; nothing is archived", error.text);
 }
@@ -105,14 +104,16 @@ static bool start(SwDaqProcess *process, SwError *error)
     if (!sw_runtime_init(runtime, config, log_line, error))
         return false;
     open_folders(runtime);
-    if ((process->settings.rules && !sw_runtime_start_triage(runtime, false, error)) ||
+    if ((process->settings.rules && sw_config_uses_triage(config) &&
+         !sw_runtime_start_triage(runtime, false, error)) ||
         !sw_process_load_rules(process, error) ||
         !(process->service = sw_service_start(&process->settings.service, &sensor, error)))
         return false;
+
+    const bool has_disk = sw_runtime_has_disk(runtime);
     sw_log(log_line, false, "mode %s, %" PRIu64 " MiB of memory, %s%s%s",
            sw_mode_names[config->mode], config->spool_memory / SW_MB,
-           runtime->shared.disk ? "spooling to " : "no disk",
-           runtime->shared.disk ? config->disk.directory : "",
+           has_disk ? "spooling to " : "no disk", has_disk ? config->disk.directory : "",
            sw_config_uses_triage(config) && !process->settings.rules
                ? "; no triage, since triage.rules names no files"
                : "");

@@ -2,6 +2,7 @@
 #include "status/answers.h"
 
 #include "core/base/clock.h"
+#include "status/verdict.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
@@ -49,28 +50,33 @@ static json_t *list_problems(const SwSensor *sensor, const SwReading *reading)
         bool holds;
         bool is_logged;
     } problems[] = {
-        { "spool.directory is unusable", sw_config_uses_disk(config) && !shared->disk, true },
-        { "the spool's disk does not answer", reading->disk.stuck, false },
-        { "the spool's disk is full or failing", reading->disk.failing && !reading->disk.stuck,
+        { "spool.directory is unusable; make it a folder that only this sensor writes",
+          reading->disk.awaited, true },
+        { "spool.directory was not opened in the earlier mode; restart to use it",
+          sw_config_uses_disk(config) && !shared->disk, false },
+        { "the spool's disk does not answer; check the disk or its mount", reading->disk.stuck,
           false },
+        { "the spool's disk is full or failing; make room, or raise spool.max-size",
+          reading->disk.failing && !reading->disk.stuck && !reading->disk.awaited, true },
         { "an earlier run left packets uninspected; run `spillway replay`",
           reading->disk.leftovers.files > 0, false },
-        { "archive.directory is unusable", config->archive.directory && !shared->archive, true },
-        { "the archive's disk is full or failing", reading->archive.failing, false },
-        { "outbox.directory is unusable", sw_config_uses_outbox(config) && !shared->outbox, true },
-        { "the outbox's disk is full or failing", reading->outbox.failing, false },
+        { "archive.directory is unusable; mend it and restart",
+          config->archive.directory && !shared->archive, true },
+        { "the archive's disk is full or failing; make room on it", reading->archive.failing,
+          true },
+        { "outbox.directory is unusable; mend it and restart",
+          sw_config_uses_outbox(config) && !shared->outbox, true },
+        { "the outbox's disk is full or failing; make room on it", reading->outbox.failing, true },
         { "no helper is at work; see the log of `spillway ship`, or start it",
           shared->outbox && !reading->outbox.has_helpers, false },
     };
     json_t *list = json_array();
 
-    if (sensor->add_problems)
-        sensor->add_problems(list);
     for (size_t i = 0; i < SW_COUNT(problems); i++) {
         if (problems[i].holds)
             json_array_append_new(list,
                                   problems[i].is_logged
-                                      ? json_sprintf("%s; see %s", problems[i].text, sensor->log)
+                                      ? json_sprintf("%s (see %s)", problems[i].text, sensor->log)
                                       : json_string(problems[i].text));
     }
     return list;
@@ -89,18 +95,60 @@ static void set_nested(json_t *object, const char *name, uint64_t value)
     json_object_set_new(object, name, json_integer((json_int_t)value));
 }
 
+static uint64_t shed_by(const SwCounts *counts)
+{
+    return counts->discarded_for[SW_REASON_OVERLOAD] + counts->discarded_for[SW_REASON_SPOOL_FULL] +
+           counts->discarded_for[SW_REASON_MAX_DELAY];
+}
+
+static void add_history(json_t *status, const SwHistory *history, const SwReading *reading)
+{
+    const SwCounts *counts = &reading->counts;
+    const SwCounts *before = &history->mark.counts;
+    const SwEpisode *episode = &history->episode;
+    const SwTime now = sw_clock_steady();
+
+    if (history->started_at == 0)
+        return;
+    set_nested(status, "figures_age_us", (uint64_t)(now - SW_MIN(reading->gauges.taken_at, now)));
+    set_nested(status, "silence_us", (uint64_t)(now - SW_MIN(history->packet_at, now)));
+    set_nested(status, "recent.span_us", (uint64_t)(now - SW_MIN(history->mark.time, now)));
+    set_nested(status, "recent.seen", counts->seen.packets - before->seen.packets);
+    set_nested(status, "recent.capture_drops", counts->capture_drops - before->capture_drops);
+    set_nested(status, "recent.shed", shed_by(counts) - shed_by(before));
+    set_nested(status, "recent.lost", counts->lost.packets - before->lost.packets);
+    if (episode->number == 0)
+        return;
+    set_nested(status, "last_overload.start", (uint64_t)(episode->start / SW_SECOND));
+    set_nested(status, "last_overload.duration_us",
+               (uint64_t)SW_MAX(episode->end - episode->start, 0));
+    set_nested(status, "last_overload.peak_delay_us", (uint64_t)episode->peak_delay);
+    set_nested(status, "last_overload.peak_bytes", episode->peak_backlog.bytes);
+    set_nested(status, "last_overload.shed",
+               shed_by(&episode->latest.counts) - shed_by(&episode->before.counts));
+}
+
 static json_t *answer_status(const SwSensor *sensor)
 {
     const SwShared *shared = &sensor->runtime->shared;
+    const SwConfig *config = shared->config;
+    /* First, so that its mark is no later than the reading. */
+    const SwHistory history = sw_board_read_history(&sensor->runtime->board);
     const SwReading reading = sensor->read ? sensor->read() : sw_reading_of(sensor->runtime, false);
-    json_t *status =
-        json_pack("{s:s, s:s, s:s, s:b, s:b, s:o, s:o}", "version", SPILLWAY_VERSION, "front_end",
-                  sensor->front_end, "mode", sw_mode_names[shared->config->mode], "is_dry_run",
-                  shared->config->dry_run, "passing", (int)shared->commands.pass, "problems",
-                  list_problems(sensor, &reading), "heaviest_flows", list_heaviest(sensor));
+    json_t *status = json_pack(
+        "{s:s, s:s, s:s, s:s, s:b, s:b, s:o, s:o, s:o*}", "version", SPILLWAY_VERSION, "front_end",
+        sensor->front_end, "state", history.started_at > 0 ? "running" : "starting", "mode",
+        sw_mode_names[config->mode], "is_dry_run", config->dry_run, "passing",
+        (int)shared->commands.pass, "problems", list_problems(sensor, &reading), "heaviest_flows",
+        list_heaviest(sensor), "verdict", config->dry_run ? sw_verdict(sensor->runtime) : NULL);
 
 #define SET(id, name, field) set_nested(status, name, (uint64_t)(reading.field));
     SW_FOR_EACH_COUNTER(SET)
+    set_nested(status, "spool.memory_size", config->spool_memory);
+    set_nested(status, "spool.disk_size", shared->disk ? config->disk.max_size : 0);
+    add_history(status, &history, &reading);
+    if (sensor->amend)
+        sensor->amend(status);
     return status;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     const char *log; /* where its warnings go, as an operator would say it */
     /* These are optional. */
     SwReading (*read)(void);
-    void (*add_problems)(json_t *list);
+    void (*amend)(json_t *status);
     const char *(*name_protocol)(uint8_t protocol); /* NULL if it has no name */
 } SwSensor;
 

@@ -46,6 +46,7 @@ typedef struct {
     X(deferred_bytes,    "bytes.deferred",            counts.deferred.bytes) \
     X(kernel_bytes,      "bytes.discarded_in_kernel", counts.offloaded.bytes) \
     X(elsewhere_bytes,   "bytes.inspected_elsewhere", counts.shipped.inspected.bytes) \
+    X(capture_drops,     "capture_drops",             counts.capture_drops) \
     X(for_cutoff,        "reason.cutoff",             counts.discarded_for[SW_REASON_CUTOFF]) \
     X(for_overload,      "reason.overload",           counts.discarded_for[SW_REASON_OVERLOAD]) \
     X(for_spool_full,    "reason.spool_full",         counts.discarded_for[SW_REASON_SPOOL_FULL]) \
@@ -55,6 +56,11 @@ typedef struct {
     X(dry_deferred,      "dry_run.packets.deferred",  counts.would_defer.packets) \
     X(dry_discarded_b,   "dry_run.bytes.discarded",   counts.would_discard.bytes) \
     X(dry_deferred_b,    "dry_run.bytes.deferred",    counts.would_defer.bytes) \
+    X(dry_overflow,      "dry_run.packets.without_room", counts.forecast.overflow) \
+    X(dry_peak,          "dry_run.packets.peak_backlog", counts.forecast.peak.packets) \
+    X(dry_peak_b,        "dry_run.bytes.peak_backlog", counts.forecast.peak.bytes) \
+    X(dry_peak_rate,     "dry_run.bytes.peak_rate",   counts.forecast.peak_rate) \
+    X(dry_peak_delay,    "dry_run.peak_delay_us",     gauges.forecast_peak_delay) \
     X(flows,             "flows.seen",                counts.flows) \
     X(flows_evicted,     "flows.evicted",             counts.flows_evicted) \
     X(flows_cut,         "flows.cut",                 counts.flows_cut) \

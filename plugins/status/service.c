@@ -106,7 +106,8 @@ static bool start(SwService *service, SwError *error)
         return sw_fail(error, "log: %s: %s", service->log_path, strerror(errno));
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, service->queue) != 0)
         return sw_fail(error, "cannot start: %s", strerror(errno));
-    return sw_thread_start(&service->thread, "SpillwayStatus", run, service, NULL, error);
+    return sw_thread_start(&service->thread, "SpillwayStatus", run, service,
+                           service->sensor.runtime->shared.config->disk.confinement, error);
 }
 
 SwService *sw_service_start(const SwServiceConfig *config, const SwSensor *sensor, SwError *error)
@@ -120,7 +121,7 @@ SwService *sw_service_start(const SwServiceConfig *config, const SwSensor *senso
     }
     *service = (SwService){ *sensor, config->log, .log = -1, .queue = { -1, -1 } };
     if (!sw_command_socket_open(&service->commands, config->socket, &cause))
-        sw_log(sensor->runtime->log, true, "socket: %s; `spillway status` will not work",
+        sw_log(sensor->runtime->log, true, "socket: %s; `spillway status` cannot use it",
                cause.text);
     if (start(service, error))
         return service;

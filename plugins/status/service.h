@@ -18,14 +18,11 @@ typedef struct {
 } SwServiceConfig;
 
 /* For a struct that has an SwServiceConfig at that offset. */
-#define SW_SERVICE_OPTIONS(offset)                                                                 \
-    { "socket", (offset) + offsetof(SwServiceConfig, socket), { .kind = SW_VALUE_TEXT } },         \
-    {                                                                                              \
-        "log", (offset) + offsetof(SwServiceConfig, log),                                          \
-        {                                                                                          \
-            .kind = SW_VALUE_TEXT                                                                  \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define SW_SERVICE_OPTIONS(offset) \
+    { "socket", (offset) + offsetof(SwServiceConfig, socket), .type.kind = SW_VALUE_TEXT }, \
+    { "log", (offset) + offsetof(SwServiceConfig, log), .type.kind = SW_VALUE_TEXT }
+/* clang-format on */
 
 /* A sensor detects without its socket, so that failing is only logged. */
 SwService *sw_service_start(const SwServiceConfig *config, const SwSensor *sensor, SwError *error);

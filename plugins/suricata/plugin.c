@@ -2,15 +2,18 @@
 /* The entry point, and the order in which the parts start and stop. */
 #include "suricata/engine/plugin.h"
 
+#include "status/verdict.h"
 #include "suricata/capture/capture.h"
 #include "suricata/engine/annotate.h"
 #include "suricata/engine/build.h"
+#include "suricata/engine/commands.h"
 #include "suricata/engine/counters.h"
 #include "suricata/engine/events.h"
 #include "suricata/engine/expiry.h"
 #include "suricata/engine/flow_state.h"
 #include "suricata/engine/hold.h"
 #include "suricata/engine/memcaps.h"
+#include "suricata/engine/reload.h"
 #include "suricata/engine/rule_reader.h"
 #include "suricata/engine/settings.h"
 #include "suricata/engine/worker.h"
@@ -46,8 +49,8 @@ static void open_disk(bool testing)
 
     if (testing && !sw_folder_check(sw_plugin.config.disk.directory, &error))
         FatalError("spillway.spool.directory: %s", error.text);
-    if (!testing && !sw_runtime_open_disk(&sw_plugin.runtime, &error))
-        SCLogError("spillway.spool.directory: %s; spooling to memory only", error.text);
+    if (!testing)
+        sw_runtime_await_disk(&sw_plugin.runtime, "spillway.spool.directory");
 }
 
 static void open_archive(bool testing)
@@ -70,13 +73,23 @@ static void open_outbox(bool testing)
         SCLogError("spillway.outbox.directory: %s; no flow is shipped", error.text);
 }
 
+static bool is_test(SCRunMode mode)
+{
+    return mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
+           mode == RUNMODE_DUMP_FEATURES;
+}
+
+static bool is_live(void)
+{
+    return !sw_plugin.offline && !is_test(SCRunmodeGet());
+}
+
 /* Returns the spool's folder, unless there is none to use. */
 static const char *open_folders(SCRunMode mode)
 {
     SwConfig *config = &sw_plugin.config;
     const char *spool = sw_config_uses_disk(config) ? config->disk.directory : NULL;
-    const bool testing = mode == RUNMODE_CONF_TEST || mode == RUNMODE_ENGINE_ANALYSIS ||
-                         mode == RUNMODE_DUMP_FEATURES;
+    const bool testing = is_test(mode);
 
     if (config->archive.directory)
         open_archive(testing);
@@ -90,7 +103,7 @@ static const char *open_folders(SCRunMode mode)
     }
     if (spool)
         open_disk(testing);
-    return testing || sw_plugin.runtime.shared.disk ? spool : NULL;
+    return testing || sw_runtime_has_disk(&sw_plugin.runtime) ? spool : NULL;
 }
 
 static void warn_of_outputs_behind_the_gate(void)
@@ -109,9 +122,23 @@ static void warn_of_outputs_behind_the_gate(void)
     }
 }
 
+static void log_verdict(void)
+{
+    json_t *verdict = sw_verdict(&sw_plugin.runtime);
+    const char *key;
+    json_t *sentences;
+
+    json_object_foreach(verdict, key, sentences)
+        SCLogNotice("dry run, %s: %s", key, json_string_value(sentences));
+    json_decref(verdict);
+}
+
 static TmEcode stop(void)
 {
     sw_capture_stop();
+    sw_commands_stop();
+    if (sw_plugin.config.dry_run && is_live())
+        log_verdict();
     if (!sw_runtime_stop(&sw_plugin.runtime))
         return TM_ECODE_OK;
     if (sw_capture_is_chosen())
@@ -155,12 +182,15 @@ static void follow_engine_rate(SCRunMode mode)
         SCLogWarning("spillway.debug.engine-rate is ignored, since it works only with -r");
 }
 
-/* A file that is read at the engine's own pace is never an overload. */
+/*
+ * A file that is read at the engine's own pace is never an overload. A live sensor may be told to
+ * turn triage on later, when Suricata's `limit-noproc` would bar a new thread.
+ */
 static void start_triage(void)
 {
     SwError error;
 
-    if ((!sw_plugin.offline || sw_plugin.simulated) &&
+    if ((is_live() || (sw_plugin.simulated && sw_config_uses_triage(&sw_plugin.config))) &&
         !sw_runtime_start_triage(&sw_plugin.runtime, sw_plugin.simulated, &error))
         FatalError("%s", error.text);
 }
@@ -172,6 +202,7 @@ static void start(void *unused)
 
     const SCRunMode mode = SCRunmodeGet();
     SwConfig *config = &sw_plugin.config;
+    SwError error;
 
     (void)unused;
     sw_build_check_layout();
@@ -183,12 +214,15 @@ static void start(void *unused)
     /* Whoever reads a file wants all of it inspected, unless it is to show what a stop leaves. */
     if (sw_plugin.offline && !(sw_plugin.simulated && SCConfGetNode("spillway.drain-timeout")))
         config->drain_timeout = SW_MAX_DRAIN;
-    config->costly.enabled &= sw_config_has(config, SW_PAGES) && !sw_plugin.offline;
+    config->costly.enabled &= !sw_plugin.offline;
     config->disk.confinement = confinement();
     sw_settings_follow_decoder(&config->parse);
     sw_settings_follow_timeouts(config);
     config->host_flags = sw_settings_host_flags();
     config->archive.community_seed = sw_settings_community_seed();
+
+    if (is_test(mode) && !sw_runtime_check_memory(&sw_plugin.runtime, &error))
+        FatalError("%s", error.text);
 
     const char *spool = open_folders(mode);
     if (!config->dry_run)
@@ -197,6 +231,8 @@ static void start(void *unused)
 
     sw_plugin.front_end = sw_capture_is_chosen() ? "capture" : "preprocessor";
     sw_counters_register();
+    if (is_live())
+        sw_commands_serve();
     sw_worker_hook();
     sw_expiry_hook();
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
@@ -223,6 +259,7 @@ static void init(void)
     sw_plugin.runtime.shared.engine_fill = sw_memcaps_fill;
     sw_plugin.runtime.has_event_log = true;
     sw_settings_load(&sw_plugin.config);
+    sw_reload_init();
     sw_capture_register();
     sw_flow_state_register();
     sw_hold_register();

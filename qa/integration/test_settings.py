@@ -7,7 +7,9 @@ import pytest
 from overload import live_setup, running
 from wire import Talk, filler
 
+from spillway import paths, quantities
 from spillway.errors import SpillwayError
+from spillway.quantities import BYTES, SECONDS
 from spillway.sensor import Setup
 from spillway.sensor.config import prepare
 
@@ -138,3 +140,25 @@ def test_outputs_behind_the_gate_are_warned_of(read, output):
         outputs = [{"eve-log": eve}, {name: {**options, "enabled": enabled}}]
         result = read(replace(Setup().with_plugin(), sections={"outputs": outputs}), Talk().frames)
         assert (f"{name} is behind the gate" in result.log) == enabled
+
+
+def test_memory_that_a_start_could_not_have_fails_the_test(check):
+    limited = Setup(launcher=["prlimit", f"--as={2 << 30}"])
+    assert check(limited.with_plugin())[0] == 0
+    status, output = check(limited.with_plugin(**{"flows.memory": "2gb"}))
+    assert status != 0
+    assert "which this process cannot have" in output
+
+
+@pytest.mark.parametrize(
+    ("key", "most", "units"), [("min-head", 64 << 20, BYTES), ("max-delay", 7 * 86400, SECONDS)]
+)
+def test_plugin_and_command_agree_on_every_unit(key, most, units):
+    """The relay has the plugin's parser, and starts at once. A bound shows each unit's value."""
+    relay = paths.from_environment("SPILLWAY_RELAY")
+    for unit, factor in units.items():
+        for part, complaint in (0.999, "name an interface"), (1.001, "must be at most"):
+            text = f" {part * most / factor:.9f} {unit.upper()} "
+            done = subprocess.run([relay, "-s", f"{key}={text}"], capture_output=True, text=True)
+            assert complaint in done.stderr
+            assert quantities.read(text, units) == pytest.approx(part * most, rel=1e-4)

@@ -54,6 +54,11 @@ qa_unit_datagram_test_CFLAGS = $(asan_cflags)
 qa_unit_datagram_test_LDFLAGS = $(unit_wraps)
 qa_unit_datagram_test_LDADD = $(asan_libs)
 
+check_PROGRAMS += qa/unit/reload_test
+qa_unit_reload_test_CFLAGS = $(asan_cflags)
+qa_unit_reload_test_LDFLAGS = $(unit_wraps)
+qa_unit_reload_test_LDADD = $(asan_libs)
+
 check_PROGRAMS += qa/unit/bloom_test
 qa_unit_bloom_test_CFLAGS = $(asan_cflags)
 qa_unit_bloom_test_LDFLAGS = $(unit_wraps)

@@ -131,7 +131,7 @@ TEST(gates_share_one_episode)
         { 1, SW_STEP_DEFERRING, 5, true, SW_EPISODE_ENDED },
         { 0, SW_STEP_CALM, 0, true, SW_EPISODE_NO_NEWS },
     };
-    SwBoard board = SW_BOARD_INITIALIZER;
+    SwBoard board = { .lock = PTHREAD_MUTEX_INITIALIZER, .total = sw_stats_at_rest() };
     SwEpisode episode = { 0 };
 
     assert_true(sw_board_reserve(&board, 2));

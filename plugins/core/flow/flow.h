@@ -10,7 +10,7 @@
 
 #include "core/packet/parse.h"
 
-#define SW_MAX_ACCOUNTS ((1U << 24) - 1)
+#define SW_MAX_ACCOUNTS ((1U << 22) - 1)
 #define SW_MAX_DEPTH    ((UINT64_C(1) << 40) - 1)
 #define SW_BOTH_SIDES   3U
 
@@ -27,7 +27,8 @@ typedef struct {
     uint32_t name; /* a piece of the keyed hash, which stands in for the tuple */
     uint32_t seen_ms;
     uint64_t depth : 40;   /* payload bytes so far, both directions together */
-    uint64_t account : 24; /* of losses that the engine has yet to hear of; an index, or 0 */
+    uint64_t account : 22; /* of losses that the engine has yet to hear of; an index, or 0 */
+    uint64_t classed : 2;  /* senders of which a packet has been tried on the classes */
     uint32_t sent[2];      /* each side's part of `depth`, up to UINT32_MAX */
     uint32_t packets;      /* that count toward a limit */
     uint32_t waiting;      /* records in the spool; the entry is not evicted while there are any */

@@ -59,10 +59,13 @@ static SwFlow *find_flow(SwGate *gate, SwArrival *arrival, uint64_t hash)
 static void match_class(const SwGate *gate, const SwArrival *arrival)
 {
     const SwClasses *classes = &gate->config->classes;
+    const unsigned sender = 1U << arrival->label->headers.sender;
     SwFlow *flow = arrival->flow;
 
-    if (classes->count == 0 || (flow->spoke >> arrival->label->headers.sender & 1))
+    if (classes->count == 0 || (flow->classed & sender))
         return;
+    flow->classed |= sender & SW_BOTH_SIDES;
+
     unsigned match = sw_classes_match(classes, arrival->frame, &arrival->label->headers);
     if (match != 0 && (flow->traffic_class == 0 || match < flow->traffic_class))
         flow->traffic_class = match & SW_MAX_CLASSES;
@@ -362,6 +365,7 @@ SW_RARE SW_FLATTEN static void keep_copies(SwGate *gate, const SwFrame *frame, c
     SwArrival arrival = arrival_of(gate, frame, label);
 
     arrival.flow = flow;
+    match_class(gate, &arrival);
     tie_to_flow(gate, &arrival, position);
     if (gate->tap)
         sw_tap_packet(gate, &arrival);

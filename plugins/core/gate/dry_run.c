@@ -8,19 +8,17 @@
 
 /* An alert that would have waited longer than this counts as late. */
 #define LATE_SECONDS 1.0
+/* Shedding begins at this fill. */
+#define USABLE 0.75
 
 static void start(SwGate *gate)
 {
-    const SwConfig *config = gate->config;
-    const SwShared *shared = gate->setup.shared;
-
     gate->setup.host.offload = NULL;
     gate->setup.host.report_gaps = NULL;
     gate->events.no_refusals = true;
     sw_control_time_until(&gate->control, SW_NEVER);
-    gate->model.memory = (double)shared->memory_share;
-    if (config->disk.directory && sw_config_has(config, SW_PAGES))
-        gate->model.disk = (double)config->disk.max_size / shared->gates;
+    gate->model.memory = (double)gate->setup.shared->memory_share;
+    gate->forecast.latest.time = gate->now;
 }
 
 static bool dispatch(SwGate *gate, const SwArrival *arrival, const SwVerdict *verdict)
@@ -59,6 +57,40 @@ static void announce_cut(SwGate *gate, SwFlow *flow, SwTime timestamp, bool at_o
     sw_notify(gate, flow, (SwNotice){ SW_NOTICE_CUT | SW_NOTICE_RELEASE, .cut = flow->cut });
 }
 
+static double disk_share(const SwGate *gate)
+{
+    const SwConfig *config = gate->config;
+
+    return config->disk.directory && sw_config_has(config, SW_PAGES)
+               ? (double)config->disk.max_size / gate->setup.shared->gates
+               : 0;
+}
+
+static void update_forecast(const SwGate *gate, SwForecast *forecast)
+{
+    const SwForecastSample sample = {
+        gate->now,
+        gate->capture_packets,
+        gate->capture_drops,
+        gate->counts.seen,
+        (uint64_t)((double)gate->counts.engine_ns / gate->setup.engines),
+    };
+
+    sw_forecast_update(forecast, &sample, USABLE * gate->model.memory + disk_share(gate),
+                       gate->config->max_delay);
+}
+
+/* Under overload, capture may report only after many seconds, and all drops at once. */
+static void tend(SwGate *gate, bool due)
+{
+    const SwForecastSample *latest = &gate->forecast.latest;
+
+    if (due && gate->now - latest->time >= SW_SECOND &&
+        (gate->capture_packets != latest->offered ||
+         gate->counts.seen.packets == latest->seen.packets))
+        update_forecast(gate, &gate->forecast);
+}
+
 /* The model runs on packet time: by the clock, an engine that falls behind is merely busy. */
 static bool measure(SwGate *gate, SwTime span)
 {
@@ -68,6 +100,7 @@ static bool measure(SwGate *gate, SwTime span)
         return false;
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         gate->modelled[fate].seconds = sw_take_busy_time(gate, fate);
+    gate->model.disk = disk_share(gate);
     sw_model_update(&gate->model, gate->modelled, sw_seconds(span), &gate->load);
     memset(gate->modelled, 0, sizeof(gate->modelled));
     gate->modelled_until = gate->latest_timestamp;
@@ -76,9 +109,16 @@ static bool measure(SwGate *gate, SwTime span)
 
 static void amend(const SwGate *gate, SwStats *stats)
 {
+    SwForecast forecast = gate->forecast;
+
+    if (gate->capture_drops != forecast.latest.dropped)
+        update_forecast(gate, &forecast);
+    stats->counts.forecast = forecast.counts;
+    stats->gauges.forecast_delay = forecast.delay;
+    stats->gauges.forecast_peak_delay = forecast.peak_delay;
     stats->counts.would_discard = stats->counts.discarded;
     stats->counts.discarded = (SwAmount){ 0 };
     stats->gauges.delay = (SwTime)(gate->load.delay * SW_SECOND);
 }
 
-const SwExecutor sw_executor_dry = { start, dispatch, announce_cut, NULL, measure, amend };
+const SwExecutor sw_executor_dry = { start, dispatch, announce_cut, tend, measure, amend };

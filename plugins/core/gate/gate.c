@@ -3,6 +3,7 @@
 #include "core/gate/context.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
+#include "core/gate/reconfigure.h"
 #include "core/gate/shipping.h"
 #include "core/gate/suspects.h"
 #include "core/gate/tap.h"
@@ -19,9 +20,6 @@
 /* From this part of a memcap, the rest is for flows that are open already. Stock sits near 0.85. */
 #define ENGINE_SHORT 0.9
 #define ENGINE_FULL  0.93
-/* A run takes records for no longer, or expiry would take its newest too early. */
-#define MAX_RUN_TIME (2 * SW_SECOND)
-#define RUNS_A_DELAY 16
 /* A few megabytes keep the disk busy, and are soon drained at the end of a file. */
 #define CROWDED_SIZE (16 * SW_MB)
 #define CROWDED_FILL 0.4
@@ -81,8 +79,7 @@ static bool init_backlog(SwGate *gate)
         .blocks = blocks_for(shared),
         .disk_size = config->disk.max_size,
         .gates = shared->gates,
-        .run_ms =
-            (uint32_t)(SW_CLAMP(config->max_delay / RUNS_A_DELAY, SW_MS, MAX_RUN_TIME) / SW_MS),
+        .run_ms = sw_run_time_ms(config),
     };
 
     backlog.blocks.interface = gate->setup.interface;
@@ -174,6 +171,7 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     if (span < INTERVAL)
         return false;
     gate->interval_start = now;
+    sw_follow_config(gate);
     if (loaded)
         follow_load(gate, span);
     gate->idle = is_idle(gate);
@@ -249,12 +247,14 @@ SwStats sw_gate_stats(const SwGate *gate)
                                                     : gate->control.now.limit,
             .delay = sw_age_of_turn(gate, SW_BAND_URGENT),
             .oldest = sw_oldest_wait(gate),
+            .taken_at = gate->now,
             .watermark = SW_MIN(gate->latest_timestamp, sw_backlog_earliest(&gate->backlog)),
         },
     };
 
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
+    stats.counts.capture_drops = gate->capture_drops;
     stats.counts.triage = gate->triage.counts;
     stats.counts.backlog = sw_backlog_amount(&gate->backlog);
     stats.counts.memory_used = sw_backlog_memory(&gate->backlog);

@@ -30,7 +30,7 @@ typedef double SwEngineFill(void);
 
 /* What all the gates of a process share. */
 typedef struct {
-    const SwConfig *config;
+    const SwConfig *_Atomic config; /* gates take up another within an interval */
     SwHashKey key;
     SwDisk *disk;              /* or NULL */
     SwArchive *archive;        /* or NULL */

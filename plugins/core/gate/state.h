@@ -77,6 +77,9 @@ struct SwGate {
     SwGaps *gaps;
     SwTime gaps_due;
 
+    /* For reconfigure.c. */
+    uint32_t holds_to_renew; /* in the slots below this */
+
     /* For shutdown.c. */
     bool stored;
     SwRun *reported[SW_BANDS]; /* the latest saved run of each */
@@ -87,6 +90,7 @@ struct SwGate {
     struct SwTap *tap;           /* or NULL */
 
     /* For dry_run.c. */
+    SwForecast forecast;
     SwModel model;
     SwModelQueue modelled[SW_FATES];
     SwTime modelled_until; /* a packet timestamp */

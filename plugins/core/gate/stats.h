@@ -5,6 +5,7 @@
 
 #include "core/flow/top_flows.h"
 #include "core/policy/control.h"
+#include "core/policy/forecast.h"
 
 /* These add up over gates, as an array of integers. */
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
     SwAmount offloaded; /* the part of `discarded` that never reached the gate */
     SwAmount would_discard;
     SwAmount would_defer;
+    SwForecastCounts forecast;
+    uint64_t capture_drops; /* packets that never reached the gate, and are not in `seen` */
     uint64_t discarded_for[SW_REASONS]; /* packets; in a dry run, those that would have been */
     uint64_t unparsed;
     uint64_t untracked; /* packets whose flow found no entry */
@@ -54,6 +57,9 @@ typedef struct {
     SwTime delay;     /* of the urgent band */
     SwTime oldest;    /* how long the oldest packet has waited */
     SwTime watermark; /* every packet stamped before this has been dealt with */
+    SwTime taken_at;  /* on the gate's clock; SW_NEVER for a gate that is not running */
+    SwTime forecast_delay;
+    SwTime forecast_peak_delay;
 } SwGauges;
 
 typedef struct {

@@ -76,7 +76,8 @@ void sw_suspects_tick(SwGate *gate, SwTime span)
                    sw_age_of_turn(gate, SW_BAND_SUSPECT) < WAIT_FOR_UNTRIED ? sw_work(inspected)
                                                                             : 0,
                    suspects->offered / fmax(suspects->done, 1e-9));
-    gate->load.has_rules = sw_triage_is_ready(&gate->triage) && !gate->strained;
+    gate->load.has_rules =
+        sw_config_uses_triage(gate->config) && sw_triage_is_ready(&gate->triage) && !gate->strained;
     gate->load.room_for_sip = fill_of(gate, SW_BAND_LATE_SUSPECT) < 0.5;
 
     const SwWeights *weights = &gate->triage.shared->weights;

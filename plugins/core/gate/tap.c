@@ -23,7 +23,7 @@ typedef struct SwTap {
     uint64_t skipped;
     uint64_t withheld;
     SwPool waiting_memory;
-    SwBlockHeader *unanswered[2]; /* the one that fills, and the one before; with `disk: no` only */
+    SwBlockHeader *unanswered[2]; /* the one that fills, and the one before */
     SwTime next_turn;
 } Tap;
 
@@ -45,8 +45,6 @@ bool sw_tap_init(SwGate *gate)
     Tap *tap = gate->tap = calloc(1, sizeof(*tap));
     if (!tap || !sw_journal_init(&tap->journal, &journal))
         return false;
-    if (!sw_classes_any_memory_only(&gate->config->classes))
-        return true;
     if (!sw_pool_init(&tap->waiting_memory, SW_MAX_BLOCK_SIZE, 2, sw_gate_is_live(gate)))
         return false;
     for (size_t i = 0; i < SW_COUNT(tap->unanswered); i++)
@@ -147,7 +145,7 @@ void sw_tap_packet(SwGate *gate, const SwArrival *arrival)
         record.serial = 1; /* it opens nothing */
     else if ((arrival->label->headers.tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN)
         record.reach = record.serial = 0; /* on reused ports, the next flow starts at its answer */
-    if (!tap->unanswered[0] || !sw_stays_in_memory(gate, flow))
+    if (!sw_stays_in_memory(gate, flow))
         copy(gate, &record, arrival->frame);
     else if (!arrival->flow || flow->memory_only)
         withhold(gate);
@@ -175,8 +173,7 @@ bool sw_tap_tick(SwGate *gate, bool finally)
     /* A spool that is full, and not slow, would gain nothing. */
     tap->yielding = sw_gate_is_live(gate) && backlog->blocks.dirty > 0 && !backlog->blocks.full &&
                     sw_backlog_fill(backlog) > SPOOL_BEHIND && !finally;
-    for (int turn = 0; tap->unanswered[0] && turn < 2 && (finally || gate->now >= tap->next_turn);
-         turn++)
+    for (int turn = 0; turn < 2 && (finally || gate->now >= tap->next_turn); turn++)
         turn_over(gate);
     gate->counts.archive.packets -= tap->journal.unwritten;
     skip(gate, tap->journal.unwritten);

@@ -13,6 +13,7 @@
 struct SwFilter {
     struct bpf_program program;
     bool needs_ethernet;
+    char expression[];
 };
 
 static bool compile(SwFilter *filter, int link_type, const char *expression, SwError *error)
@@ -41,11 +42,12 @@ SwClass *sw_classes_add(SwClasses *classes, const char *expression, SwError *err
                 LONGEST);
         return NULL;
     }
-    SwFilter *filter = calloc(1, sizeof(*filter));
+    SwFilter *filter = calloc(1, sizeof(*filter) + strlen(expression) + 1);
     if (!filter) {
         sw_fail(error, "out of memory");
         return NULL;
     }
+    memcpy(filter->expression, expression, strlen(expression));
     /* On the bare IP packet, "port 53" also holds behind any tag or tunnel. */
     if (!compile(filter, DLT_RAW, expression, error) &&
         !compile(filter, DLT_EN10MB, expression, error)) {
@@ -67,6 +69,29 @@ void sw_classes_free(SwClasses *classes)
         pcap_freecode(&filter->program);
         free(filter);
     }
+}
+
+unsigned sw_classes_find(const SwClasses *classes, const SwClass *like)
+{
+    for (unsigned index = 1; like->filter && index <= classes->count; index++) {
+        if (strcmp(classes->list[index].filter->expression, like->filter->expression) == 0)
+            return index;
+    }
+    return 0;
+}
+
+bool sw_classes_equal(const SwClasses *one, const SwClasses *other)
+{
+    for (unsigned index = 1; one->count == other->count && index <= one->count; index++) {
+        const SwClass *a = &one->list[index];
+        const SwClass *b = &other->list[index];
+
+        if (strcmp(a->filter->expression, b->filter->expression) != 0 ||
+            memcmp(&a->cutoff, &b->cutoff, sizeof(a->cutoff)) != 0 || a->priority != b->priority ||
+            a->memory_only != b->memory_only)
+            return false;
+    }
+    return one->count == other->count;
 }
 
 bool sw_classes_any_memory_only(const SwClasses *classes)

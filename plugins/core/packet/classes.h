@@ -35,6 +35,12 @@ typedef struct {
 SwClass *sw_classes_add(SwClasses *classes, const char *expression, SwError *error);
 void sw_classes_free(SwClasses *classes);
 
+/* The index of the first class with the same expression, or 0. */
+unsigned sw_classes_find(const SwClasses *classes, const SwClass *like);
+
+/* The default class is left out. */
+bool sw_classes_equal(const SwClasses *one, const SwClasses *other);
+
 bool sw_classes_any_memory_only(const SwClasses *classes);
 
 /* The index of the first class that matches, or 0. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Everything that an operator can set, in the core's units. All gates share one copy. */
+/* Everything that an operator can set, in the core's units. All gates share one copy, which
+ * never changes once they run: a reload makes another. */
 #ifndef SW_CONFIG_H
 #define SW_CONFIG_H
 
@@ -47,7 +48,8 @@ typedef struct {
 typedef struct {
     uint64_t threads;
     bool kernel_filter;
-    SwTime locality; /* how long an overload's packets are collected for grouping, or 0 */
+    SwTime locality; /* how long an overload's packets are collected for grouping; 0 for never */
+    bool locality_is_given;
     bool balance;
     bool park;
     SwTime park_after;
@@ -104,6 +106,14 @@ static inline bool sw_config_uses_triage(const SwConfig *config)
 {
     return config->triage.enabled && sw_config_has(config, SW_PROMOTES) &&
            config->forced_defer == SW_DEFER_NONE;
+}
+
+/* A mode that promises arrival order groups packets only if it is told to. */
+static inline bool sw_config_uses_locality(const SwConfig *config)
+{
+    return config->capture.locality > 0 &&
+           (config->capture.locality_is_given || !sw_config_has(config, SW_PAGES) ||
+            sw_config_has(config, SW_BY_FLOW));
 }
 
 static inline bool sw_config_uses_outbox(const SwConfig *config)

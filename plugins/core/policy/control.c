@@ -25,18 +25,27 @@ static void follow_step(SwControl *control, SwStep needed, SwTime now)
                        !(control->mode->traits & SW_ALWAYS_TIMED);
 }
 
+static void start_mode(SwControl *control, const SwConfig *config)
+{
+    control->mode = sw_mode_of(config);
+    control->controllers =
+        (SwControllers){ .pid = sw_pid_start(&config->sample), .window = SW_WINDOW_START };
+    control->now = control->strictest = control->periods[0] = control->periods[1] = relaxed;
+}
+
 void sw_control_init(SwControl *control, const SwConfig *config)
 {
-    *control = (SwControl){
-        .config = config,
-        .mode = sw_mode_of(config),
-        .controllers = { .pid = sw_pid_start(&config->sample), .window = SW_WINDOW_START },
-        .now = relaxed,
-        .strictest = relaxed,
-        .periods = { relaxed, relaxed },
-        .pressure_reason = SW_REASON_SPOOL_FULL,
-    };
+    *control = (SwControl){ .config = config, .pressure_reason = SW_REASON_SPOOL_FULL };
+    start_mode(control, config);
     follow_step(control, SW_STEP_CALM, 0);
+}
+
+void sw_control_reconfigure(SwControl *control, const SwConfig *config)
+{
+    if (config->mode != control->config->mode ||
+        config->sample.manual != control->config->sample.manual)
+        start_mode(control, config);
+    control->config = config;
 }
 
 void sw_control_observe(SwControl *control, const SwCase *packet, SwAmount amount, bool held_back)

@@ -43,6 +43,9 @@ static inline unsigned sw_pressure_of(double fill)
 
 void sw_control_init(SwControl *control, const SwConfig *config);
 
+/* Another mode starts from no limit, as its units may differ. */
+void sw_control_reconfigure(SwControl *control, const SwConfig *config);
+
 /* Call for all traffic, kept or not. `held_back` is whether its flow was cut or deferred before. */
 void sw_control_observe(SwControl *control, const SwCase *packet, SwAmount amount, bool held_back);
 

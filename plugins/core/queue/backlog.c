@@ -18,12 +18,21 @@
 
 #define NOT_SIMPLE (SW_RECORD_TUNNELLED | SW_RECORD_FRAGMENT | SW_RECORD_RELATED)
 
+static uint32_t count_runs(uint64_t cells, uint64_t disk_size, unsigned gates)
+{
+    return (uint32_t)(cells + SW_MIN(disk_size / SMALL_RUN_SIZE, MAX_RUNS / gates));
+}
+
+uint64_t sw_backlog_index_size(uint64_t memory, uint64_t disk_size)
+{
+    return count_runs(memory / SW_CELL_SIZE, disk_size, 1) * sizeof(SwRun);
+}
+
 bool sw_backlog_init(SwBacklog *backlog, const SwBacklogConfig *config)
 {
     const uint64_t disk_size = config->blocks.disk ? config->disk_size : 0;
     const uint64_t cells = (uint64_t)config->arena->batch * config->arena->batches;
-    const uint32_t runs =
-        (uint32_t)(cells + SW_MIN(disk_size / SMALL_RUN_SIZE, MAX_RUNS / SW_MAX(config->gates, 1)));
+    const uint32_t runs = count_runs(cells, disk_size, SW_MAX(config->gates, 1));
 
     memset(backlog, 0, offsetof(SwBacklog, scratch));
     backlog->cells.arena = config->arena;

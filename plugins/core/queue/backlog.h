@@ -76,6 +76,9 @@ typedef struct {
 } SwPlacement;
 
 /* The backlog points into itself, so it must not move afterwards. */
+/* The address space that one gate sets aside for it. */
+uint64_t sw_backlog_index_size(uint64_t memory, uint64_t disk_size);
+
 bool sw_backlog_init(SwBacklog *backlog, const SwBacklogConfig *config);
 void sw_backlog_free(SwBacklog *backlog);
 

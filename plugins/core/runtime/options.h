@@ -10,6 +10,7 @@ typedef struct {
     const char *key;
     size_t offset;
     SwValueType type;
+    bool live; /* a running sensor can change it */
 } SwOption;
 
 /* Logs cut a long message short, and the cause must not be what goes. */
@@ -51,5 +52,8 @@ bool sw_options_add_class(SwClasses *classes, SwClassSettings read, SwIsGiven *i
 
 /* Once all are read: works out what follows from them, and checks that they go together. */
 bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error);
+
+/* The part of those checks that concerns the mode. */
+bool sw_options_check_mode(const SwConfig *config, SwError *error);
 
 #endif

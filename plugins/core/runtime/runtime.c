@@ -2,6 +2,7 @@
 #include "core/runtime/runtime.h"
 
 #include "core/base/clock.h"
+#include "core/queue/backlog.h"
 
 #include <inttypes.h>
 #include <sodium/core.h>
@@ -12,12 +13,13 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
 {
     SwShared *shared = &runtime->shared;
 
-    *runtime = (SwRuntime){ .shared.config = config,
-                            .shared.causes = &runtime->watch.causes,
-                            .board = SW_BOARD_INITIALIZER,
-                            .watch = SW_WATCH_INITIALIZER,
-                            .log = log,
-                            .lock = PTHREAD_MUTEX_INITIALIZER };
+    *runtime =
+        (SwRuntime){ .shared.config = config,
+                     .shared.causes = &runtime->watch.causes,
+                     .board = { .lock = PTHREAD_MUTEX_INITIALIZER, .total = sw_stats_at_rest() },
+                     .watch = SW_WATCH_INITIALIZER,
+                     .log = log,
+                     .lock = PTHREAD_MUTEX_INITIALIZER };
     if (sodium_init() < 0)
         return sw_fail(error, "there is no source of randomness for the flow hash");
     randombytes_buf(&shared->key, sizeof(shared->key));
@@ -45,6 +47,18 @@ bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error)
                config->directory, stats.leftovers.files, stats.leftovers.size,
                config->retention / SW_SECOND);
     return true;
+}
+
+void sw_runtime_await_disk(SwRuntime *runtime, const char *key)
+{
+    SwShared *shared = &runtime->shared;
+    SwError error;
+
+    if (sw_runtime_open_disk(runtime, &error))
+        return;
+    sw_log(runtime->log, true, "%s: %s; spooling to memory only until that is mended", key,
+           error.text);
+    shared->disk = sw_disk_await(&shared->config->disk, runtime->log, &error);
 }
 
 bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error)
@@ -78,8 +92,6 @@ bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error)
 {
     SwShared *shared = &runtime->shared;
 
-    if (!sw_config_uses_triage(shared->config))
-        return true;
     shared->triage = calloc(1, sizeof(*shared->triage));
     if (!shared->triage)
         return sw_fail(error, "out of memory");
@@ -87,6 +99,22 @@ bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error)
     sw_compiler_init(&shared->triage->compiler, runtime->log);
     return simulated ||
            sw_compiler_start(&shared->triage->compiler, shared->config->disk.confinement, error);
+}
+
+bool sw_runtime_check_memory(const SwRuntime *runtime, SwError *error)
+{
+    const SwConfig *config = runtime->shared.config;
+    const uint64_t disk_size = sw_config_uses_disk(config) ? config->disk.max_size : 0;
+    const uint64_t size = config->flow_memory + config->spool_memory +
+                          sw_backlog_index_size(config->spool_memory, disk_size);
+    void *memory = sw_map(size, false);
+
+    sw_unmap(memory, size);
+    return memory ||
+           sw_fail(error,
+                   "flows.memory, spool.memory and the index for spool.max-size need %" PRIu64
+                   "mb, which this process cannot have",
+                   size / SW_MB);
 }
 
 /* The number of gates is not known when a configuration is tested, so it must not fail a start. */
@@ -168,7 +196,7 @@ void sw_runtime_save(SwRuntime *runtime, SwGate *gate, SwTime now, SwTime deadli
                " saved in the spool, %" PRIu64 " lost%s",
                waiting, after.backlog.packets - after.shipped.away.packets,
                after.lost.packets - before.lost.packets,
-               runtime->shared.disk ? "" : " for want of a spool.directory");
+               sw_runtime_has_disk(runtime) ? "" : " for want of a spool.directory");
 }
 
 bool sw_runtime_stop(SwRuntime *runtime)
@@ -187,6 +215,10 @@ void sw_runtime_free(SwRuntime *runtime)
         sw_compiler_free(&runtime->shared.triage->compiler);
     free(runtime->shared.triage);
     runtime->shared.triage = NULL;
+    for (SwReloaded *each; (each = runtime->reloaded); free(each)) {
+        runtime->reloaded = each->before;
+        sw_classes_free(&each->config.classes);
+    }
     sw_arena_free(&runtime->shared.arena);
     sw_board_free(&runtime->board);
 }

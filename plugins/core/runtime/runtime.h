@@ -12,8 +12,15 @@
 /* For all of a thread's gates together. */
 #define SW_SAVE_TIMEOUT (10 * SW_SECOND)
 
+/* Any thread may still read an earlier configuration, so each stays until the end. */
+typedef struct SwReloaded {
+    SwConfig config;
+    struct SwReloaded *before;
+} SwReloaded;
+
 typedef struct {
     SwShared shared;
+    SwReloaded *reloaded;
     SwBoard board;
     SwWatch watch;
     SwLog *log;
@@ -27,15 +34,23 @@ bool sw_runtime_init(SwRuntime *runtime, const SwConfig *config, SwLog *log, SwE
 /* If the settings call for a disk. Without this step, packets wait in memory only. */
 bool sw_runtime_open_disk(SwRuntime *runtime, SwError *error);
 
+/* The same for a sensor that must start anyway. It logs why, and takes the folder once it can. */
+void sw_runtime_await_disk(SwRuntime *runtime, const char *key);
+
+static inline bool sw_runtime_has_disk(const SwRuntime *runtime)
+{
+    return runtime->shared.disk && !sw_disk_stats(runtime->shared.disk).awaited;
+}
+
 /* If they name a folder for each. */
 bool sw_runtime_open_archive(SwRuntime *runtime, SwError *error);
 bool sw_runtime_open_outbox(SwRuntime *runtime, bool simulated, SwError *error);
 
-/*
- * If the settings call for triage, and the host can submit rules to its compiler. In a simulation
- * there is no thread and no clock.
- */
+/* For a host that can submit rules to the compiler. A simulation has no thread and no clock. */
 bool sw_runtime_start_triage(SwRuntime *runtime, bool simulated, SwError *error);
+
+/* For a configuration test: whether the gates could have their memory. It touches none. */
+bool sw_runtime_check_memory(const SwRuntime *runtime, SwError *error);
 
 /* Makes one of `gates`. Any thread may call it. */
 SwGate *sw_runtime_add_gate(SwRuntime *runtime, unsigned gates, SwGateSetup setup, SwTime now,

@@ -24,6 +24,19 @@ typedef struct {
 } SwEpisode;
 
 typedef struct {
+    SwTime time;
+    SwCounts counts;
+} SwBoardMark;
+
+/* Its times are on the gates' clock, but for the episode's. */
+typedef struct {
+    SwTime started_at; /* 0 until a gate has posted */
+    SwTime packet_at;  /* of the latest, or the start */
+    SwBoardMark mark;  /* of one to two minutes ago, so that a check each minute misses no loss */
+    SwEpisode episode; /* the latest; its number is 0 if there was none */
+} SwHistory;
+
+typedef struct {
     pthread_mutex_t lock;
     SwStats *gates;
     unsigned count;
@@ -31,15 +44,10 @@ typedef struct {
     SwStats calm;
     bool overloaded;
     SwEpisode episode;
+    SwTime started_at;
+    SwTime packet_at;
+    SwBoardMark marks[2]; /* the newer first */
 } SwBoard;
-
-#define SW_BOARD_INITIALIZER                                                                       \
-    {                                                                                              \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .total.gauges = {                                       \
-            .step = SW_STEP_CALM,                                                                  \
-            .limit = SW_NO_LIMIT                                                                   \
-        }                                                                                          \
-    }
 
 /* The figures of no gate at all, and how those of one more add to them. */
 SwStats sw_stats_at_rest(void);
@@ -62,5 +70,7 @@ SwEpisodeNews sw_board_post(SwBoard *board, unsigned gate, const SwStats *stats,
 /* The second gives up rather than wait. */
 SwStats sw_board_read(SwBoard *board);
 bool sw_board_try_read(SwBoard *board, SwStats *total);
+
+SwHistory sw_board_read_history(SwBoard *board);
 
 #endif

@@ -13,34 +13,63 @@
 typedef struct {
     const char *name;
     double factor;
+    const char *spellings; /* of it, each between spaces */
 } Unit;
 
+/* The command reads the same; see its quantities.py. Each list ends in its smallest unit. */
 static const Unit size_units[] = {
-    { "gb", 0x1p30 }, { "mb", 0x1p20 },  { "kb", 0x1p10 },  { "", 1 },
-    { "b", 1 },       { "kib", 0x1p10 }, { "mib", 0x1p20 }, { "gib", 0x1p30 },
-    { "tb", 0x1p40 }, { "tib", 0x1p40 }, { NULL, 0 },
+    { "tb", 0x1p40, " t ti tb tib " },
+    { "gb", 0x1p30, " g gi gb gib " },
+    { "mb", 0x1p20, " m mi mb mib " },
+    { "kb", 0x1p10, " k ki kb kib " },
+    { "", 1, "  b " },
 };
 static const Unit time_units[] = {
-    { "d", 86400e6 }, { "h", 3600e6 }, { "m", 60e6 }, { "s", 1e6 },
-    { "ms", 1e3 },    { "us", 1 },     { "", 1e6 },   { NULL, 0 },
+    { "w", 7 * 86400e6, " w week weeks " },
+    { "d", 86400e6, " d day days " },
+    { "h", 3600e6, " h hr hrs hour hours " },
+    { "m", 60e6, " m min mins minute minutes " },
+    { "s", 1e6, "  s sec secs second seconds " },
+    { "ms", 1e3, " ms " },
+    { "us", 1, " us " },
 };
-static const Unit no_units[] = { { "", 1 }, { NULL, 0 } };
+static const Unit no_units[] = { { "", 1, "  " } };
 
-static bool read_quantity(const char *text, const Unit *units, double *value)
+static size_t length_without_spaces(const char **text)
 {
-    char *rest;
+    size_t length = strlen(*text += strspn(*text, " "));
 
-    *value = strtod(text, &rest);
-    if (rest == text || !isfinite(*value))
+    while (length > 0 && (*text)[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    const size_t length = length_without_spaces(&text);
+
+    return length == strlen(word) && strncasecmp(text, word, length) == 0;
+}
+
+static bool read_quantity(const char *text, const Unit *unit, double *value)
+{
+    char *end;
+    char spelling[16];
+
+    *value = strtod(text, &end);
+
+    const char *rest = end;
+    const size_t length = length_without_spaces(&rest);
+    if (end == text || !isfinite(*value) || length > sizeof(spelling) - 3 ||
+        memchr(rest, ' ', length))
         return false;
-    rest += strspn(rest, " ");
-    for (; units->name; units++) {
-        if (strcasecmp(rest, units->name) == 0) {
-            *value *= units->factor;
-            return true;
-        }
+    (void)snprintf(spelling, sizeof(spelling), " %.*s ", (int)length, rest);
+    while (!strcasestr(unit->spellings, spelling)) {
+        if (unit++->factor == 1)
+            return false;
     }
-    return false;
+    *value *= unit->factor;
+    return true;
 }
 
 static bool fail_bound(SwError *error, const char *relation, double bound, const Unit *unit)
@@ -77,7 +106,7 @@ static bool read_choice(const char *const *choices, const char *text, unsigned *
     char list[128] = "";
 
     for (unsigned i = 0; choices[i]; i++) {
-        if (strcasecmp(text, choices[i]) == 0) {
+        if (is_word(text, choices[i])) {
             *value = i;
             return true;
         }
@@ -103,7 +132,7 @@ static bool read_integer(const SwValueType *type, const char *text, uint64_t *va
     const bool size = type->kind == SW_VALUE_SIZE;
     double number;
 
-    if (type->unlimited && strcasecmp(text, type->unlimited) == 0) {
+    if (type->unlimited && is_word(text, type->unlimited)) {
         *value = UINT64_MAX;
         return true;
     }
@@ -137,4 +166,22 @@ bool sw_value_read(const SwValueType *type, const char *text, void *value, SwErr
     default:
         return read_integer(type, text, value, error);
     }
+}
+
+size_t sw_value_size(const SwValueType *type)
+{
+    return type->kind == SW_VALUE_FLAG     ? sizeof(bool)
+           : type->kind == SW_VALUE_CHOICE ? sizeof(unsigned)
+           : type->kind == SW_VALUE_TEXT   ? sizeof(const char *)
+                                           : sizeof(uint64_t);
+}
+
+bool sw_value_equals(const SwValueType *type, const void *one, const void *other)
+{
+    if (type->kind != SW_VALUE_TEXT)
+        return memcmp(one, other, sw_value_size(type)) == 0;
+
+    const char *first = *(const char *const *)one;
+    const char *second = *(const char *const *)other;
+    return first && second ? strcmp(first, second) == 0 : first == second;
 }

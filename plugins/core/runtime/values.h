@@ -25,6 +25,9 @@ typedef struct {
 
 bool sw_value_read(const SwValueType *type, const char *text, void *value, SwError *error);
 
+size_t sw_value_size(const SwValueType *type);
+bool sw_value_equals(const SwValueType *type, const void *one, const void *other);
+
 /* For an error that lists what is allowed. */
 void sw_list_append(char *list, size_t size, const char *word);
 

@@ -71,6 +71,7 @@ static void publish(SwDisk *disk)
     const SwFolder *folder = &disk->folder;
     SwDeletion deletions[SW_MAX_DELETIONS];
 
+    disk->stats.awaited = folder->fd < 0;
     disk->stats.used = folder->used + folder->leftovers.size;
     disk->stats.leftovers = folder->leftovers.total;
     pthread_mutex_lock(&disk->stats_lock);
@@ -248,10 +249,24 @@ static SwDiskJob *next_job(SwDisk *disk, SwTime *wait)
     return *wait <= 0 || disk->hurry ? sw_jobs_take(&disk->writes) : NULL;
 }
 
+static void try_folder(SwDisk *disk)
+{
+    SwFolder folder;
+    SwError error;
+
+    if (!sw_folder_open(&folder, &disk->folder.config, &error))
+        return;
+    disk->folder = folder;
+    disk->stats.failing = false;
+    sw_log(disk->log, false, "spooling to %s from now on", folder.config.directory);
+}
+
 static void wait_for_work(SwDisk *disk, SwTime wait)
 {
     /* Not only after a timeout, which a busy spool never reaches. */
     if (sw_clock_steady() >= disk->next_refresh) {
+        if (disk->folder.fd < 0)
+            try_folder(disk);
         sw_leftovers_refresh(&disk->folder.leftovers);
         disk->next_refresh = sw_clock_steady() + SW_SECOND / 2;
     }
@@ -304,18 +319,18 @@ static void destroy(SwDisk *disk)
     free(disk);
 }
 
-SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
+/* Takes the folder over. */
+static SwDisk *start(SwFolder *folder, SwLog *log, SwError *error)
 {
     SwDisk *disk = calloc(1, sizeof(*disk));
 
     if (!disk) {
+        sw_folder_close(folder);
         sw_fail(error, "out of memory");
         return NULL;
     }
-    if (!sw_folder_open(&disk->folder, config, error)) {
-        free(disk);
-        return NULL;
-    }
+    disk->folder = *folder;
+    disk->stats.failing = folder->fd < 0;
     disk->log = log;
     disk->stamp = (uint64_t)sw_clock_ns(CLOCK_REALTIME);
     sem_init(&disk->wake, 0, 0);
@@ -326,11 +341,27 @@ SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
 
     if (!(sw_coder_init(&disk->coder, &disk->folder.config.key) ||
           sw_fail(error, "out of memory")) ||
-        !sw_thread_start(&disk->thread, "SpillwayDisk", run, disk, config->confinement, error)) {
+        !sw_thread_start(&disk->thread, "SpillwayDisk", run, disk, folder->config.confinement,
+                         error)) {
         destroy(disk);
         return NULL;
     }
     return disk;
+}
+
+SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error)
+{
+    SwFolder folder;
+
+    return sw_folder_open(&folder, config, error) ? start(&folder, log, error) : NULL;
+}
+
+SwDisk *sw_disk_await(const SwDiskConfig *config, SwLog *log, SwError *error)
+{
+    return start(
+        &(SwFolder){
+            .config = *config, .fd = -1, .lock = -1, .leftovers.total.earliest = SW_NEVER },
+        log, error);
 }
 
 bool sw_disk_close(SwDisk *disk)

@@ -18,12 +18,16 @@ typedef struct {
     uint64_t written;
     uint64_t errors;
     SwSaved leftovers;
+    bool awaited; /* the folder has yet to be opened */
     bool failing;
     bool stuck;
 } SwDiskStats;
 
 /* It logs once when trouble starts, and once when it has passed. */
 SwDisk *sw_disk_open(const SwDiskConfig *config, SwLog *log, SwError *error);
+
+/* For a folder that cannot be opened yet. Writes fail until it can. */
+SwDisk *sw_disk_await(const SwDiskConfig *config, SwLog *log, SwError *error);
 
 /* Finishes the jobs in hand. False if the disk hangs: nothing that they use may then be freed. */
 bool sw_disk_close(SwDisk *disk);

@@ -99,7 +99,8 @@ void sw_folder_close(SwFolder *folder)
     sw_leftovers_free(&folder->leftovers);
     if (folder->lock >= 0)
         close(folder->lock);
-    close(folder->fd);
+    if (folder->fd >= 0)
+        close(folder->fd);
 }
 
 int sw_folder_reopen(SwFolder *folder)

@@ -8,6 +8,7 @@
 #include <suricata.h>
 #include <suricata-plugin.h>
 #include <conf.h>
+#include <conf-yaml-loader.h>
 #include <counters.h>
 #include <decode.h>
 #include <decode-geneve.h>
@@ -78,6 +79,7 @@
 #define SW_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* No header declares these. */
+extern SCInstance suricata;
 extern uint32_t max_pending_packets;
 extern char pcap_filename[PATH_MAX];
 

@@ -6,4 +6,11 @@
 /* Call once the command socket exists. */
 void sw_commands_register(void);
 
+/*
+ * Suricata's socket is silent while rules load and while it stops. So a live sensor answers on one
+ * of its own too, whose name is that one's and ".spillway".
+ */
+void sw_commands_serve(void);
+void sw_commands_stop(void);
+
 #endif

@@ -86,7 +86,7 @@ static void describe_episode(SCJsonBuilder *json, const SwEpisode *episode, bool
 {
     SCJbSetString(json, "event", started ? "overload_start" : "overload_end");
     SCJbSetUint(json, "episode", episode->number);
-    SCJbSetString(json, "mode", sw_mode_names[sw_plugin.config.mode]);
+    SCJbSetString(json, "mode", sw_mode_names[sw_live_config()->mode]);
     if (sw_plugin.config.dry_run)
         SCJbSetBool(json, "dry_run", true);
     if (started)

@@ -40,7 +40,8 @@ void sw_give_feedback(const Packet *packet, const SwPacketMeta *meta, unsigned n
     const SwShared *shared = &sw_plugin.runtime.shared;
     bool wanted = new_marks & SW_MARK_KEPT;
 
-    if (!shared->triage || (packet->alerts.cnt == 0 && !wanted))
+    if (!shared->triage || (packet->alerts.cnt == 0 && !wanted) ||
+        !sw_config_uses_triage(shared->config))
         return;
 
     SwWeights *weights = &shared->triage->weights;

@@ -27,7 +27,7 @@ void sw_hold(Flow *flow)
 {
     hold_until(flow,
                sw_plugin.offline ? OFFLINE_HOLD_END
-                                 : sw_clock_coarse_wall() + sw_plugin.config.max_delay + MARGIN,
+                                 : sw_clock_coarse_wall() + sw_live_config()->max_delay + MARGIN,
                false);
 }
 

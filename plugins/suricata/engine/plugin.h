@@ -14,12 +14,12 @@
 typedef enum { SW_LIMIT_SILENCE, SW_LIMIT_READS, SW_LIMIT_BYPASS, SW_LIMITS } SwCaptureLimit;
 
 typedef struct {
-    SwConfig config;
+    SwConfig config; /* as of the start */
     bool offline;
     bool simulated; /* offline, with `debug.engine-rate` */
     SwRuntime runtime;
     const char *front_end;
-    bool unknown_keys;
+    atomic_bool unknown_keys;
     const char *_Atomic limits[SW_LIMITS]; /* the words for those that apply */
     _Atomic uint64_t held_flows_evicted;
     _Atomic uint64_t flows_reloaded;
@@ -27,6 +27,12 @@ typedef struct {
 } SwPlugin;
 
 extern SwPlugin sw_plugin;
+
+/* For the settings that a reload may change. */
+static inline const SwConfig *sw_live_config(void)
+{
+    return sw_plugin.runtime.shared.config;
+}
 
 /* It is an SwLog. */
 void sw_plugin_log(bool trouble, const char *message);

@@ -83,13 +83,20 @@ static void read_rules(bool whole)
         reading.unfinished = 0;
 }
 
+/* They are left unread until a reload of the settings turns triage on. */
+static bool has_rules_to_read(void)
+{
+    return atomic_load_explicit(&reading.unfinished, memory_order_relaxed) == own_print &&
+           sw_config_uses_triage(sw_live_config());
+}
+
 SW_RARE static void take_turn(const DetectEngineThreadCtx *context, bool whole)
 {
     if ((whole ? pthread_mutex_lock : pthread_mutex_trylock)(&reading.lock) != 0)
         return;
     if (context != own_context)
         follow_context(context);
-    if (reading.unfinished == own_print)
+    if (has_rules_to_read())
         read_rules(whole);
     pthread_mutex_unlock(&reading.lock);
 }
@@ -98,8 +105,7 @@ void sw_rule_reader_poll(void *worker, bool whole)
 {
     const DetectEngineThreadCtx *context = FlowWorkerGetDetectCtxPtr(worker);
 
-    if (context && (context != own_context ||
-                    atomic_load_explicit(&reading.unfinished, memory_order_relaxed) == own_print))
+    if (context && (context != own_context || has_rules_to_read()))
         take_turn(context, whole);
 }
 

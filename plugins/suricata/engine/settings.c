@@ -11,78 +11,103 @@ typedef struct {
     const SwOption *settings; /* ends in a NULL key */
     void *target;
     const char *path;
+    const SCConfNode *node;
+    bool lenient; /* an unknown key is only logged */
 } Section;
 
-static void reject_key(const Section *section, const char *key)
+static bool reject_key(const Section *section, const char *key, SwError *error)
 {
     char known[1536];
 
     sw_options_list(section->settings, known, sizeof(known));
     SCLogError("%s.%s: unknown setting; these exist: %s%s", section->path, key, known,
                section->settings == sw_options ? ", classes" : "");
-    if (SCRunmodeGet() == RUNMODE_CONF_TEST)
-        exit(EXIT_FAILURE);
-    sw_plugin.unknown_keys = true;
+    if (section->lenient)
+        sw_plugin.unknown_keys = true;
+    return section->lenient || sw_fail(error, "%s.%s: unknown setting", section->path, key);
 }
 
-static void read_setting(const Section *section, const char *key, const SCConfNode *node)
+static bool read_setting(const Section *section, const char *key, const SCConfNode *node,
+                         SwError *error)
 {
     const SwOption *setting = sw_option_find(section->settings, key);
-    SwError error;
+    SwError cause;
 
     if (!setting)
-        reject_key(section, key);
-    else if (!TAILQ_EMPTY(&node->head))
-        FatalError("%s.%s: must be a single value", section->path, key);
-    else if (node->val && !sw_value_read(&setting->type, node->val,
-                                         (char *)section->target + setting->offset, &error))
-        FatalError("%s.%s: \"%.*s\" is not allowed: it %s", section->path, key, SW_LONGEST_ECHO,
-                   node->val, error.text);
+        return reject_key(section, key, error);
+    if (!TAILQ_EMPTY(&node->head))
+        return sw_fail(error, "%s.%s: must be a single value", section->path, key);
+    return !node->val ||
+           sw_value_read(&setting->type, node->val, (char *)section->target + setting->offset,
+                         &cause) ||
+           sw_fail(error, "%s.%s: \"%.*s\" is not allowed: it %s", section->path, key,
+                   SW_LONGEST_ECHO, node->val, cause.text);
 }
 
-static void read_section(const Section *section, const SCConfNode *root)
+static bool has_value(const SCConfNode *node)
+{
+    return node && node->val && node->val[0] != '\0';
+}
+
+static bool read_section(const Section *section, SwError *error)
 {
     SCConfNode *node;
     SCConfNode *child;
     char key[KEY_SIZE];
 
-    TAILQ_FOREACH (node, &root->head, next) {
-        const bool has_value = node->val && node->val[0] != '\0';
-
+    TAILQ_FOREACH (node, &section->node->head, next) {
         if (section->settings == sw_options && strcmp(node->name, "classes") == 0)
             continue;
-        if (sw_option_find(section->settings, node->name) ||
-            (has_value && TAILQ_EMPTY(&node->head))) {
-            read_setting(section, node->name, node);
-            continue;
-        }
+        if ((sw_option_find(section->settings, node->name) ||
+             (has_value(node) && TAILQ_EMPTY(&node->head))) &&
+            !read_setting(section, node->name, node, error))
+            return false;
         TAILQ_FOREACH (child, &node->head, next) {
             (void)snprintf(key, sizeof(key), "%s.%s", node->name, child->name);
-            read_setting(section, key, child);
+            if (!read_setting(section, key, child, error))
+                return false;
         }
     }
+    return true;
 }
 
 static bool is_given(const void *section, const char *key)
 {
-    char path[KEY_SIZE];
+    const SCConfNode *node = ((const Section *)section)->node;
+    char names[KEY_SIZE];
+    char *rest = names;
 
-    (void)snprintf(path, sizeof(path), "%s.%s", ((const Section *)section)->path, key);
-    const SCConfNode *node = SCConfGetNode(path);
+    strlcpy(names, key, sizeof(names));
+    while (node && rest)
+        node = SCConfNodeLookupChild(node, strsep(&rest, "."));
     return node && node->val;
 }
 
-static void read_class(SwClasses *classes, const SCConfNode *node)
+static bool read_class(SwClasses *classes, const SCConfNode *node, bool lenient, SwError *error)
 {
     SwClassSettings read = sw_class_defaults(classes);
     char path[KEY_SIZE];
-    const Section section = { sw_class_options, &read, path };
-    SwError error;
+    const Section section = { sw_class_options, &read, path, node, lenient };
+    SwError cause;
 
     (void)snprintf(path, sizeof(path), "spillway.classes.%s", node->name);
-    read_section(&section, node);
-    if (!sw_options_add_class(classes, read, is_given, &section, &error))
-        FatalError("%s%s", path, error.text);
+    return read_section(&section, error) &&
+           (sw_options_add_class(classes, read, is_given, &section, &cause) ||
+            sw_fail(error, "%s%s", path, cause.text));
+}
+
+static bool read_classes(SwClasses *classes, const SCConfNode *list, bool lenient, SwError *error)
+{
+    if (has_value(list))
+        return sw_fail(error, "spillway.classes: must be a list, each entry with a filter");
+    for (SCConfNode *node = list ? TAILQ_FIRST(&list->head) : NULL; node;
+         node = TAILQ_NEXT(node, next)) {
+        if (!read_class(classes, node, lenient, error)) {
+            sw_classes_free(classes);
+            return false;
+        }
+    }
+    return true;
 }
 
 static void bound_drain(SwConfig *config)
@@ -107,30 +132,39 @@ static void insist_on_hash_scheduler(void)
     }
 }
 
-void sw_settings_load(SwConfig *config)
+static bool read_config(const SCConfNode *node, bool lenient, SwConfig *config, SwError *error)
 {
-    const SCConfNode *root = SCConfGetNode("spillway");
-    const Section section = { sw_options, config, "spillway" };
-    SwError error;
+    const Section section = { sw_options, config, "spillway", node, lenient };
+    SwError cause;
 
     *config = sw_config_defaults();
-    insist_on_hash_scheduler();
-    if (!root)
-        return;
-    if (root->val && root->val[0] != '\0')
-        FatalError("must be a section with keys such as `mode`, not \"%.*s\"", SW_LONGEST_ECHO,
-                   root->val);
-    read_section(&section, root);
-    if (!sw_options_settle(config, is_given, &section, &error))
-        FatalError("spillway.%s", error.text);
+    if (!node)
+        return true;
+    if (has_value(node))
+        return sw_fail(error, "spillway: must be a section with keys such as `mode`, not \"%.*s\"",
+                       SW_LONGEST_ECHO, node->val);
+    if (!read_section(&section, error))
+        return false;
+    if (!sw_options_settle(config, is_given, &section, &cause))
+        return sw_fail(error, "spillway.%s", cause.text);
     bound_drain(config);
+    config->costly.enabled &= sw_config_has(config, SW_PAGES);
+    return read_classes(&config->classes, SCConfNodeLookupChild(node, "classes"), lenient, error);
+}
 
-    const SCConfNode *classes = SCConfNodeLookupChild(root, "classes");
-    if (classes && classes->val && classes->val[0] != '\0')
-        FatalError("spillway.classes: must be a list, each entry with a filter");
-    for (SCConfNode *node = classes ? TAILQ_FIRST(&classes->head) : NULL; node;
-         node = TAILQ_NEXT(node, next))
-        read_class(&config->classes, node);
+void sw_settings_load(SwConfig *config)
+{
+    SwError error;
+
+    insist_on_hash_scheduler();
+    if (!read_config(SCConfGetNode("spillway"), SCRunmodeGet() != RUNMODE_CONF_TEST, config,
+                     &error))
+        FatalError("%s", error.text);
+}
+
+bool sw_settings_read(const SCConfNode *root, SwConfig *config, SwError *error)
+{
+    return read_config(SCConfNodeLookupChild(root, "spillway"), false, config, error);
 }
 
 static void add_port(SwPorts *ports, uint16_t port)

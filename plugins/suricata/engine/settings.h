@@ -8,6 +8,9 @@
 /* A bad value is fatal. So is an unknown key, but only in a configuration test. */
 void sw_settings_load(SwConfig *config);
 
+/* The same from another tree, to which its texts then point. An unknown key is an error. */
+bool sw_settings_read(const SCConfNode *root, SwConfig *config, SwError *error);
+
 /* The gate must tell flows apart as the engine does. The second needs its flow table set up. */
 void sw_settings_follow_decoder(SwParseOptions *options);
 void sw_settings_follow_timeouts(SwConfig *config);

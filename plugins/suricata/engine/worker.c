@@ -176,7 +176,7 @@ static int64_t thread_cpu_time(void)
 
 static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
 {
-    const SwCostlyParams *costly = &sw_plugin.config.costly;
+    const SwCostlyParams *costly = &sw_live_config()->costly;
     const SwPacketMeta *meta = &inspection->meta;
     const SwTime spent = sw_stopwatch_excess(stopwatch, costly, start, end, thread_cpu_time);
     /* The address is stored as the gate stores it: IPv4 in the first 4 bytes, then zeros. */
@@ -213,7 +213,7 @@ static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *ins
 SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
                                  Inspection *inspection, int64_t weight)
 {
-    const SwCostlyParams *costly = &sw_plugin.config.costly;
+    const SwCostlyParams *costly = &sw_live_config()->costly;
     SwOutlet *outlet = inspection->meta.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
 
@@ -284,7 +284,7 @@ static Flow *flush_flow(ThreadVars *tv, SwOutlet *outlet, Flow *flow, SwEngineId
 SW_RARE void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice,
                               SwEngineId id, SwTime lag)
 {
-    const SwConfig *config = &sw_plugin.config;
+    const SwConfig *config = sw_live_config();
     const bool cut = notice->flags & SW_NOTICE_CUT;
     Flow *flow = sw_flow_lock(id);
 
@@ -421,6 +421,8 @@ static TmEcode thread_init(ThreadVars *tv, const void *arguments, void **engine)
 
 static TmEcode thread_deinit(ThreadVars *tv, void *engine)
 {
+    /* The backlog is saved by now, and Suricata is about to free what a status reads. */
+    sw_commands_stop();
     sw_memcaps_remove_worker(tv);
     free(stopwatch);
     return engine_thread_deinit(tv, engine);

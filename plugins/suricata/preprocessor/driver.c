@@ -289,9 +289,10 @@ void sw_driver_finish(SwDriver *driver)
     } else {
         sw_gate_unplug(driver->gate);
         driver->now = sw_clock_steady();
-        serve_until(driver, driver->now + sw_plugin.config.drain_timeout);
+        serve_until(driver, driver->now + sw_live_config()->drain_timeout);
         sw_runtime_save(&sw_plugin.runtime, driver->gate, driver->now,
                         sw_clock_steady() + SW_SAVE_TIMEOUT);
+        note_drops(driver);
         post_figures(driver, SW_POST_FINAL);
     }
     sw_events_close(&driver->pipeline.events);

@@ -1,0 +1,1 @@
+"""`spillway doctor`: checks an installation, and says how to mend it."""
