@@ -11,6 +11,7 @@ from spillway import __version__
 from spillway.archive import options as archive_options
 from spillway.arguments import MODES, later, positive
 from spillway.compare import options as compare_options
+from spillway.doctor import options as doctor_options
 from spillway.errors import SpillwayError
 from spillway.fleet import options as fleet_options
 from spillway.gaps import options as gaps_options
@@ -52,6 +53,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     compare_options.add_to(add("compare", "count the alerts kept with and without Spillway"))
     tune_options.add_to(add("tune", "show what each cutoff would save and lose; size the spool"))
+    doctor_options.add_to(add("doctor", "check an installation, and say how to mend it"))
     live_options.add_commands(add)
     spool_options.add_to(add("spool", "list, export or remove the packets in a spool folder"))
     offline_options.add_commands(add)
