@@ -117,7 +117,9 @@ def test_flows_that_its_rules_may_match_go_first(tmp_path):
             assert status["triage.flows_promoted"] == promoted
         consumer.drain()
         got = consumer.stop()
-    assert max(got.index(talk.frames[-1]) for talk in suspects) < got.index(heads[-1])
+    # Any one of the others may have been prompt, as they wait only while heads are late.
+    overtaken = len(got) - max(got.index(talk.frames[-1]) for talk in suspects)
+    assert overtaken > status["packets.backlog"] / 2 > 100
 
 
 def test_a_file_passes_unchanged_and_classes_cut_it(tmp_path):
