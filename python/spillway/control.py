@@ -20,6 +20,10 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 class CommandRefusedError(SpillwayError):
     """Suricata answered, and the answer was no."""
 
+    def __init__(self, request: object, cause: object) -> None:
+        super().__init__(f"Suricata refused {request}: {cause}")
+        self.cause = cause
+
 
 class Control:
     def __init__(self, path: Path, timeout: float | None = 120) -> None:
@@ -31,7 +35,11 @@ class Control:
         except OSError as error:
             self.close()
             raise SpillwayError(f"cannot reach the sensor at {path}: {error}") from error
-        self._exchange({"version": "0.2"})
+        try:
+            self._exchange({"version": "0.2"})
+        except SpillwayError:
+            self.close()
+            raise
 
     def command(self, name: str, **arguments: object) -> Any:
         """The `message` of Suricata's reply."""
@@ -48,5 +56,5 @@ class Control:
         except (OSError, ValueError) as error:
             raise SpillwayError(f"Suricata did not answer {request}: {error}") from error
         if reply["return"] != "OK":
-            raise CommandRefusedError(f"Suricata refused {request}: {reply.get('message')}")
+            raise CommandRefusedError(request, reply.get("message"))
         return reply.get("message")

@@ -83,6 +83,10 @@ class Rig:
         self.lab = lab
         self._files = (sensor.folder / f"sent-{number}.pcap" for number in count())
 
+    @property
+    def socket(self):
+        return f"/proc/{self.sensor.pid}/cwd/command.socket"
+
     def status(self):
         self.statuses.append(self.sensor.status())
         return self.statuses[-1]

@@ -49,6 +49,17 @@ private_apt() (
     cd "$state" && "${apt[@]}" update && "${apt[@]}" "${@:4}"
 )
 
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
+
+# unpack_packages FOLDER/usr SUITE PACKAGE...: installs nothing, and leaves the system's apt alone.
+unpack_packages() {
+    local root=${1%/usr} package
+    private_apt "$root/apt" deb "$2" download "${@:3}" || return
+    for package in "$root"/apt/*.deb; do
+        dpkg --extract "$package" "$root" || return
+    done
+}
+
 install_build_packages() {
     local hyperscan=libhyperscan-dev
     [ "$(uname -m)" = x86_64 ] || hyperscan=libvectorscan-dev

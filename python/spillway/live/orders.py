@@ -7,5 +7,5 @@ from spillway.text import printable
 
 
 def run(options: argparse.Namespace) -> None:
-    [answer] = ask(options.socket, f"spillway-{options.order}")
+    answer = ask(options.socket, f"spillway-{options.order}")
     print(f"The sensor is {printable(answer)}.")

@@ -3,20 +3,21 @@
 import argparse
 import sys
 import time
+from pathlib import Path
 
 from spillway.errors import SpillwayError
-from spillway.live import forms
+from spillway.live import forms, metrics
 from spillway.live.connection import NotLoadedError, ask
-from spillway.live.health import Health, Level, judge
+from spillway.live.health import Finding, Health, Level, judge
 
-_FORMS = {None: forms.as_text, "json": forms.as_json, "prometheus": forms.as_prometheus}
+_FORMS = {None: forms.as_text, "json": forms.as_json, "prometheus": metrics.as_text}
 _CLEAR_SCREEN = "\x1b[H\x1b[J"
 
 
 def run(options: argparse.Namespace) -> None:
     redraw = options.watch and not options.form and sys.stdout.isatty()
     while True:
-        health = _examine(options)
+        health = examine(options.socket, options.interval, options.warn_delay)
         print(_CLEAR_SCREEN * redraw + _FORMS[options.form](health), flush=True)
         if not options.watch:
             sys.exit(health.level)
@@ -24,13 +25,12 @@ def run(options: argparse.Namespace) -> None:
             time.sleep(options.interval)
 
 
-def _examine(options: argparse.Namespace) -> Health:
+def examine(socket: Path | None, interval: float, warn_delay: float) -> Health:
     try:
-        [before], start = ask(options.socket, "spillway-status"), time.monotonic()
-        time.sleep(options.interval)
-        [after] = ask(options.socket, "spillway-status")
-    except NotLoadedError as error:
-        return Health(Level.CRITICAL, [str(error)])
+        before, start = ask(socket, "spillway-status"), time.monotonic()
+        time.sleep(interval)
+        after = ask(socket, "spillway-status")
     except (SpillwayError, OSError) as error:
-        return Health(Level.UNKNOWN, [str(error)])
-    return judge(before, after, time.monotonic() - start, options.warn_delay)
+        level = Level.CRITICAL if isinstance(error, NotLoadedError) else Level.UNKNOWN
+        return Health([Finding.of_sentence(level, str(error))])
+    return judge(before, after, time.monotonic() - start, warn_delay)
