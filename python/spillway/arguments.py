@@ -12,7 +12,7 @@ from spillway.errors import SpillwayError
 
 MODES = ("auto", "cutoff", "discard", "sample", "page")
 
-_LONGEST_RUN = 3600  # seconds
+LONGEST_RUN = 3600  # seconds
 LAB_PACKAGES = "jinja2", "matplotlib", "numpy"
 _WHERE_FROM = {
     **{name: f"suricata-spillway[lab], or python3-{name}" for name in LAB_PACKAGES},
@@ -63,7 +63,7 @@ def period(text: str) -> float:
 
 def run_length(text: str) -> float:
     """Of the traffic in the lab, all of which is written to a file first."""
-    if (seconds := period(text)) > _LONGEST_RUN:
+    if (seconds := period(text)) > LONGEST_RUN:
         raise argparse.ArgumentTypeError(f"{text} is too long: a run lasts at most 1h")
     return seconds
 

@@ -4,7 +4,7 @@ import pytest
 from probes import download
 from wire import Talk
 
-from spillway.compare import caveats, recommendation
+from spillway.compare import caveats, recommendation, verdict
 from spillway.sensor import Setup
 
 METHOD = {"engine": "Suricata", "buffer_bytes": 32 << 20, "disk": True, "spillway_settings": {}}
@@ -29,6 +29,16 @@ def test_the_simplest_contender_that_gains_is_recommended(kept, advised):
     advice = recommendation.of_sweep([result(name, 2, n) for name, n in kept.items()], METHOD)
     assert (advice and advice["contender"]) == advised
     assert bool(advice and "--capture-plugin" in advice["text"]) == (advised == "capture-auto")
+
+
+def test_a_gain_at_a_lower_load_is_not_hidden_by_a_loss_at_the_highest():
+    kept = {("stock", 2): 590, ("auto", 2): 990, ("stock", 4): 330, ("auto", 4): 250}
+    results = [result(*case, n, invented=0, delay_percentiles=[]) for case, n in kept.items()]
+    assert recommendation.of_sweep(results, METHOD)["load"] == 2
+    assert verdict.of_sweep(results, "Suricata").endswith(
+        "gained nothing here. At 2 times capacity, Spillway kept 99.0%, against at most 59.0% "
+        "without it."
+    )
 
 
 def test_the_recommended_configuration_loads(read, tmp_path):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from spillway.arguments import LONGEST_RUN
 from spillway.compare.figures import Result, Run, at_top_load, top_load
 from spillway.measure.capacity import Probe
 from spillway.traffic.looped import LoopedCapture
@@ -44,12 +45,12 @@ def too_short(results: Sequence[Result], ring: int, seconds: float) -> Iterator[
     if absorbed:
         load, rate = absorbed[0]["load"], absorbed[0]["median"]["bytes"] / seconds
         # Filling the ring then takes a third of the run.
-        enough = math.ceil(max(3 * ring / (rate * (1 - 1 / load)), 2 * seconds))
+        enough = min(max(3 * ring / (rate * (1 - 1 / load)), 2 * seconds), LONGEST_RUN)
         loads = " and ".join(f"{result['load']:g}x" for result in absorbed)
         yield (
             f"The runs at {loads} were too short to show anything: the engine's own buffer held "
             f"the whole overload of {seconds:g} s, so it dropped almost nothing and there was "
-            f"nothing to save. Try --seconds {enough}, a higher --load or a smaller --memory."
+            f"nothing to save. Try --seconds {math.ceil(enough)}, a higher --load or a smaller --memory."
         )
     if 0 < (alerts := at_top_load(results)["stock"]["expected"]) < _FEW_ALERTS:
         yield (

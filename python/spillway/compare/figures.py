@@ -92,15 +92,17 @@ def top_load(results: Sequence[Result]) -> float:
     return float(max(result["load"] for result in results))
 
 
-def at_top_load(results: Sequence[Result]) -> dict[str, Run]:
+def at_load(results: Sequence[Result], load: float) -> dict[str, Run]:
     """Each contender's median run."""
-    top = top_load(results)
-    return {result["contender"]: result["median"] for result in results if result["load"] == top}
+    return {result["contender"]: result["median"] for result in results if result["load"] == load}
 
 
-def gained(name: str, runs: Mapping[str, Run]) -> bool:
-    """Whether it kept more alerts than the engine alone, however that was tuned."""
-    return all(runs[name]["kept"] > runs[other]["kept"] for other in UNMODIFIED if other in runs)
+def at_top_load(results: Sequence[Result]) -> dict[str, Run]:
+    return at_load(results, top_load(results))
+
+
+def best_unmodified(runs: Mapping[str, Run]) -> Run:
+    return max((runs[name] for name in UNMODIFIED if name in runs), key=lambda run: run["kept"])
 
 
 def bits_a_second(results: Sequence[Result], seconds: float) -> dict[float, float]:

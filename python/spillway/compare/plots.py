@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from spillway.compare.figures import at_top_load
 from spillway.compare.labels import mode_of
-from spillway.compare.options import SAMPLERS, TUNED
+from spillway.compare.options import CAPTURE_MODES, RELAY, SAMPLERS, TUNED
 from spillway.compare.tables import Report, labels
 from spillway.quantities import written_rate
 from spillway.text import size, span
@@ -29,6 +29,7 @@ _COLOURS = {
     "cutoff": "#000000",
     **dict(zip(SAMPLERS, ("#555555", "#888888", "#bbbbbb"), strict=True)),
 }
+_DASHED = (*CAPTURE_MODES, RELAY)  # as they often lie on the line of `auto`
 _ALL = 256 << 20  # where "no limit" is drawn
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -46,7 +47,7 @@ def _line(report: Report, name: str) -> dict[str, Any]:
     return {
         "label": labels(report)[name],
         "color": colour,
-        "linestyle": "--" if "capture" in name else "-",
+        "linestyle": "--" if name in _DASHED else "-",
     }
 
 
@@ -54,7 +55,7 @@ def _kept(report: Report, axes: Axes) -> None:
     for name in at_top_load(report["results"]):
         own = [r for r in report["results"] if r["contender"] == name and r["median"]["expected"]]
         loads, shares = [r["load"] for r in own], [r["median"]["share"] for r in own]
-        axes.plot(loads, shares, marker="x" if "capture" in name else "o", **_line(report, name))
+        axes.plot(loads, shares, marker="x" if name in _DASHED else "o", **_line(report, name))
         low, high = ([r[f"{end}_share"] for r in own] for end in ("lowest", "highest"))
         axes.vlines(loads, low, high, color=_line(report, name)["color"], alpha=0.5)
     rates = {result["load"]: result["bits_per_second"] for result in report["results"]}

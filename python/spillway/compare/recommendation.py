@@ -8,29 +8,39 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spillway.compare.contenders import is_spillway
-from spillway.compare.figures import Result, at_top_load, gained
+from spillway.compare.figures import Result, at_load, best_unmodified
 from spillway.compare.labels import label, mode_of
 from spillway.compare.options import CAPTURE_MODES, NO_TRIAGE, RELAY
 from spillway.quantities import written_size
 
-# An earlier contender is simpler to run, so a later one must beat it by this share of the alerts.
+# Of all alerts. A smaller lead is noise, and does not make up for being less simple to run.
 _MARGIN = 0.01
 _DEFAULT_DISK = 10  # GB
 _PLAIN = re.compile(r"[\w./-]+")  # what YAML needs no quotes for
 _FOLDERS = {"Suricata": "/var/lib/suricata/data/spillway", "Snort": "/var/spool/spillway"}
 
 
-def of_sweep(results: Sequence[Result], method: Mapping[str, Any]) -> dict[str, Any] | None:
-    runs, engine = at_top_load(results), method["engine"]
-    ours = {name: run for name, run in runs.items() if is_spillway(name) and gained(name, runs)}
-    if not ours:
-        return None
-    best = max(run["share"] for run in ours.values())
-    name = next(name for name, run in ours.items() if run["share"] >= best - _MARGIN)
+def winner(results: Sequence[Result]) -> tuple[str, float] | None:
+    """The simplest good contender with Spillway, at the highest load at which any gains."""
+    for load in sorted({result["load"] for result in results}, reverse=True):
+        runs = at_load(results, load)
+        margin = _MARGIN * runs["stock"]["expected"]
+        to_beat = best_unmodified(runs)["kept"] + margin
+        if ours := {
+            n: r["kept"] for n, r in runs.items() if is_spillway(n) and r["kept"] > to_beat
+        }:
+            return next(name for name in ours if ours[name] >= max(ours.values()) - margin), load
+    return None
 
+
+def of_sweep(results: Sequence[Result], method: Mapping[str, Any]) -> dict[str, Any] | None:
+    if not (found := winner(results)):
+        return None
+    (name, load), engine = found, method["engine"]
     settings = {"mode": mode_of(name), "spool.memory": written_size(method["buffer_bytes"])}
     if method["disk"] and mode_of(name) in ("auto", "page"):
-        disk = max(math.ceil(2 * ours[name]["peak_spool"] / 2**30), _DEFAULT_DISK)
+        peak = at_load(results, load)[name]["peak_spool"]
+        disk = max(math.ceil(2 * peak / 2**30), _DEFAULT_DISK)
         settings |= {"spool.directory": _FOLDERS[engine], "spool.max-size": f"{disk}gb"}
     if name == NO_TRIAGE:
         settings["triage.enabled"] = "no"
@@ -40,6 +50,7 @@ def of_sweep(results: Sequence[Result], method: Mapping[str, Any]) -> dict[str, 
     return {
         "contender": name,
         "label": label(name, engine),
+        "load": load,
         "settings": settings,
         "text": _for_snort(name, settings) if engine == "Snort" else _for_suricata(name, settings),
     }

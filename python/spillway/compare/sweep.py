@@ -84,6 +84,11 @@ def run(options: argparse.Namespace) -> None:
         *caveats.find(results, probes, testbed.trace),
         *(captures.warnings() if captures else ()),
     ]
+    if not (options.rules or options.config or options.snort):
+        warnings.append(
+            "Only a few built-in rules were loaded, so inspecting a packet cost little more than "
+            "storing it. Give your own with --rules or --config."
+        )
     if total := results[0]["median"]["rules_failed"]:
         warnings.append(f"{failed_rules.describe(total, failed)}. --keep-logs keeps the reasons.")
     method = {

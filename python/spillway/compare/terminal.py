@@ -16,7 +16,7 @@ def print_sweep(report: Report) -> None:
     _print(tables.resources(report))
     _print(tables.signatures(report, "missed"), _SIGNATURES, "Missed at the highest load:")
     if advice := report["recommendation"]:
-        print(f"\nRecommended: {advice['label']}, set as it was in these runs.\n")
+        print(f"\nRecommended: {advice['label']}, as it ran at {advice['load']:g}x.\n")
         print("\n".join(map(printable, advice["text"].splitlines())))
     _conclude(report)
 

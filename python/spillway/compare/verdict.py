@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from spillway.compare.contenders import is_spillway
-from spillway.compare.figures import Result, at_top_load, gained, top_load
+from spillway.compare.figures import Result, at_load, at_top_load, best_unmodified, top_load
 from spillway.compare.labels import label
 from spillway.compare.options import TUNED
+from spillway.compare.recommendation import winner
 from spillway.quantities import written_rate
 from spillway.text import percent, span
 
@@ -38,6 +39,13 @@ def of_sweep(results: Sequence[Result], engine: str) -> str:
             sentences.append(
                 f"Half came within {span(delays[50])}, and the last after {span(delays[100])}."
             )
-        if not gained(name, runs):
+        if _kept(ours) <= _kept(best_unmodified(runs)):
             sentences.append("Spillway gained nothing here.")
+            if found := winner(results):
+                there = at_load(results, found[1])
+                sentences.append(
+                    f"At {found[1]:g} times capacity, {label(found[0], engine)} kept "
+                    f"{percent(there[found[0]]['share'])}, against at most "
+                    f"{percent(best_unmodified(there)['share'])} without it."
+                )
     return " ".join(sentences)
