@@ -1,6 +1,8 @@
 """What the commands' parsers share. It loads nothing slow."""
 
 import argparse
+import io
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -116,6 +118,8 @@ def later(module: str) -> Callable[..., None]:
     """The module's `run`, loaded on use: numpy and matplotlib take longer than `status` runs."""
 
     def run(**arguments: object) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a rule's message may not fit the locale
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             import_module(module).run(argparse.Namespace(**arguments))
         except ModuleNotFoundError as error:

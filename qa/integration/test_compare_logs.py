@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 from collections import Counter
 from random import Random
@@ -19,7 +20,7 @@ def alert(sid, port, backwards=False, address="2001:db8::1"):
         "event_type": "alert",
         **dict(zip(("src_ip", "src_port", "dest_ip", "dest_port"), ends[0] + ends[1], strict=True)),
         "proto": "TCP",
-        "alert": {"signature_id": sid, "signature": f"{HOSTILE}\x1b[2J"},
+        "alert": {"signature_id": sid, "signature": f"{HOSTILE}\x1b[2J caf\u00e9"},
     }
 
 
@@ -29,7 +30,10 @@ def log(path, events):
 
 
 def compare(a, b):
-    done = spillway("compare", "--eve", a, b, "--out", a.parent / "out", prefix=UNPRIVILEGED)
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = spillway(
+        "compare", "--eve", a, b, "--out", a.parent / "out", prefix=UNPRIVILEGED, env=ascii_only
+    )
     return done, json.loads((a.parent / "out/report.json").read_text())
 
 
@@ -74,6 +78,7 @@ SAVED = {
     "zstd": lambda data: subprocess.check_output(["zstd"], input=data),
     "lz4": lambda data: subprocess.check_output(["lz4"], input=data),
     "utf-16": lambda data: data.decode().encode("utf-16"),
+    "exported": lambda data: data.replace(b"80,", b"80.0,"),
     "joined with marks": lambda data: data.replace(b"\n{", b"\n\xef\xbb\xbf{"),
     "gzip cut short": lambda data: gzip.compress(data) + gzip.compress(data)[:14],
 }

@@ -1,5 +1,6 @@
 """Captures and rules in the forms that people have give the clean file's result, or a reason."""
 
+import argparse
 import bz2
 import gzip
 import lzma
@@ -19,13 +20,14 @@ from wire import IPV6, Talk, write_pcap
 
 from spillway import rules
 from spillway.errors import SpillwayError
-from spillway.inputs import archives, failed_rules
+from spillway.inputs import archives, failed_rules, installation
 from spillway.inputs.capture_sets import CaptureSet
 from spillway.inputs.captures import packets
 from spillway.inputs.networks import HomeNet, lab_groups
 from spillway.inputs.rulesets import gather
 from spillway.lab.sender import misfits
 from spillway.measure.sampling import Sampling
+from spillway.offline.engine import Engine
 from spillway.sensor import Setup, run_offline
 from spillway.traffic.links import ip_packet
 from spillway.traffic.looped import LoopedCapture, Recording
@@ -315,6 +317,19 @@ def test_rules_that_fail_to_load_are_traced_to_their_files(tmp_path, clean, caps
     )
 
 
+def test_the_engine_of_replay_and_hunt_names_them_too(tmp_path, capsys):
+    (bad := tmp_path / "bad.rules").write_text("alert tcp any any -> any any (bad; sid:99;)")
+    named = f"1 rule(s) failed to load: sid 99 ({bad}, line 1)"
+    options = argparse.Namespace(suricata=None, config=None, rules=[PROBES, bad], set=[])
+    suricata = installation.find(options, tmp_path)
+    with Engine(suricata, options, tmp_path / "some", {}):
+        assert named in capsys.readouterr().err
+    options.rules = [bad]
+    with pytest.raises(SpillwayError) as caught, Engine(suricata, options, tmp_path / "none", {}):
+        pass
+    assert named in str(caught.value)
+
+
 def test_a_file_of_comments_is_judged_quickly_and_spoils_no_other(tmp_path):
     (off := tmp_path / "off.rules").write_text("# alert ip any any -> any any (sid:1;)\n" * 100_000)
     start = time.process_time()
@@ -353,3 +368,21 @@ def test_an_archive_writes_only_plain_files_into_its_folder(tmp_path):
     out = tmp_path / "out"
     assert archives.unpack(archive, out, 1 << 20) == [out / "link/a", out / "b"]
     assert sorted(tmp_path.iterdir()) == [link, archive, out]
+
+
+def test_a_configuration_is_copied_with_its_long_and_foreign_values(tmp_path, capsys):
+    def found(config):
+        return installation.find(argparse.Namespace(suricata=None, config=config), tmp_path)
+
+    (config := tmp_path / "own.yaml").write_text(
+        f"%YAML 1.1\n---\nrule-files: [{PROBES}, absent.rules]\nspillway:\n  classes:\n"
+        "    - filter: |-\n        port 53 or\n        port 80\n"
+        "      name: Gen\u00e8ve \U0001f3d4\n"
+    )
+    suricata = found(config)
+    copy, _ = suricata.write_copy(tmp_path, suricata.listed_rules(), {})
+    assert found(copy).setting("spillway.classes.0") == {
+        "filter": "port 53 or\nport 80",
+        "name": "Gen\u00e8ve \U0001f3d4",
+    }
+    assert "absent.rules: rule-files names it" in capsys.readouterr().err

@@ -50,7 +50,8 @@ def too_short(results: Sequence[Result], ring: int, seconds: float) -> Iterator[
         yield (
             f"The runs at {loads} were too short to show anything: the engine's own buffer held "
             f"the whole overload of {seconds:g} s, so it dropped almost nothing and there was "
-            f"nothing to save. Try --seconds {math.ceil(enough)}, a higher --load or a smaller --memory."
+            f"nothing to save. Try --seconds {math.ceil(enough)}, a higher --load or a smaller "
+            "--memory."
         )
     if 0 < (alerts := at_top_load(results)["stock"]["expected"]) < _FEW_ALERTS:
         yield (

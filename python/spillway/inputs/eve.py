@@ -50,6 +50,8 @@ def read(path: Path, clues: Sequence[str], convert: Callable[[Event], T | None])
                 yield found
     if damaged > max(events, 1) or (damaged and not events):
         raise refuse(path, f"line {first_damaged} is not an EVE event: a JSON object on one line")
+    if not events and not damaged:
+        note(path, "it holds no events")
     if damaged:
         note(path, f"skipped {damaged} damaged line(s), the first at line {first_damaged}")
 
@@ -76,5 +78,6 @@ def _alert_of(event: Event) -> LoggedAlert | None:
 
 def _endpoint(event: Event, end: str) -> str:
     address = event.get(f"{end}_ip") or ""
+    port = int(event.get(f"{end}_port") or 0)  # an export may have made it 80.0
     # A sensor may or may not compress IPv6 addresses.
-    return f"{ip_address(address) if ':' in address else address} {event.get(f'{end}_port', 0)}"
+    return f"{ip_address(address) if ':' in address else address} {port}"

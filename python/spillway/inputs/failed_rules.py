@@ -12,10 +12,8 @@ from spillway.inputs.rulesets import END_OF_PART
 from spillway.text import printable
 
 _SHOWN = 10
-_COMPLAINTS = (
-    re.compile(r'error parsing signature ".*" from file (.+) at line (\d+)'),  # Suricata's
-    re.compile(r"(?m)^ERROR: (/.+?\.rules):(\d+) "),  # Snort's
-)
+_SURICATAS = re.compile(r'error parsing signature ".*" from file (.+) at line (\d+)')
+_SNORTS = re.compile(r"(?m)^ERROR: (/.+?\.rules):(\d+) ")
 
 
 class FailedRule(NamedTuple):
@@ -29,15 +27,15 @@ class FailedRule(NamedTuple):
 
 
 def count(log: str) -> int:
-    """As Suricata states it."""
+    """Suricata states no total if no rule at all has loaded."""
     found = re.search(r"successfully loaded, (\d+) rules failed", log)
-    return int(found[1]) if found else 0
+    return int(found[1]) if found else len(_SURICATAS.findall(log))
 
 
 def find(log: str) -> list[FailedRule]:
     """The files that the engine read must still exist."""
     numbers = defaultdict(set)
-    for complaint in _COMPLAINTS:
+    for complaint in _SURICATAS, _SNORTS:
         for name, number in complaint.findall(log):
             numbers[Path(name)].add(int(number))
     return [rule for path in numbers if path.is_file() for rule in _trace(path, numbers[path])]

@@ -7,6 +7,7 @@ out too. The copy has no output, socket, pid file, interface, plugin or spool fo
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from typing import Any
 from spillway import rules
 from spillway.errors import SpillwayError
 from spillway.inputs import rulesets
-from spillway.inputs.opening import refuse
+from spillway.inputs.opening import note, refuse
 
 Tree = dict[str, Any]
 
@@ -61,8 +62,14 @@ class Suricata:
             "default-rule-path": str(gathered.parent)
         }
         copy = folder / "engine.yaml"
-        copy.write_text(f"%YAML 1.1\n---\n{json.dumps(_with_lists(engine | more), indent=1)}\n")
+        write_yaml(copy, _with_lists(engine | more))
         return copy, gathered
+
+
+def write_yaml(path: Path, tree: Tree) -> None:
+    """Names keep their bytes in any locale. Suricata cannot read JSON's escapes for all of them."""
+    text = json.dumps(tree, indent=1, ensure_ascii=False)
+    path.write_bytes(os.fsencode(f"%YAML 1.1\n---\n{text}\n"))
 
 
 def find(options: argparse.Namespace, folder: Path) -> Suricata:
@@ -105,7 +112,7 @@ def _given(path: Path | None, variable: str) -> Path | None:
 
 def _ask(binary: Path, folder: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [binary, *arguments], cwd=folder, capture_output=True, text=True, errors="replace"
+        [binary, *arguments], cwd=folder, capture_output=True, text=True, errors="surrogateescape"
     )
 
 
@@ -118,8 +125,9 @@ def _read_config(binary: Path, config: Path | None, folder: Path) -> Tree:
         complaint = (dump.stderr or dump.stdout).strip()
         raise refuse(config or binary, f"Suricata cannot read the configuration: {complaint}")
     tree: Tree = {}
-    for line in dump.stdout.splitlines():
-        key, equals, value = line.partition(" = ")
+    # A value may go on over several lines, as a long filter does.
+    for entry in re.split(r"\n(?=.* = )", dump.stdout.removesuffix("\n")):
+        key, equals, value = entry.partition(" = ")
         if not equals or value == "(null)":
             continue
         *parents, name = key.split(".")
@@ -166,8 +174,13 @@ def _engine_settings(tree: Tree, base: Path) -> Tree:
 def _listed_rules(tree: Tree, base: Path) -> list[Path]:
     folder = base / tree.get("default-rule-path", "")
     patterns = [folder / name for name in tree.get("rule-files", {}).values()]
-    if not (found := [path for each in patterns for path in sorted(each.parent.glob(each.name))]):
+    if not patterns:
+        raise SpillwayError("the configuration lists no rule-files; give --rules")
+    matches = {each: sorted(each.parent.glob(each.name)) for each in patterns}
+    if not (found := [path for paths in matches.values() for path in paths]):
         raise refuse(folder, "it holds none of the configuration's rule-files; give --rules")
+    for missing in (each for each in patterns if not matches[each]):
+        note(missing, "rule-files names it, but there is no such file")
     return found
 
 

@@ -129,7 +129,8 @@ class Engine:
             while "Engine started" not in self._console:
                 self._pause()
             if not re.search(r"\b[1-9]\d* rules successfully loaded", self._console):
-                raise self._failure(f"could load none of the rules. {self._failed_rules()}".strip())
+                named = self._failed_rules()
+                raise self._failure("could load none of the rules" + f"; {named}" * bool(named))
             # The folder's full path may be too long for a socket's address.
             socket = Path(f"/proc/{self._process.pid}/cwd", _SOCKET)
             self._control = stack.enter_context(closing(Control(socket, timeout=None)))

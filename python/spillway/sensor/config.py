@@ -4,7 +4,6 @@ The stock suricata.yaml is the base. A second file replaces its lists (outputs, 
 interfaces), and --set changes single values.
 """
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from typing import Any, Literal, Self
 from spillway import paths, rules
 from spillway.addresses import HOME
 from spillway.arguments import assignment
+from spillway.inputs.installation import write_yaml
 from spillway.lab.schedule import SENSOR_INTERFACES
 
 OVERLAY = "overlay.yaml"
@@ -97,7 +97,7 @@ def prepare(setup: Setup, folder: Path, pcap: Path | None) -> list[str]:
     runmode = setup.runmode or ("single" if pcap or setup.capture == "af-xdp" else "workers")
     overlay = folder / OVERLAY
     sections = {**_sections(setup, folder, runmode), **setup.sections}
-    overlay.write_text(f"%YAML 1.1\n---\n{json.dumps(sections, indent=2)}\n")
+    write_yaml(overlay, sections)
     command: list[object] = [*setup.launcher, paths.from_environment("SURICATA")]
     command += ["-c", paths.from_environment("SURICATA_YAML"), "--include", overlay]
     command += ["-l", folder, "--data-dir", folder, "--runmode", runmode]
