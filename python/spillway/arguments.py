@@ -1,6 +1,8 @@
 """What the commands' parsers share. It loads nothing slow."""
 
 import argparse
+import io
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -12,7 +14,7 @@ from spillway.errors import SpillwayError
 
 MODES = ("auto", "cutoff", "discard", "sample", "page")
 
-_LONGEST_RUN = 3600  # seconds
+LONGEST_RUN = 3600  # seconds
 LAB_PACKAGES = "jinja2", "matplotlib", "numpy"
 _WHERE_FROM = {
     **{name: f"suricata-spillway[lab], or python3-{name}" for name in LAB_PACKAGES},
@@ -63,7 +65,7 @@ def period(text: str) -> float:
 
 def run_length(text: str) -> float:
     """Of the traffic in the lab, all of which is written to a file first."""
-    if (seconds := period(text)) > _LONGEST_RUN:
+    if (seconds := period(text)) > LONGEST_RUN:
         raise argparse.ArgumentTypeError(f"{text} is too long: a run lasts at most 1h")
     return seconds
 
@@ -116,6 +118,8 @@ def later(module: str) -> Callable[..., None]:
     """The module's `run`, loaded on use: numpy and matplotlib take longer than `status` runs."""
 
     def run(**arguments: object) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a rule's message may not fit the locale
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             import_module(module).run(argparse.Namespace(**arguments))
         except ModuleNotFoundError as error:
