@@ -127,6 +127,7 @@ core_sources = \
 	plugins/core/gate/reconfigure.c plugins/core/gate/reconfigure.h \
 	plugins/core/gate/shipping.c plugins/core/gate/shipping.h \
 	plugins/core/gate/shutdown.c \
+	plugins/core/gate/standby.c plugins/core/gate/standby.h \
 	plugins/core/gate/state.h \
 	plugins/core/gate/stats.h \
 	plugins/core/gate/suspects.c plugins/core/gate/suspects.h \
@@ -204,6 +205,7 @@ plugin_sources = \
 	plugins/suricata/engine/packet_log.c plugins/suricata/engine/packet_log.h \
 	plugins/suricata/engine/packet_meta.h \
 	plugins/suricata/engine/plugin.h \
+	plugins/suricata/engine/recall.c plugins/suricata/engine/recall.h \
 	plugins/suricata/engine/reload.c plugins/suricata/engine/reload.h \
 	plugins/suricata/engine/rule_kinds.c plugins/suricata/engine/rule_kinds.h \
 	plugins/suricata/engine/rule_reader.c plugins/suricata/engine/rule_reader.h \

@@ -85,7 +85,7 @@ bool sw_link_init(SwWorkerLink *link, unsigned gates, SwGateSetup setup, SwWakeu
                            notify,
                            report,
                            link->leases ? offload : NULL,
-                           link->runtime->has_event_log ? report_gaps : NULL };
+                           .report_gaps = link->runtime->has_event_log ? report_gaps : NULL };
     link->parse = &link->runtime->shared.config->parse;
     if (!sw_channel_init(&link->channel, wakeup))
         return sw_fail(error, "out of memory");

@@ -56,7 +56,7 @@ bool sw_instance_init(SwDaqInstance *instance, unsigned instances, SwError *erro
     /* Snort has no way to be told about a flow but by its packets. */
     const SwGateSetup setup = {
         .host = { instance, has_room, deliver, sw_host_ignore_notice, sw_host_ignore_event, NULL,
-                  process->settings.service.log ? report_gaps : NULL },
+                  .report_gaps = process->settings.service.log ? report_gaps : NULL },
         .interface = instance->interface,
         .engines = 1,
         .offline = process->offline,

@@ -16,6 +16,7 @@ from spillway.table import format_table
 
 PARTS: dict[str, Callable[[Bench], Run]] = {
     "idle": speed_idle.instructions,
+    "calm": speed_live.calm,
     "gate": speed_core.gate,
     "spool": speed_core.spool,
     "discard": speed_live.discarding,

@@ -1,4 +1,4 @@
-"""Counts instructions under callgrind, with and without the plugin, on the same file."""
+"""Counts the instructions that the plugin adds while calm, under callgrind."""
 
 import os
 import re
@@ -10,30 +10,56 @@ from pathlib import Path
 from harness import Run
 from speed_bench import Bench
 from spillway import rules
-from spillway.sensor import Setup, run_offline
+from spillway.lab import Lab, Phase
+from spillway.sensor import Sensor, Setup, run_offline
 
-PACKETS = 100_000
+PACKETS = 60_000
+# As much as a sensor under callgrind inspects without falling behind.
+BURST = Phase(100_000, 0.0005), Phase(0, 0.04)
+LIVE_PACKETS, WARM_UP = 20_000, 5000
+
+
+def _counted(setup: Setup, folder: Path) -> Setup:
+    launcher = ["valgrind", "--tool=callgrind", "--instr-atstart=no", "--separate-threads=yes"]
+    launcher += [f"--callgrind-out-file={folder}/counts", f"--log-file={folder}/%p.valgrind"]
+    return replace(setup, launcher=launcher)
+
+
+def _control(folder: Path, *words: str) -> None:
+    [log] = folder.glob("*.valgrind")
+    subprocess.run(["callgrind_control", *words, log.stem], check=True, capture_output=True)
+
+
+def _in_worker(folder: Path, dump: str) -> int:
+    """The worker has the most. The other threads' work goes by the clock, not by packets."""
+    texts = (path.read_text() for path in folder.glob(f"{dump}-*"))
+    return max(int(total) for text in texts for total in re.findall(r"(?m)^totals: (\d+)", text))
 
 
 def _count(setup: Setup, pcap: Path, folder: Path) -> float:
-    """For each packet, in the worker. The other threads' work goes by the clock, not by packets.
-
-    The file comes through a FIFO, so that the slow counting starts only once the rules are loaded.
-    """
+    """The file comes through a FIFO, so that the slow counting starts once the rules are loaded."""
     os.mkfifo(fifo := folder / "packets.pcap")
-    launcher = ["valgrind", "--tool=callgrind", "--instr-atstart=no", "--separate-threads=yes"]
-    launcher += [f"--callgrind-out-file={folder}/counts", f"--log-file={folder}/%p.valgrind"]
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(run_offline, replace(setup, launcher=launcher), fifo, folder)
+        running = pool.submit(run_offline, _counted(setup, folder), fifo, folder)
         with fifo.open("wb") as pipe:
-            [log] = folder.glob("*.valgrind")
-            subprocess.run(
-                ["callgrind_control", "-i", "on", log.stem], check=True, capture_output=True
-            )
+            _control(folder, "-i", "on")
             pipe.write(pcap.read_bytes())
         running.result()
-    totals = re.findall(r"^totals: (\d+)", (folder / "counts-02").read_text(), re.MULTILINE)
-    return int(totals[0]) / PACKETS
+    return _in_worker(folder, "counts") / PACKETS
+
+
+def _count_live(setup: Setup, pcap: Path, folder: Path) -> float:
+    """The rate is low, so the plugin's work that goes by the clock counts many times over."""
+    setup = _counted(replace(setup, ring_size=20_000), folder)
+    with Lab() as lab, Sensor(setup, lab, folder) as sensor:
+        _control(folder, "-i", "on")
+        lab.send(pcap, [*BURST] * (WARM_UP // BURST[0].packets))
+        sensor.catch_up()
+        lab.send(pcap, [Phase(0, 3)])  # valgrind's translating was an overload
+        _control(folder, "-z")
+        lab.send(pcap, [*BURST] * (LIVE_PACKETS // BURST[0].packets), first=WARM_UP)
+        _control(folder, "-d")
+    return _in_worker(folder, "counts.1") / LIVE_PACKETS
 
 
 def instructions(bench: Bench) -> Run:
@@ -45,10 +71,14 @@ def instructions(bench: Bench) -> Run:
     for name, files in sets.items():
         stock = replace(bench.stock, rules=files)
         run_offline(stock, pcap, bench.folder())  # fills Hyperscan's cache
-        alone, ours = (_count(each, pcap, bench.folder()) for each in (stock, stock.with_plugin()))
-        run |= {
-            f"Instructions a packet, {name}": alone,
-            f"Added, {name}": ours - alone,
-            f"Added in %, {name}": 100 * (ours / alone - 1),
-        }
+        for source, count in ("file", _count), ("live", _count_live):
+            setups = {"alone": stock, "added": stock.with_plugin()}
+            if count is _count_live and files == [rules.MARKERS]:
+                setups["added with a disk"] = stock.with_plugin(
+                    **{"spool.directory": bench.folder()}
+                )
+            alone, *ours = (count(each, pcap, bench.folder()) for each in setups.values())
+            run[f"Instructions a packet, {source}, {name}"] = alone
+            for kind, total in zip([*setups][1:], ours, strict=True):
+                run[f"% {kind}, {source}, {name}"] = 100 * (total / alone - 1)
     return run

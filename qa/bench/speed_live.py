@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
+from abreast import Abreast
 from harness import Run
 from speed_bench import Bench
 from spillway.lab import Lab, Phase
@@ -82,6 +83,28 @@ def discarding(bench: Bench) -> Run:
                 run[f"ns {scope}, local bypass"] / run[f"ns {scope}, {name}"]
             )
     return run
+
+
+def calm(bench: Bench) -> Run:
+    """CPU time at half of capacity, with all sensors on one link at once."""
+    options, stock = bench.options, replace(bench.stock, ring_size=20_000)
+    with TemporaryDirectory(dir=options.disk) as spool:
+        setups = {
+            "stock": stock,
+            "stock again": stock,
+            "preprocessor": stock.with_plugin(),
+            "preprocessor with a disk": stock.with_plugin(**{"spool.directory": spool}),
+            "capture module": replace(stock, capture="spillway").with_plugin(),
+        }
+        with Abreast(options, setups) as abreast:
+            [step] = abreast.prepare([(0.5, 2 * options.seconds)])
+            before = {name: _cpu_seconds(sensor.pid) for name, sensor in abreast.sensors.items()}
+            abreast.send(step)
+            used = {
+                name: _cpu_seconds(sensor.pid) - before[name]
+                for name, sensor in abreast.sensors.items()
+            }
+    return {f"CPU over stock's, {name}": used[name] / used["stock"] for name in [*setups][1:]}
 
 
 def _drain_rate(bench: Bench, setup: Setup) -> float:

@@ -153,7 +153,7 @@ void rig_start(Rig *rig)
     const SwGateSetup setup = {
         .shared = &rig->shared,
         .host = { rig, has_room, deliver, notify, report, rig->offloads ? offload : NULL,
-                  report_gaps },
+                  .report_gaps = report_gaps },
         .interface = "test0",
         .engines = 1,
         .offline = rig->offline,

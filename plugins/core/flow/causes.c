@@ -8,19 +8,41 @@ static uint64_t weight_of(const SwCause *cause)
            cause->measures[SW_BY_ENGINE_NS] / 12;
 }
 
+/* It only spares comparisons, so a collision costs nothing else. */
+static uint32_t tag_of(const SwCause *cause)
+{
+    uint32_t words[sizeof(cause->name) / sizeof(uint32_t)];
+
+    memcpy(words, &cause->name, sizeof(words));
+    return words[0] ^ words[1] ^ words[2] ^ words[3] ^ words[4];
+}
+
+static size_t lightest_of(const uint64_t *weights)
+{
+    uint64_t least = UINT64_MAX;
+
+#pragma GCC unroll 32
+    for (size_t place = 0; place < SW_CAUSE_CANDIDATES; place++)
+        least = SW_MIN(least, weights[place] * SW_CAUSE_CANDIDATES + place);
+    return least % SW_CAUSE_CANDIDATES;
+}
+
 static void add(SwTally *tally, SwCauseKind kind, const SwCause *cause)
 {
+    uint32_t *tags = tally->kinds[kind].tags;
     uint64_t *weights = tally->kinds[kind].weights;
     SwCause *list = tally->kinds[kind].list;
-    size_t lightest = 0;
+    const uint32_t tag = tag_of(cause);
     size_t place = 0;
 
-    for (; place < SW_CAUSE_CANDIDATES &&
-           memcmp(&list[place].name, &cause->name, sizeof(cause->name)) != 0;
-         place++)
-        lightest = weights[place] < weights[lightest] ? place : lightest;
+#pragma GCC unroll 32
+    for (; place < SW_CAUSE_CANDIDATES; place++) {
+        if (tags[place] == tag && memcmp(&list[place].name, &cause->name, sizeof(cause->name)) == 0)
+            break;
+    }
     if (place == SW_CAUSE_CANDIDATES) {
-        place = lightest;
+        place = lightest_of(weights);
+        tags[place] = tag;
         list[place] = (SwCause){ .name = cause->name };
     }
     weights[place] += weight_of(cause);

@@ -31,6 +31,7 @@ typedef struct {
 /* All zero is empty. */
 typedef struct {
     struct {
+        uint32_t tags[SW_CAUSE_CANDIDATES];    /* a piece of each name */
         uint64_t weights[SW_CAUSE_CANDIDATES]; /* with what each inherited from the one before */
         SwCause list[SW_CAUSE_CANDIDATES];
     } kinds[SW_CAUSE_KINDS];

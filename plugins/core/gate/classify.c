@@ -4,6 +4,7 @@
 #include "core/gate/context.h"
 #include "core/gate/drop.h"
 #include "core/gate/executor.h"
+#include "core/gate/standby.h"
 #include "core/gate/suspects.h"
 #include "core/gate/tap.h"
 #include "core/policy/head.h"
@@ -33,11 +34,12 @@ static SwFlow *find_flow(SwGate *gate, SwArrival *arrival, uint64_t hash)
 {
     SwFlowTable *table = &gate->table;
     SwFlow *flow = sw_flow_table_find(table, hash);
+    const bool unfollowed = !flow || sw_flow_is_stale(gate, flow);
 
     if (flow) {
         if (sw_flow_time(gate->now) - flow->seen_ms >= PAUSE_MS)
             arrival->record.flags |= SW_RECORD_AFTER_PAUSE;
-        if (!sw_flow_table_is_idle(table, flow, gate->now) &&
+        if (!unfollowed && !sw_flow_table_is_idle(table, flow, gate->now) &&
             !(flow->tcp && sw_tcp_is_succeeded_by(flow, &arrival->label->headers)))
             return flow;
     } else {
@@ -45,13 +47,17 @@ static SwFlow *find_flow(SwGate *gate, SwArrival *arrival, uint64_t hash)
         if (!flow)
             return NULL;
         gate->counts.flows_evicted += flow->packets > 0 && !flow->tunnel && !sw_flow_closed(flow) &&
-                                      !sw_flow_table_is_idle(table, flow, gate->now);
+                                      !sw_flow_table_is_idle(table, flow, gate->now) &&
+                                      !sw_flow_is_stale(gate, flow);
     }
     sw_start_flow(gate, flow, hash);
     /* A connection on reused ports is first believed at the server's answer. */
     flow->client =
         arrival->label->headers.sender ^ ((arrival->label->headers.tcp_flags & SYN_ACK) == SYN_ACK);
-    gate->counts.flows++;
+    if (unfollowed && sw_standby_recall(gate, flow, arrival))
+        arrival->record.flags |= SW_RECORD_AFTER_PAUSE; /* for all that the gate knows */
+    else
+        gate->counts.flows++;
     return flow;
 }
 
@@ -389,6 +395,7 @@ static bool take_short_cut(SwGate *gate, const SwFrame *frame, const SwLabel *la
     const uint32_t now_ms = sw_flow_time(gate->now);
     const bool paused = now_ms - flow->seen_ms >= PAUSE_MS;
     if (!sw_flow_is(flow, label->hash) || !is_ordinary(flow, &label->headers) ||
+        sw_flow_is_stale(gate, flow) ||
         (paused && sw_flow_table_is_idle(&gate->table, flow, gate->now)) ||
         (sw_flow_marks(&gate->table, label->slot) & SW_MARK_COSTLY) ||
         !host->has_room(host->context))
@@ -439,6 +446,9 @@ SW_FLATTEN void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bo
 {
     SwLabel label;
 
+    gate->now = now;
+    if (gate->standby.on && sw_standby_admit(gate, frame, hurry))
+        return;
     sw_label(&gate->labeller, frame, &label);
     sw_gate_locate(gate, &label);
     sw_gate_admit_located(gate, frame, &label, now, hurry);

@@ -23,6 +23,7 @@ enum {
     SW_ADVICE_CALM = 1 << 11,     /* the engine keeps up, so a sample of its time will do */
     SW_ADVICE_TUNNEL = 1 << 12,   /* it is about the flow of a tunnel */
     SW_ADVICE_PROMOTED = 1 << 13, /* its flow has been */
+    SW_ADVICE_STANDBY = 1 << 14,  /* the gate does not follow its flow */
 };
 
 typedef struct {
@@ -70,6 +71,14 @@ typedef struct {
     uint64_t suppressed; /* events of this kind that the rate limit held back before this one */
 } SwFlowEvent;
 
+/* What the engine has had of a flow. */
+typedef struct {
+    uint32_t packets;
+    uint64_t sent[2]; /* payload bytes, by the tuple's sides */
+    unsigned client;
+    unsigned marks;
+} SwRecalled;
+
 struct SwOffload;
 
 /* All are called on the gate's thread, and must not call back into the gate. */
@@ -86,6 +95,12 @@ typedef struct {
     bool (*offload)(void *context, const struct SwOffload *request);
     /* Optional. False if it could not be sent. */
     bool (*report_gaps)(void *context, const SwGapBatch *batch);
+    /*
+     * Optional, and needed for standby.h. False if the engine does not have this packet's flow.
+     * Otherwise notices for the slot must reach it from now on.
+     */
+    bool (*recall)(void *context, const SwFrame *frame, const SwHeaders *headers, uint32_t slot,
+                   SwRecalled *flow);
 } SwHost;
 
 /* For a host that has no use for these. */

@@ -5,6 +5,7 @@
 #include "core/gate/executor.h"
 #include "core/gate/reconfigure.h"
 #include "core/gate/shipping.h"
+#include "core/gate/standby.h"
 #include "core/gate/suspects.h"
 #include "core/gate/tap.h"
 
@@ -109,6 +110,7 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
         gate->by_flow = sw_config_has(gate->config, SW_BY_FLOW);
         gate->now = gate->interval_start = gate->top_flows.since = now;
         gate->top_flows.causes = setup->shared->causes;
+        gate->standby = (SwStandby){ .ended = -SW_NEVER / 2, .not_before = now };
         gate->events.host = &gate->setup.host;
         gate->executor = gate->config->dry_run ? &sw_executor_dry : &sw_executor_real;
         sw_control_init(&gate->control, gate->config);
@@ -116,8 +118,10 @@ SwGate *sw_gate_create(const SwGateSetup *setup, SwTime now, SwError *error)
             gate->executor->start(gate);
         gate->idle = is_idle(gate);
         if (init_tracking(gate) && init_backlog(gate) && sw_suspects_init(gate) &&
-            sw_context_init(gate) && sw_tap_init(gate) && sw_shipping_init(gate))
+            sw_context_init(gate) && sw_tap_init(gate) && sw_shipping_init(gate)) {
+            sw_standby_tick(gate);
             return gate;
+        }
         sw_gate_destroy(gate);
     }
     sw_fail(error, "cannot allocate flows.memory and the index for spool.max-size: out of memory");
@@ -175,6 +179,7 @@ bool sw_gate_tick(SwGate *gate, SwTime now)
     if (loaded)
         follow_load(gate, span);
     gate->idle = is_idle(gate);
+    sw_standby_tick(gate);
     sw_top_flows_tick(&gate->top_flows, now);
     sw_flow_events_flush(&gate->events, now);
     sw_settle_losses(gate);
@@ -254,6 +259,7 @@ SwStats sw_gate_stats(const SwGate *gate)
 
     for (SwFate fate = 0; fate < SW_FATES; fate++)
         stats.counts.engine_ns += (uint64_t)gate->busy_ns[fate];
+    stats.counts.flows += gate->flows_on_standby;
     stats.counts.capture_drops = gate->capture_drops;
     stats.counts.triage = gate->triage.counts;
     stats.counts.backlog = sw_backlog_amount(&gate->backlog);

@@ -76,6 +76,23 @@ void sw_gate_locate(const SwGate *gate, SwLabel *label);
 void sw_gate_admit_located(SwGate *gate, const SwFrame *frame, const SwLabel *label, SwTime now,
                            bool hurry);
 
+/*
+ * On standby, the host may give so many packets to the engine without a word to the gate. It
+ * reports them before any other call, and has the engine count the flows that they open.
+ */
+typedef struct {
+    SwAmount amount;
+    uint64_t unparsed;
+    SwTime latest_timestamp;
+} SwSkipped;
+
+uint32_t sw_gate_may_skip(const SwGate *gate);
+void sw_gate_note_skipped(SwGate *gate, const SwSkipped *skipped);
+void sw_gate_count_flow(SwGate *gate);
+
+static const SwAdvice sw_standby_advice = { SW_NO_SLOT,
+                                            .flags = SW_ADVICE_CALM | SW_ADVICE_STANDBY };
+
 typedef enum {
     SW_SERVED,
     SW_SERVE_EMPTY, /* or all that waits is set aside for now */

@@ -29,10 +29,23 @@ typedef struct {
     uint32_t scans;
 } SwSuspects;
 
+/* For standby.c. */
+typedef struct {
+    bool on;
+    bool was_used; /* a packet has passed since it began */
+    SwTime ended;  /* the latest that was used; or long ago */
+    SwTime not_before;
+    uint64_t losses; /* these two as of the latest tick, in packets */
+    uint64_t deferred;
+} SwStandby;
+
 struct SwGate {
-    /* Engine threads add to this and the gate empties it, so it has a cache line to itself. */
+    /* Engine threads add to these, so they have a cache line to themselves. */
     _Alignas(64) union {
-        _Atomic int64_t busy_ns[SW_FATES];
+        struct {
+            _Atomic int64_t busy_ns[SW_FATES];
+            _Atomic uint64_t flows_on_standby;
+        };
         uint8_t shared_line[64];
     };
 
@@ -49,6 +62,7 @@ struct SwGate {
     SwTopFlows top_flows;
     SwCounts counts;
     bool idle; /* as of the latest tick, the policy would let every ordinary packet through */
+    SwStandby standby;
     bool by_flow;
     bool engine_absent;
     bool strained;

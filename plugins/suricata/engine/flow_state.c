@@ -2,25 +2,39 @@
 #include "suricata/engine/flow_state.h"
 
 static FlowStorageId storage;
+static atomic_uint states;
+
+static void release(void *state)
+{
+    atomic_fetch_sub_explicit(&states, 1, memory_order_relaxed);
+    free(state);
+}
 
 void sw_flow_state_register(void)
 {
-    storage = sw_flow_storage_register("spillway", free);
+    storage = sw_flow_storage_register("spillway", release);
     if (storage.id < 0)
         FatalError("cannot register flow storage");
 }
 
+bool sw_any_flow_has_state(void)
+{
+    return atomic_load_explicit(&states, memory_order_relaxed) > 0;
+}
+
 SwFlowState *sw_flow_state(const Flow *flow)
 {
-    return FlowGetStorageById(flow, storage);
+    return sw_any_flow_has_state() ? FlowGetStorageById(flow, storage) : NULL;
 }
 
 SwFlowState *sw_flow_state_ensure(Flow *flow)
 {
     SwFlowState *state = sw_flow_state(flow);
 
-    if (!state && (state = calloc(1, sizeof(*state))))
+    if (!state && (state = calloc(1, sizeof(*state)))) {
+        atomic_fetch_add_explicit(&states, 1, memory_order_relaxed);
         FlowSetStorageById(flow, storage, state);
+    }
     return state;
 }
 
@@ -82,6 +96,33 @@ SwEngineId sw_engine_id(const Packet *packet)
         order_of(packet->src.addr_data8, packet->dst.addr_data8, PacketIsIPv4(packet));
     return (SwEngineId){ packet->flow_hash,
                          port_check(packet->proto, order, packet->sp, packet->dp) };
+}
+
+SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, uint16_t device)
+{
+    const int family = tuple->ip_version == 6 ? AF_INET6 : AF_INET;
+    FlowKey key = { .src.family = (char)family,
+                    .dst.family = (char)family,
+                    .proto = tuple->protocol,
+                    .recursion_level = tuple->level,
+                    .livedev_id = device };
+
+    memcpy(key.src.addr_data8, tuple->address[0], sizeof(tuple->address[0]));
+    memcpy(key.dst.addr_data8, tuple->address[1], sizeof(tuple->address[1]));
+    memcpy(key.vlan_id, tuple->vlan, sizeof(key.vlan_id));
+    if (family == AF_INET && tuple->protocol != IPPROTO_TCP && tuple->protocol != IPPROTO_UDP) {
+        /* The engine hashes these in place of other protocols' ports, and in this order. */
+        key.sp = 0xfeed;
+        key.dp = 0xbeef;
+    } else if (sw_tuple_has_ports(tuple)) {
+        key.sp = tuple->port[0];
+        key.dp = tuple->port[1];
+    }
+    return (
+        SwEngineId){ FlowKeyGetHash(&key),
+                     port_check(tuple->protocol,
+                                order_of(tuple->address[0], tuple->address[1], family == AF_INET),
+                                key.sp, key.dp) };
 }
 
 /* Suricata's own look-up by id uses only 16 bits of the hash, and so misses in a larger table. */

@@ -46,6 +46,9 @@ typedef struct {
 
 void sw_flow_state_register(void);
 
+/* On a calm sensor none has, and packets need no look-up. */
+bool sw_any_flow_has_state(void);
+
 SwFlowState *sw_flow_state(const Flow *flow);
 
 /* NULL only if memory has run out. */
@@ -59,6 +62,9 @@ uint8_t sw_directions_of(const Flow *flow, unsigned sides);
 
 /* For a packet that is decoded and not yet inspected. */
 SwEngineId sw_engine_id(const Packet *packet);
+
+/* The same from the gate's view of it. For ESP it finds no flow. */
+SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, uint16_t device);
 
 /* Returns the flow locked, or NULL if it has gone. */
 Flow *sw_flow_lock(SwEngineId id);

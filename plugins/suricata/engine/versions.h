@@ -22,6 +22,7 @@ typedef uint16_t SwThreadCount;
 
 #define sw_flow_storage_register(name, release) SCFlowStorageRegister(name, release)
 
+#define sw_device_id(device, index)          LiveDeviceGetId(device)
 #define sw_packet_device(packet)             LiveDeviceGetById((packet)->livedev_id)
 #define sw_packet_set_device(packet, device) ((packet)->livedev_id = LiveDeviceGetId(device))
 /* Live capture methods keep other things in that place. */
@@ -54,6 +55,7 @@ typedef int SwThreadCount;
 #define sw_flow_storage_register(name, release)                                                    \
     FlowStorageRegister(name, sizeof(void *), NULL, release)
 
+#define sw_device_id(device, index)          ((uint16_t)(index))
 #define sw_packet_device(packet)             ((packet)->livedev)
 #define sw_packet_set_device(packet, device) ((packet)->livedev = (device))
 #define sw_packet_number(packet)             ((packet)->pcap_cnt)

@@ -21,7 +21,7 @@
 
 #define PLAIN_ADVICE                                                                               \
     (SW_ADVICE_CALM | SW_ADVICE_NEW_SLOT | SW_ADVICE_AFTER_PAUSE | SW_ADVICE_WAITED |              \
-     SW_ADVICE_TUNNEL | SW_ADVICE_PROMOTED)
+     SW_ADVICE_TUNNEL | SW_ADVICE_PROMOTED | SW_ADVICE_STANDBY)
 
 /* While the engine keeps up, one packet in so many is timed. */
 #define SAMPLE_GAP 32
@@ -47,6 +47,7 @@ static TmSlotFunc engine_inspect;
 static ThreadInitFunc engine_thread_init;
 static ThreadDeinitFunc engine_thread_deinit;
 static SW_THREAD_LOCAL const Delivery *delivery;
+static SW_THREAD_LOCAL SwOutlet *own_outlet; /* of a gate on this thread, which may skip packets */
 static SW_THREAD_LOCAL Inspection *current;
 static SW_THREAD_LOCAL SwStopwatch *stopwatch;
 static SW_THREAD_LOCAL unsigned until_sample;
@@ -92,18 +93,36 @@ SW_RARE static void attend_to(Flow *flow, Packet *packet)
     }
 }
 
-static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unused)
+static void on_new_flow(ThreadVars *tv, Flow *flow, const Packet *packet, void *unused)
 {
+    const SwOutlet *outlet = current ? current->meta.outlet : own_outlet;
+
     (void)tv;
+    (void)flow;
     (void)unused;
-    if (!current || current->packet != packet)
-        return;
+    if (outlet && !PacketIsTunnelRoot(packet) &&
+        (!current || (current->meta.advice.flags & SW_ADVICE_STANDBY)))
+        sw_gate_count_flow(outlet->gate);
+}
+
+SW_RARE static void on_advised_flow(Flow *flow, Packet *packet)
+{
     if (current->meta.advice.flags & SW_ADVICE_WAITED)
         sw_ruleset_carry_over(current->engine, flow);
     current->plain = (current->meta.advice.flags & ~PLAIN_ADVICE) == 0 && !current->flush &&
                      !FlowIsBypassed(flow) && !sw_flow_state(flow);
     if (!current->plain)
         attend_to(flow, packet);
+}
+
+static void on_flow_found(ThreadVars *tv, Flow *flow, Packet *packet, void *unused)
+{
+    (void)tv;
+    (void)unused;
+    if (current && current->packet == packet)
+        on_advised_flow(flow, packet);
+    else if (!current && sw_flow_state(flow))
+        sw_gap_packet(flow, packet, sw_standby_advice.flags, 0);
 }
 
 /* Most packets leave nothing to do after detection either. */
@@ -113,7 +132,9 @@ static bool needs_attention(ThreadVars *tv, void *unused, const Packet *packet)
     (void)unused;
     if (!packet->flow)
         return false;
-    return !current || current->packet != packet || !current->plain || current->lag > 0 ||
+    if (!current)
+        return packet->alerts.cnt > 0 || sw_any_flow_has_state();
+    return current->packet != packet || !current->plain || current->lag > 0 ||
            sw_marks_of(packet->flow) != 0;
 }
 
@@ -130,6 +151,8 @@ static int after_detection(ThreadVars *tv, void *unused, const Packet *logged)
     if (state && state->holed && packet->pkt_src == PKT_SRC_FFR)
         sw_packet_log_suppress(packet);
     sw_give_alert_to_archive(packet);
+    if (!current && packet->alerts.cnt > 0)
+        sw_give_feedback(packet, &(SwPacketMeta){ 0 }, 0);
     if (!current || current->packet != packet)
         return 0;
     if (current->flush) {
@@ -362,7 +385,7 @@ static void note_lag(Inspection *inspection)
     }
 }
 
-SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
+SW_RARE SW_FLATTEN static TmEcode inspect_any(ThreadVars *tv, Packet *packet, void *engine)
 {
     Inspection inspection = { 0 };
     TmEcode result = TM_ECODE_OK;
@@ -373,6 +396,10 @@ SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
             (SwPacketMeta){ delivery->outlet,
                             sw_outlet_advise(delivery->outlet, delivery->advice, packet),
                             .sent_ms = delivery->sent_ms & SW_META_TIME_MASK };
+    else if (own_outlet && !PKT_IS_PSEUDOPKT(packet))
+        inspection.meta =
+            (SwPacketMeta){ own_outlet,
+                            .advice = { SW_NO_SLOT, .flags = sw_standby_advice.flags } };
     else if (!tv->inq || !sw_meta_read(packet, &inspection.meta))
         return engine_inspect(tv, packet, engine);
 
@@ -389,6 +416,20 @@ SW_FLATTEN static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
     if (!outlet->worker_decodes)
         atomic_fetch_add_explicit(&outlet->finished, 1, memory_order_release);
     return result;
+}
+
+/* A packet that has skipped its gate needs nothing, unless it is the one to be timed. */
+static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
+{
+    if (delivery || !own_outlet || until_sample == 0)
+        return inspect_any(tv, packet, engine);
+    until_sample--;
+    return engine_inspect(tv, packet, engine);
+}
+
+void sw_worker_expect_skips(SwOutlet *outlet)
+{
+    own_outlet = outlet;
 }
 
 bool sw_worker_deliver(ThreadVars *tv, TmSlot *decode, Packet *packet, SwOutlet *outlet,
@@ -430,7 +471,8 @@ static TmEcode thread_deinit(ThreadVars *tv, void *engine)
 
 void sw_worker_register(void)
 {
-    if (!SCFlowRegisterUpdateCallback(on_flow_found, NULL) ||
+    if (!SCFlowRegisterInitCallback(on_new_flow, NULL) ||
+        !SCFlowRegisterUpdateCallback(on_flow_found, NULL) ||
         SCOutputRegisterPacketLogger(LOGGER_USER, "spillway", after_detection, needs_attention,
                                      NULL, sw_no_thread_data, NULL) != 0)
         FatalError("cannot register with the flow worker");

@@ -26,4 +26,7 @@ void sw_worker_notify(ThreadVars *tv, SwOutlet *outlet, const SwNotice *notice, 
 /* The advice for the packet that this thread is inspecting, if `packet` stems from it; or NULL. */
 const SwPacketAdvice *sw_worker_advice(const Packet *packet);
 
+/* On a thread that both captures and inspects, before a packet skips its gate. */
+void sw_worker_expect_skips(SwOutlet *outlet);
+
 #endif

@@ -42,10 +42,10 @@ SwTime sw_busy_period_end(SwBusyPeriod *period, SwTime now);
  */
 SwTime sw_busy_period_arrival(SwBusyPeriod *period, SwTime now);
 
-/* For a packet that is not worth a reading of the clock. */
-static inline void sw_busy_period_count(SwBusyPeriod *period)
+/* For packets that are not worth a reading of the clock. */
+static inline void sw_busy_period_count(SwBusyPeriod *period, uint64_t packets)
 {
-    period->packets++;
+    period->packets += packets;
 }
 
 /*

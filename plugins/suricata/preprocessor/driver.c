@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "suricata/engine/convert.h"
 #include "suricata/engine/plugin.h"
+#include "suricata/engine/worker.h"
 
 /* While the disk or the workers are busy. Far shorter than any ring takes to fill. */
 #define NAP (SW_MS / 4)
@@ -17,7 +18,10 @@
 /* While nothing waits, packets this close together share a reading of the clock. */
 #define UNCLOCKED_PACKETS 7
 #define UNCLOCKED_SPAN    SW_MS
-#define LOOK_AHEAD        2048 /* bytes */
+/* The same on standby. A file has no ring to watch, and its ticks cost more than its packets. */
+#define SKIPPED_SPAN         (10 * SW_MS)
+#define SKIPPED_SPAN_OF_FILE (250 * SW_MS)
+#define LOOK_AHEAD           2048 /* bytes */
 
 void sw_driver_start(SwDriver *driver, unsigned index)
 {
@@ -49,6 +53,8 @@ void sw_driver_start(SwDriver *driver, unsigned index)
     pipeline->outlet.gate = driver->gate;
     pipeline->outlet.remote = pipeline->tv->tm_flowworker == NULL;
     pipeline->outlet.worker_decodes = !pipeline->outlet.remote;
+    if (!pipeline->outlet.remote)
+        sw_worker_expect_skips(&pipeline->outlet);
     if (driver->method->hides_silence)
         sw_plugin_note_limit(SW_LIMIT_SILENCE);
     sw_events_open(&pipeline->events, pipeline->tv, driver->interface);
@@ -62,8 +68,11 @@ void sw_driver_meet_device(SwDriver *driver, const Packet *packet)
         sw_plugin_note_limit(SW_LIMIT_BYPASS);
     driver->pipeline.device = device;
     for (int i = 0; i < LiveGetDeviceCount(); i++) {
-        if (LiveGetDevice(LiveGetDeviceName(i)) == device)
-            strlcpy(driver->interface, LiveGetDeviceName(i), sizeof(driver->interface));
+        if (LiveGetDevice(LiveGetDeviceName(i)) != device)
+            continue;
+        strlcpy(driver->interface, LiveGetDeviceName(i), sizeof(driver->interface));
+        driver->pipeline.device_id = sw_device_id(device, i);
+        break;
     }
 
     const SwRingSize ring = sw_ring_size(driver->interface, driver->pipeline.outlet.remote);
@@ -208,24 +217,52 @@ static void prefetch_next(const SwDriver *driver, const SwFrame *frame)
         sw_prefetch(frame->data + LOOK_AHEAD, SW_MIN(frame->length + SW_RING_OVERHEAD, LOOK_AHEAD));
 }
 
+static void end_skipping(SwDriver *driver)
+{
+    const SwSkipped *skipped = &driver->pipeline.skipped;
+    const SwAmount amount = skipped->amount;
+
+    if (amount.packets > 0) {
+        driver->since_read += (uint32_t)amount.packets;
+        driver->unclocked = 0;
+        driver->playback.last_timestamp = skipped->latest_timestamp;
+        sw_ring_lag_count(
+            &driver->ring_lag,
+            (SwAmount){ amount.packets, SW_MAX(amount.bytes, amount.packets * driver->ring_slot) });
+        sw_busy_period_count(&driver->busy_period, amount.packets);
+    }
+    sw_pipeline_end_skipping(&driver->pipeline);
+}
+
+/* A simulated engine must be charged for each packet, and SW_SIGNAL_WAITS must time each. */
+static void allow_skips(SwDriver *driver, SwTime timestamp)
+{
+    if (sw_plugin.offline ? !sw_plugin.simulated : driver->signal != SW_SIGNAL_WAITS)
+        sw_pipeline_allow_skips(&driver->pipeline, timestamp,
+                                sw_plugin.offline ? SKIPPED_SPAN_OF_FILE : SKIPPED_SPAN);
+}
+
 void sw_driver_packet(SwDriver *driver, Packet *packet)
 {
     const SwFrame frame = sw_frame_of_packet(packet);
 
+    end_skipping(driver);
     driver->since_read++;
     if (driver->behind)
         prefetch_next(driver, &frame);
     if (driver->unclocked > 0 &&
         (uint64_t)(frame.origin.timestamp - driver->clocked_at) < UNCLOCKED_SPAN) {
         driver->unclocked--;
-        sw_ring_lag_count(&driver->ring_lag, SW_MAX(frame.length, driver->ring_slot));
-        sw_busy_period_count(&driver->busy_period);
+        sw_ring_lag_count(&driver->ring_lag,
+                          (SwAmount){ 1, SW_MAX(frame.length, driver->ring_slot) });
+        sw_busy_period_count(&driver->busy_period, 1);
         sw_pipeline_admit(&driver->pipeline, packet, &frame, driver->now, driver->behind);
     } else if (sw_plugin.offline) {
         sw_playback_packet(&driver->playback, packet, &frame);
     } else {
         read_from_ring(driver, packet, &frame);
     }
+    allow_skips(driver, frame.origin.timestamp);
 }
 
 static bool is_stopping(const SwDriver *driver)
@@ -236,6 +273,7 @@ static bool is_stopping(const SwDriver *driver)
 
 static void note_silence(SwDriver *driver)
 {
+    end_skipping(driver);
     driver->unclocked = 0;
     driver->now = sw_clock_steady();
     sw_strain_follow(&driver->strain, driver->behind, driver->now);
@@ -246,6 +284,7 @@ static void note_silence(SwDriver *driver)
 
 bool sw_driver_read(SwDriver *driver, uint32_t packets)
 {
+    end_skipping(driver);
     driver->since_read = 0;
     if (packets >= SW_SHORT_READ)
         return true;
@@ -284,6 +323,7 @@ void sw_driver_outage(SwDriver *driver, SwTime span)
 
 void sw_driver_finish(SwDriver *driver)
 {
+    end_skipping(driver);
     if (sw_plugin.offline) {
         sw_playback_finish(&driver->playback);
     } else {

@@ -56,6 +56,11 @@ static inline void sw_driver_expect_reads(SwDriver *driver)
 /* Takes the packet over. */
 void sw_driver_packet(SwDriver *driver, Packet *packet);
 
+static inline uint32_t sw_driver_since_read(const SwDriver *driver)
+{
+    return driver->since_read + (uint32_t)driver->pipeline.skipped.amount.packets;
+}
+
 /* One read of the ring has brought so many. False if the thread has time to sleep. */
 bool sw_driver_read(SwDriver *driver, uint32_t packets);
 

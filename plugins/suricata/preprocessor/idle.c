@@ -32,7 +32,7 @@ static ssize_t work_and_receive(int fd, void *buffer, size_t size, int flags, st
     SwDriver *driver = buffer ? NULL : find_driver();
 
     if (driver)
-        sw_driver_read(driver, driver->since_read);
+        sw_driver_read(driver, sw_driver_since_read(driver));
     return recvfrom(fd, buffer, size, flags, from, from_size);
 }
 
@@ -41,7 +41,8 @@ static int work_and_poll(struct pollfd *sockets, nfds_t count, int timeout)
 {
     SwDriver *driver = find_driver();
 
-    while (driver && sw_driver_read(driver, driver->since_read) && suricata_ctl_flags == 0) {
+    while (driver && sw_driver_read(driver, sw_driver_since_read(driver)) &&
+           suricata_ctl_flags == 0) {
         const int ready = poll(sockets, count, 0);
 
         if (ready != 0)

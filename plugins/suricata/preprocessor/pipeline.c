@@ -5,6 +5,7 @@
 #include "suricata/engine/convert.h"
 #include "suricata/engine/flow_state.h"
 #include "suricata/engine/plugin.h"
+#include "suricata/engine/recall.h"
 #include "suricata/engine/worker.h"
 
 /* On their way to the workers. More would be a queue that the gate cannot see. */
@@ -37,19 +38,51 @@ static void send_to_worker(SwPipeline *pipeline, Packet *packet, SwPacketMeta me
     pipeline->output(pipeline->tv, packet);
 }
 
-void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
+SW_RARE static void output_to_worker(SwPipeline *pipeline, Packet *packet, const SwAdvice *advice)
 {
-    SwOutlet *outlet = &pipeline->outlet;
-
-    if (outlet->remote && pipeline->delivering) {
+    if (advice) {
         send_to_worker(
             pipeline, packet,
-            (SwPacketMeta){ .advice = sw_outlet_advise(outlet, pipeline->delivering, packet) });
-        return;
-    }
-    if (outlet->remote)
+            (SwPacketMeta){ .advice = sw_outlet_advise(&pipeline->outlet, advice, packet) });
+    } else {
         sw_meta_attach(packet, &(SwPacketMeta){ 0 });
-    pipeline->output(pipeline->tv, packet);
+        pipeline->output(pipeline->tv, packet);
+    }
+}
+
+/* On standby the gate parses nothing, so the decoder's word counts. */
+static void count_if_unparsed(SwPipeline *pipeline, const Packet *packet, const SwAdvice *advice)
+{
+    if (advice && (advice->flags & SW_ADVICE_STANDBY) && !(packet->flags & PKT_IS_FRAGMENT) &&
+        !PacketIsTunnelRoot(packet))
+        pipeline->skipped.unparsed++;
+}
+
+void sw_pipeline_output(SwPipeline *pipeline, Packet *packet)
+{
+    const SwAdvice *advice = pipeline->skipping ? &sw_standby_advice : pipeline->delivering;
+
+    if (!(packet->flags & PKT_WANTS_FLOW) && packet->pkt_src == PKT_SRC_WIRE)
+        count_if_unparsed(pipeline, packet, advice);
+    if (pipeline->outlet.remote)
+        output_to_worker(pipeline, packet, advice);
+    else
+        pipeline->output(pipeline->tv, packet);
+}
+
+void sw_pipeline_end_skipping(SwPipeline *pipeline)
+{
+    sw_gate_note_skipped(pipeline->outlet.gate, &pipeline->skipped);
+    pipeline->skipped = (SwSkipped){ 0 };
+    pipeline->skips_left = 0;
+    pipeline->skipping = false;
+}
+
+void sw_pipeline_allow_skips(SwPipeline *pipeline, SwTime timestamp, SwTime span)
+{
+    pipeline->skips_left = sw_gate_may_skip(pipeline->outlet.gate);
+    pipeline->skips_from = timestamp;
+    pipeline->skips_span = span;
 }
 
 void sw_pipeline_await_workers(const SwPipeline *pipeline)
@@ -144,9 +177,28 @@ static void pass_news(void *context, const SwNews *news)
     sw_events_news(&pipeline->events, news);
 }
 
+static bool recall(void *context, const SwFrame *frame, const SwHeaders *headers, uint32_t slot,
+                   SwRecalled *flow)
+{
+    SwPipeline *pipeline = context;
+    const SwEngineId id = sw_engine_id_of_tuple(&headers->tuple, pipeline->device_id);
+
+    if (!sw_recall(id, frame, headers, flow))
+        return false;
+    pipeline->outlet.flows[slot] = id;
+    return true;
+}
+
+/* Workers on other threads may have yet to open a flow, unless a file's reader waits for them. */
 SwHost sw_pipeline_host(SwPipeline *pipeline)
 {
-    return (SwHost){ pipeline, has_room, deliver, notify, report, .report_gaps = report_gaps };
+    return (SwHost){ pipeline,
+                     has_room,
+                     deliver,
+                     notify,
+                     report,
+                     .report_gaps = report_gaps,
+                     .recall = pipeline->tv->tm_flowworker || sw_plugin.offline ? recall : NULL };
 }
 
 void sw_pipeline_post(SwPipeline *pipeline, unsigned gate, const SwStats *stats, SwTime wall_now,

@@ -92,6 +92,14 @@ static bool report_gaps(void *context, const SwGapBatch *batch)
     return playback->engine.report_gaps(playback->engine.context, batch);
 }
 
+static bool recall(void *context, const SwFrame *frame, const SwHeaders *headers, uint32_t slot,
+                   SwRecalled *flow)
+{
+    const SwPlayback *playback = context;
+
+    return playback->engine.recall(playback->engine.context, frame, headers, slot, flow);
+}
+
 SwHost sw_playback_init(SwPlayback *playback, SwPipeline *pipeline, unsigned index)
 {
     *playback = (SwPlayback){
@@ -101,7 +109,8 @@ SwHost sw_playback_init(SwPlayback *playback, SwPipeline *pipeline, unsigned ind
         .cost_ns = sw_plugin.simulated ? 1000000000 / (int64_t)sw_plugin.config.engine_rate : 0,
         .calm = true,
     };
-    return (SwHost){ playback, has_room, deliver, notify, report, .report_gaps = report_gaps };
+    return (SwHost){ playback,        has_room, deliver, notify, report, .report_gaps = report_gaps,
+                     .recall = recall };
 }
 
 static void forget_files(SwCaptureFile **files)
@@ -215,6 +224,7 @@ void sw_playback_finish(SwPlayback *playback)
     if (!playback->pipeline->outlet.remote)
         TimeSetByThread(playback->pipeline->tv->id, sw_time_to_sc(playback->last_timestamp));
     sw_runtime_save(&sw_plugin.runtime, gate, playback->now, sw_clock_steady() + SW_SAVE_TIMEOUT);
+    sw_pipeline_await_workers(playback->pipeline); /* which count the flows of a standby */
     post(playback, true);
     forget_files(&playback->files);
 }

@@ -22,12 +22,19 @@ static SwMpscList all_threads;
 static atomic_uint thread_count;
 static SW_THREAD_LOCAL Thread *self;
 
-/* A capture method also uses the output to give back packets that it did not fill. */
+/*
+ * Suricata reads a slot's successor after calling it, so this can send each packet either on to the
+ * decoder or to the output. That also gets the packets which a capture method did not fill.
+ */
 static TmEcode note_capture(ThreadVars *tv, Packet *packet, void *unused)
 {
+    SwPipeline *pipeline = &self->driver.pipeline;
+    const bool skips = sw_pipeline_skips(pipeline, packet);
+
     (void)tv;
     (void)unused;
-    self->captured = packet;
+    self->stand_in.slot_next = skips ? pipeline->decode : NULL;
+    self->captured = skips ? NULL : packet;
     return TM_ECODE_OK;
 }
 
@@ -45,7 +52,7 @@ static void meet_device(SwDriver *driver, const Packet *packet)
         sw_plugin_note_limit(SW_LIMIT_READS);
 }
 
-static void output(ThreadVars *tv, Packet *packet)
+SW_RARE static void output_any(ThreadVars *tv, Packet *packet)
 {
     SwDriver *driver = &self->driver;
     const bool from_capture = !driver->pipeline.delivering;
@@ -62,6 +69,16 @@ static void output(ThreadVars *tv, Packet *packet)
     } else {
         sw_pipeline_output(&driver->pipeline, packet);
     }
+}
+
+static void output(ThreadVars *tv, Packet *packet)
+{
+    SwPipeline *pipeline = &self->driver.pipeline;
+
+    if (pipeline->skipping && (packet->flags & PKT_WANTS_FLOW) && !pipeline->outlet.remote)
+        pipeline->output(tv, packet);
+    else
+        output_any(tv, packet);
 }
 
 static void start_thread(ThreadVars *tv, const TmSlot *capture)

@@ -14,9 +14,9 @@ void sw_ring_lag_init(SwRingLag *ring_lag, uint64_t ring_bytes)
     *ring_lag = (SwRingLag){ .ring_bytes = ring_bytes, .slack = MAX_SLACK };
 }
 
-void sw_ring_lag_count(SwRingLag *ring_lag, uint32_t length)
+void sw_ring_lag_count(SwRingLag *ring_lag, SwAmount amount)
 {
-    ring_lag->batch_bytes += length + SW_RING_OVERHEAD;
+    ring_lag->batch_bytes += amount.bytes + amount.packets * SW_RING_OVERHEAD;
 }
 
 static void follow_rate(SwRingLag *ring_lag, SwTime timestamp)
@@ -59,7 +59,7 @@ SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t lengt
 {
     const SwTime age = wall_now - timestamp;
 
-    sw_ring_lag_count(ring_lag, length);
+    sw_ring_lag_count(ring_lag, (SwAmount){ 1, length });
     follow_rate(ring_lag, timestamp);
     follow_skew(ring_lag, age, wall_now);
     /* Once begun, empty the ring properly: longer turns are cheaper, and leave it more room. */

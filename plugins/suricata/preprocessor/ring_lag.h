@@ -32,7 +32,7 @@ void sw_ring_lag_init(SwRingLag *ring_lag, uint64_t ring_bytes);
 /* Notes an arrival, and returns the time left for the engine; none if capture is behind. */
 SwTime sw_ring_lag_arrival(SwRingLag *ring_lag, SwTime timestamp, uint32_t length, SwTime wall_now);
 
-/* For a packet that is not worth a reading of the clock. */
-void sw_ring_lag_count(SwRingLag *ring_lag, uint32_t length);
+/* For packets that are not worth a reading of the clock. */
+void sw_ring_lag_count(SwRingLag *ring_lag, SwAmount amount);
 
 #endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include "suricata/engine/recall.h"
+
+#include "suricata/engine/marks.h"
+#include "suricata/engine/plugin.h"
+
+/* The byte count, less headers, says how often the sequence numbers have wrapped. */
+static uint64_t sent_in(const TcpStream *stream, uint64_t estimate)
+{
+    const uint32_t low = stream->next_seq != 0 && stream->next_seq != stream->isn
+                             ? stream->next_seq - stream->isn - 1
+                             : 0;
+
+    return estimate > low ? low + ((estimate - low + (UINT64_C(1) << 31)) >> 32 << 32) : low;
+}
+
+bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, SwRecalled *recalled)
+{
+    Flow *flow = sw_flow_lock(id);
+
+    if (!flow)
+        return false;
+
+    /* The engine counts whole frames, and of a tunnel only what is inside. */
+    const uint64_t length = headers->tunnelled
+                                ? sw_parse_tunnels(frame, &sw_plugin.config.parse).inner_length
+                                : frame->length;
+    const uint64_t overhead = length - SW_MIN(headers->payload, length);
+    const TcpSession *session = flow->proto == IPPROTO_TCP ? flow->protoctx : NULL;
+    const uint64_t bytes[] = { flow->todstbytecnt, flow->tosrcbytecnt };
+    const uint32_t packets[] = { flow->todstpktcnt, flow->tosrcpktcnt };
+
+    *recalled = (SwRecalled){ packets[0] + packets[1], .client = sw_client_side(flow),
+                              .marks = sw_marks_of(flow) };
+    for (unsigned to_client = 0; to_client < 2; to_client++) {
+        const uint64_t payload =
+            bytes[to_client] - SW_MIN(overhead * packets[to_client], bytes[to_client]);
+
+        recalled->sent[recalled->client ^ to_client] =
+            session ? sent_in(to_client ? &session->server : &session->client, payload) : payload;
+    }
+    FLOWLOCK_UNLOCK(flow);
+    return true;
+}

@@ -1,0 +1,101 @@
+"""Flows that began while the gate stood by, and are open when an overload begins."""
+
+import pytest
+from evidence import alerts, comparable, events_of, totals
+from overload import ballast, behind, running
+from probes import download, request, response, strict_rules
+from simulated import Timeline, bulk, slow
+from tunnels import mirrored
+from wire import IPV6, Talk, filler, interleave
+
+from spillway.sensor import Setup
+
+EVE = ["alert", "anomaly", "http", "flow"]
+STOCK = Setup(rules=strict_rules(), eve=EVE)
+FORMS = "plain", "vlan", "qinq", "vxlan", "gre"
+
+
+def open_talks():
+    """One of each kind, and at each stage."""
+    return [
+        download(Talk(80), 20_000),
+        download(Talk(80, **IPV6), 3000),
+        Talk(80).ask(request()),
+        Talk(80),
+        Talk(udp=True, mss=1000).ask(filler(5000)).answer(filler(700)),
+        Talk(udp=True, **IPV6).ask(filler(100)),
+    ]
+
+
+def go_on(talks, size=40_000):
+    talks[2].answer(response())
+    for talk in talks[:4]:
+        download(talk, size, b"probe-download", b"/probe-uri").close()
+    for talk in talks[4:]:
+        talk.ask(filler(size, b"probe-datagram"))
+
+
+def timeline_of(talks, form="plain", size=40_000):
+    """They go on from the middle of an overload."""
+    timeline = Timeline().send(mirrored(interleave(*(talk.take() for talk in talks)), form), 500)
+    go_on(talks, size)
+    rest = mirrored(interleave(*(talk.take() for talk in talks)), form)
+    return timeline.send(bulk(1)).send(interleave(rest, bulk(0.5)))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_is_recalled_and_its_events_are_those_of_stock(play, form):
+    timeline = timeline_of(open_talks(), form)
+    ours, stock = play(slow(STOCK), timeline), play(STOCK, timeline)
+    assert ours.stats["spillway.packets.deferred"] > 3000
+    assert comparable(ours, ["reason", "timestamp"]) == comparable(stock, ["reason", "timestamp"])
+    # One that was not recalled would count twice. A tunnel's own flow does not count.
+    assert ours.stats["spillway.flows.seen"] == stock.stats["flow.total"] - (form == "vxlan")
+
+
+def test_what_is_cut_from_them_is_reported_at_its_offset(play):
+    talks = open_talks()
+    timeline = timeline_of(talks, size=900_000)
+    ours, stock = play(slow(STOCK, **{"max-delay": "200ms"}), timeline), play(STOCK, timeline)
+    assert totals(ours) == totals(stock)
+    download_start = len(request()) + len(response(filler(20_000)))
+    second = len(request(b"/probe-uri")) + len(response(filler(900_000)))
+    for talk, before, after in (talks[0], download_start, second), (talks[4], 5700, 900_000):
+        [record] = events_of(ours, "flow", talk)
+        lost = record["spillway"]
+        assert before <= lost["offset"] <= before + after - lost["payload_bytes"]
+        assert lost["payload_bytes"] > after / 2
+
+
+def test_they_outlive_their_timeouts_while_they_wait(tmp_path):
+    timeouts = {
+        f"flow-timeouts.{kind}.{state}": 2
+        for kind in ("tcp", "udp")
+        for state in ("new", "established")
+    }
+    talks, load = open_talks(), ballast(3)
+    with running(behind("af-packet", "page", settings=timeouts), tmp_path) as rig:
+        rig.send(interleave(*(talk.take() for talk in talks)), 500)
+        rig.sensor.throttle(0.05)
+        go_on(talks)
+        rest = interleave(*(talk.take() for talk in talks))
+        rig.send(load[:4000] + rest + load[4000:])
+        rig.until(lambda now: now["oldest_us"] > 5e6)
+        result = rig.stop()
+        truth = rig.truth()
+    assert alerts(result) == alerts(truth)
+    assert len(alerts(result)) >= 20
+
+
+@pytest.mark.parametrize("runmode", ["single", "autofp"])
+def test_the_counters_are_those_of_a_gate_that_follows_every_flow(read, runmode):
+    arp = bytes.fromhex("ffffffffffff 020000000001 0806 0001 0800 0604 0001") + bytes(20)
+    talks = [download(Talk(80), 9000).close().frames for _ in range(30)]
+    frames = interleave(*talks, [arp] * 9, mirrored(Talk().close().frames, "vlan"))
+    setup = Setup(runmode=runmode, workers=2)
+    standby, tracked = (
+        read(setup.with_plugin(mode, cutoff="none"), frames).stats for mode in ("auto", "cutoff")
+    )
+    for name in "bytes.seen", "bytes.inspected", "flows.seen", "packets.unparsed":
+        assert standby[f"spillway.{name}"] == tracked[f"spillway.{name}"] > 0
+    assert standby["spillway.engine_time_us"] > 0
