@@ -139,6 +139,7 @@ core_sources = \
 	plugins/core/runtime/runtime.c plugins/core/runtime/runtime.h \
 	plugins/core/runtime/series.c plugins/core/runtime/series.h \
 	plugins/core/runtime/stats_board.c plugins/core/runtime/stats_board.h \
+	plugins/core/runtime/strain.h \
 	plugins/core/runtime/values.c plugins/core/runtime/values.h \
 	plugins/core/runtime/watermark.h
 
@@ -218,6 +219,7 @@ plugin_sources = \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
 	plugins/suricata/plugin.c \
+	plugins/suricata/preprocessor/batch.h \
 	plugins/suricata/preprocessor/busy_period.c plugins/suricata/preprocessor/busy_period.h \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
 	plugins/suricata/preprocessor/idle.c plugins/suricata/preprocessor/idle.h \
@@ -228,7 +230,6 @@ plugin_sources = \
 	plugins/suricata/preprocessor/redirect.c plugins/suricata/preprocessor/redirect.h \
 	plugins/suricata/preprocessor/ring.c plugins/suricata/preprocessor/ring.h \
 	plugins/suricata/preprocessor/ring_lag.c plugins/suricata/preprocessor/ring_lag.h \
-	plugins/suricata/preprocessor/strain.h \
 	plugins/suricata/preprocessor/waker.c plugins/suricata/preprocessor/waker.h
 
 noinst_LTLIBRARIES = libcore.la libafpacket.la

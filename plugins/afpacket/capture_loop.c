@@ -37,14 +37,15 @@ void sw_capture_thread_admit(void *context, const SwFrame *frame, const SwLabel 
           label);
 }
 
-/* Grouping saves the engine a fifth of its time, but reorders flows, so it waits for the need. */
+/* Grouping saves the engine a fifth of its time, but reorders flows, so it waits for the need.
+ * Its copy is not worth a lost packet. */
 static bool should_group(const SwCaptureThread *capture)
 {
     bool overloaded = false;
 
     FOR_EACH_LINK(link, capture)
     overloaded |= link->overloaded;
-    return overloaded && capture->locality && sw_config_uses_locality(capture->config);
+    return overloaded && !capture->strain.high && capture->locality && sw_config_uses_locality(capture->config);
 }
 
 static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel *labels,
@@ -145,7 +146,10 @@ static void tick(SwCaptureThread *capture)
     sw_leases_sweep(&capture->leases);
     sw_balancer_tick(&capture->balancer, capture->now);
     FOR_EACH_LINK(link, capture)
-    sw_gate_note_silence(link->gate, horizon);
+    {
+        sw_gate_note_silence(link->gate, horizon);
+        sw_gate_note_strain(link->gate, capture->strain.high);
+    }
     if (is_due(&capture->next_count, capture->now, COUNT_PERIOD))
         count_kernel(capture);
     if (!capture->stopping && is_due(&capture->next_check, capture->now, CHECK_PERIOD)) {
@@ -177,7 +181,9 @@ static SwTime work(SwCaptureThread *capture)
     capture->leases.now = capture->now = sw_clock_steady();
     if (is_due(&capture->next_tick, capture->now, TICK))
         tick(capture);
-    if (read_frames(capture))
+    sw_strain_follow(&capture->strain, capture->behind, capture->now);
+    capture->behind = read_frames(capture);
+    if (capture->behind)
         rest = 0;
     if (capture->locality && sw_locality_due(capture->locality) <= capture->now)
         sw_locality_flush(capture->locality);

@@ -8,6 +8,7 @@
 #include "afpacket/drop_program.h"
 #include "afpacket/locality.h"
 #include "afpacket/merge.h"
+#include "core/runtime/strain.h"
 
 struct SwCaptureThread {
     SwCaptureThreadSetup setup;
@@ -22,6 +23,8 @@ struct SwCaptureThread {
     SwLabeller labeller;
     SwDropProgram program;
     SwDropLeases leases;
+    SwStrain strain;
+    bool behind; /* the latest round left frames in the ring */
     SwLocality *locality; /* or NULL */
     SwWorkerLink *links;
     SwBalancer balancer;

@@ -6,13 +6,14 @@
 #ifndef SW_DRIVER_H
 #define SW_DRIVER_H
 
+#include "core/runtime/strain.h"
 #include "core/runtime/watermark.h"
+#include "suricata/preprocessor/batch.h"
 #include "suricata/preprocessor/busy_period.h"
 #include "suricata/preprocessor/method.h"
 #include "suricata/preprocessor/playback.h"
 #include "suricata/preprocessor/ring.h"
 #include "suricata/preprocessor/ring_lag.h"
-#include "suricata/preprocessor/strain.h"
 #include "suricata/preprocessor/waker.h"
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
     SwRingLag ring_lag;
     SwBusyPeriod busy_period;
     SwStrain strain;
+    SwBatch batch;
     SwRingWatch watch;
     SwWatermark watermark;
     SwSleeper sleeper;
