@@ -3,9 +3,9 @@
 # Lose nothing: every packet is inspected, in the order in which it came, however late that is.
 # That holds as long as the disk has room and keeps up with the link. Run it with
 # --capture-plugin=spillway, so that a stalled worker or a rule load loses nothing either.
-plugins:
-  - /usr/local/lib/suricata/spillway.so
-
+#
+# Copy the section to the end of suricata.yaml, or give this file with --include. It holds only
+# settings: load the plugin as minimal.yaml says.
 spillway:
   mode: page
   max-delay: 24h

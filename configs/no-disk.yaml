@@ -2,9 +2,9 @@
 ---
 # For a sensor on which no payload may reach a disk. It rides out bursts in memory, and in a longer
 # overload gives up the least valuable traffic first.
-plugins:
-  - /usr/local/lib/suricata/spillway.so
-
+#
+# Copy the section to the end of suricata.yaml, or give this file with --include. It holds only
+# settings: load the plugin as minimal.yaml says.
 spillway:
   mode: auto
   # Later than this, an alert is of little use, and its packet only takes up room.
