@@ -27,6 +27,8 @@ install_python() {
     is_stale "$stamp" "$project" || return 0
     say "Installing the Python package"
     logged python-venv python3 -m venv "$VENV"
+    # An older environment has the same files under the distribution's former name.
+    logged python-uninstall "$VENV/bin/pip" uninstall --yes spillway
     logged python-install "$VENV/bin/pip" install --editable "$ROOT/python[dev]"
     remember "$stamp" "$project"
 }
