@@ -270,13 +270,6 @@ drop.bpf.inc: $(srcdir)/plugins/afpacket/drop.bpf.c $(srcdir)/plugins/afpacket/d
 	$(AM_V_GEN)$(CLANG) $(bpf_flags) -c $(srcdir)/plugins/afpacket/drop.bpf.c -o drop.bpf.o
 	$(AM_V_at)od -An -v -tu1 drop.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
-# Suricata loads every file in a plugin folder whose name has ".so" in it, and needs no other.
-install-data-hook:
-	rm -f $(DESTDIR)$(plugindir)/spillway.la $(DESTDIR)$(daqdir)/daq_spillway.la
-
-uninstall-local:
-	rm -f $(DESTDIR)$(plugindir)/spillway.so $(DESTDIR)$(daqdir)/daq_spillway.so
-
 # For clang-tidy and the tests.
 print-flags:
 	@echo -std=c11 -DHAVE_CONFIG_H -I$(abs_builddir) $(spillway_la_CPPFLAGS) $(DAQ_CPPFLAGS)
@@ -290,4 +283,5 @@ include qa/bench/Makefile.inc
 include qa/daq/Makefile.inc
 include qa/fuzz/Makefile.inc
 include qa/unit/Makefile.inc
+include install.am
 include dist.am

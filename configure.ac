@@ -47,6 +47,16 @@ SPILLWAY_TRY_SANITIZER([TSAN_FLAGS], [-fsanitize=thread])
 SPILLWAY_TRY_FLAGS([LTO_FLAGS], [-flto=auto])
 AS_IF([test "$enable_strict" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+AC_ARG_VAR([PYTHON], [the Python that writes the man page of the spillway command])
+AC_CHECK_PROG([PYTHON], [python3], [python3], [false])
+AC_MSG_CHECKING([whether $PYTHON can write spillway.1])
+AS_IF([$PYTHON -B "$srcdir/python/manpage.py" >/dev/null 2>&AS_MESSAGE_LOG_FD], [command_page=yes],
+  [command_page="no; it needs Python 3.11, argparse-manpage and the command's own dependencies"])
+AC_MSG_RESULT([$command_page])
+AM_CONDITIONAL([COMMAND_PAGE], [test "$command_page" = yes])
+AC_CHECK_PROG([HELP2MAN], [help2man], [help2man])
+AM_CONDITIONAL([RELAY_PAGE], [test -n "$HELP2MAN" && test "$cross_compiling" = no])
+
 # Suricata's headers define the PACKAGE_* macros for themselves, so ours stay off the command line.
 AC_CONFIG_HEADERS([build-aux/config.h])
 AC_CONFIG_FILES([Makefile])

@@ -39,13 +39,13 @@ def graceful_exit() -> Iterator[None]:
         sys.exit(128 + signal.SIGINT)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="spillway",
         description="Measure what Suricata detects under overload, and look after a sensor.",
     )
     parser.add_argument("--version", action="version", version=f"spillway {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
@@ -70,7 +70,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     command.add_argument("--seed", type=int, default=1, help="of the traffic (default: 1)")
     command.set_defaults(run=later("spillway.demo"))
+    return parser
 
-    arguments = vars(parser.parse_args(argv))
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = vars(build_parser().parse_args(argv))
     with graceful_exit():
         arguments.pop("run")(**arguments)
