@@ -1,72 +1,97 @@
-"""Runs Debian's Suricata, as it is configured, with the installed plugin over a capture file."""
+"""Checks the installed .deb: its files, its command, and its plugin."""
 
-import json
+import re
+import shutil
 import subprocess
-from collections import Counter
+from importlib.metadata import requires, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from spillway.control import flatten
-from spillway.rules import MARKERS
-from spillway.traffic import Workload, generate
+import plugin
+from packaging.requirements import Requirement
 
-PLUGIN = "/usr/lib/suricata/spillway.so"
-FATES = "inspected", "discarded", "lost", "backlog"
+import spillway
+
+SOURCE = Path(__file__).parents[2]
+MANUAL = Path("/usr/share/doc/spillway")
+SPOOL = Path("/var/lib/suricata/data/spillway")
+UNITS = Path("/usr/lib/systemd/system")
+NOT_IN_DEBIAN = {"nats-py"}
 
 
-def run(folder, pcap, *settings):
-    """Returns how often each flow raised each rule, and the last counters."""
-    folder.mkdir()
-    command = ["/usr/bin/suricata", "-r", pcap, "-S", MARKERS, "-l", folder, "--runmode=single"]
-    for setting in "stream.reassembly.randomize-chunk-size=no", *settings:
-        command += ["--set", setting]
-    subprocess.run(command, check=True, timeout=300, stdout=subprocess.DEVNULL)
-    events = [json.loads(line) for line in (folder / "eve.json").read_text().splitlines()]
-    alerts = Counter(
-        (event["src_ip"], event["src_port"], event["dest_port"], event["alert"]["signature_id"])
-        for event in events
-        if event["event_type"] == "alert"
+def output(*command, status=0):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == status, f"{command}: {done.stdout}"
+    return done.stdout
+
+
+def check_dependencies():
+    """The build has installed libraries too, so an import that works here proves nothing."""
+    depends = output("dpkg-query", "--show", "--showformat=${Depends}", "spillway")
+    assert not re.search("jinja2|matplotlib|numpy|scapy", depends), depends
+    for need in map(Requirement, requires("suricata-spillway")):
+        if need.name in NOT_IN_DEBIAN or (need.marker and not need.marker.evaluate({"extra": ""})):
+            continue
+        assert version(need.name) in need.specifier, need
+        folder = f"/usr/lib/python3/dist-packages/{need.name.replace('-', '?')}-*"
+        owner = output("dpkg-query", "--search", folder.replace("pynacl", "[Pp]y[Nn]a[Cc]l"))
+        assert owner.partition(":")[0] in re.split("[ ,:]+", depends), need
+
+
+def check_command(folder):
+    assert spillway.__file__.startswith("/usr/lib/python3/")
+    assert output("spillway", "--version") == f"spillway {spillway.__version__}\n"
+    assert "found no command socket" in output("spillway", "status", status=3)
+    spool = shutil.copytree(SOURCE / "qa/integration/spool_v1", folder / "spool")
+    output("spillway", "spool", "export", spool, "-o", folder / "spool.pcapng")
+    assert (folder / "spool.pcapng").stat().st_size > 1000
+    assert "python3-jinja2" in output("spillway", "compare", status=1)
+    assert "nats-py" in output("spillway", "assist", "--broker", "nats://127.0.0.1", status=1)
+
+
+def check_manual():
+    commands = re.findall(r"^    (\S+)", output("spillway", "--help"), re.MULTILINE)
+    assert "status" in commands
+    page = output("man", "--nh", "spillway")
+    for command in *commands, "spool export":
+        assert f"usage: spillway {command} " in page, command
+    assert "--ring-size" in output("man", "--nh", "spillway-relay")
+    for file in *SOURCE.glob("configs/*"), *SOURCE.glob("docs/*"):
+        assert (MANUAL / file.relative_to(SOURCE)).exists(), file
+
+
+def check_units(folder):
+    names = [path.name for path in SOURCE.glob("systemd/*.service")]
+    assert {path.name for path in UNITS.glob("spillway-*")} == set(names)
+    assert not list(Path("/etc/systemd/system").rglob("spillway-*"))
+    assert output("systemd-analyze", "verify", *(UNITS / name for name in names)) == ""
+
+    shutil.copy(UNITS / "suricata.service", folder)
+    (folder / "suricata.service.d").mkdir()
+    override = Path(
+        shutil.copy(MANUAL / "systemd/capture-module.conf", folder / "suricata.service.d")
     )
-    return alerts, flatten([event for event in events if "stats" in event][-1]["stats"])
+    assert output("systemd-analyze", "verify", "--man=no", folder / "suricata.service") == ""
+    [debians] = re.findall("^ExecStart=.*", (UNITS / "suricata.service").read_text(), re.MULTILINE)
+    assert debians.replace("--af-packet", "--capture-plugin=spillway") in override.read_text()
 
 
-def run_with_plugin(folder, trace, mode, *settings):
-    ours = [f"spillway.{setting}" for setting in (f"mode={mode}", *settings)]
-    alerts, stats = run(folder, trace.path, f"plugins.0={PLUGIN}", *ours)
-    assert f"spillway: mode {mode}" in (folder / "suricata.log").read_text()
-    for unit in "packets", "bytes":
-        fates = [stats[f"spillway.{unit}.{fate}"] for fate in FATES]
-        assert stats[f"spillway.{unit}.seen"] == sum(fates), fates
-    packets = {name: stats[f"spillway.packets.{name}"] for name in ("seen", *FATES, "deferred")}
-    print(f"{folder.name}: {alerts.total()} alerts, packets {packets}")
-    assert packets["seen"] == trace.packets
-    assert packets["inspected"] == stats["decoder.pkts"]
-    return alerts, packets
-
-
-def check(folder):
-    trace = generate(folder / "trace.pcap", 20_000, Workload(largest=500_000))
-    trace.finish()
-    truth, _ = run(folder / "alone", trace.path)
-    print(f"alone: {truth.total()} alerts")
-    assert truth
-
-    alerts, packets = run_with_plugin(folder / "auto", trace, "auto")
-    assert alerts == truth
-    assert packets["inspected"] == trace.packets
-
-    alerts, packets = run_with_plugin(folder / "deferred", trace, "auto", "debug.defer=all")
-    assert alerts == truth
-    assert packets["deferred"] == trace.packets
-
-    alerts, packets = run_with_plugin(folder / "cutoff", trace, "cutoff", "cutoff=4kb")
-    assert alerts
-    assert alerts < truth
-    assert packets["discarded"] > 0
+def check_spool_and_examples(folder):
+    assert output("stat", "--format=%U:%G %a", SPOOL) == "root:root 700\n"
+    test = ["suricata", "-T", "-S", "/dev/null", "-l", folder]
+    for example in "minimal", "forensic":
+        test += ["--include", MANUAL / f"configs/{example}.yaml"]
+    assert f"spooling to {SPOOL}" in output(*test)
 
 
 if __name__ == "__main__":
     subprocess.run(["dpkg-query", "--show", "suricata", "spillway"], check=True)
-    with TemporaryDirectory() as scratch:
-        check(Path(scratch))
-    print("Debian's Suricata works with the plugin")
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        check_dependencies()
+        check_command(scratch)
+        check_manual()
+        check_units(scratch)
+        check_spool_and_examples(scratch)
+        plugin.check(scratch)
+    print("The package is whole, and Debian's Suricata works with its plugin")
