@@ -48,7 +48,7 @@ SPILLWAY_TRY_FLAGS([LTO_FLAGS], [-flto=auto])
 AS_IF([test "$enable_strict" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_ARG_VAR([PYTHON], [the Python that writes the man page of the spillway command])
-AC_CHECK_PROG([PYTHON], [python3], [python3], [false])
+AC_PATH_PROG([PYTHON], [python3], [false])
 AC_MSG_CHECKING([whether $PYTHON can write spillway.1])
 AS_IF([$PYTHON -B "$srcdir/python/manpage.py" >/dev/null 2>&AS_MESSAGE_LOG_FD], [command_page=yes],
   [command_page="no; it needs Python 3.11, argparse-manpage and the command's own dependencies"])

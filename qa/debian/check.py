@@ -52,7 +52,7 @@ def check_command(folder):
 def check_manual():
     commands = re.findall(r"^    (\S+)", output("spillway", "--help"), re.MULTILINE)
     assert "status" in commands
-    page = output("man", "--nh", "spillway")
+    page = " ".join(output("man", "--nh", "spillway").split())
     for command in *commands, "spool export":
         assert f"usage: spillway {command} " in page, command
     assert "--ring-size" in output("man", "--nh", "spillway-relay")
