@@ -10,6 +10,7 @@ import spillway
 
 LAB = "jinja2", "matplotlib", "numpy", "scapy"
 OF_THE_LAB = "compare", "demo", "gaps.plot", "lab", "measure", "sensor", "traffic", "tune"
+REMARKS = "note: ", "warning: "  # on the empty log
 
 
 def without(libraries, code, *arguments, **options):
@@ -48,7 +49,7 @@ def test_a_command_names_what_it_lacks(words, named, tmp_path):
     (tmp_path / "eve.json").touch()
     code = "from spillway.cli import main; main()"
     done = without((*LAB, "nats"), code, *words.split(), cwd=tmp_path)
-    [line] = [line for line in done.stderr.splitlines() if not line.startswith("warning: ")]
+    [line] = [line for line in done.stderr.splitlines() if not line.startswith(REMARKS)]
     assert done.returncode == 1
     assert line.startswith("error: this needs")
     assert named in line
