@@ -3,8 +3,8 @@
 # Inspect only the start of each flow, overloaded or not, so that the same traffic always gives the
 # same alerts. `spillway tune` shows what each cutoff costs on a capture of your own.
 #
-# Copy the section to the end of suricata.yaml, or give this file with --include. It holds only
-# settings: load the plugin as minimal.yaml says.
+# Copy what follows to the end of suricata.yaml, or give this file with --include.
+plugins.spillway: /usr/local/lib/suricata/spillway.so
 spillway:
   mode: cutoff
   # Payload, both directions together.

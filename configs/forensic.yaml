@@ -4,8 +4,8 @@
 # That holds as long as the disk has room and keeps up with the link. Run it with
 # --capture-plugin=spillway, so that a stalled worker or a rule load loses nothing either.
 #
-# Copy the section to the end of suricata.yaml, or give this file with --include. It holds only
-# settings: load the plugin as minimal.yaml says.
+# Copy what follows to the end of suricata.yaml, or give this file with --include.
+plugins.spillway: /usr/local/lib/suricata/spillway.so
 spillway:
   mode: page
   max-delay: 24h

@@ -3,8 +3,8 @@
 # For a sensor on which no payload may reach a disk. It rides out bursts in memory, and in a longer
 # overload gives up the least valuable traffic first.
 #
-# Copy the section to the end of suricata.yaml, or give this file with --include. It holds only
-# settings: load the plugin as minimal.yaml says.
+# Copy what follows to the end of suricata.yaml, or give this file with --include.
+plugins.spillway: /usr/local/lib/suricata/spillway.so
 spillway:
   mode: auto
   # Later than this, an alert is of little use, and its packet only takes up room.

@@ -248,6 +248,12 @@ static void start(void *unused)
 
 static void init(void)
 {
+    static bool was_called;
+
+    /* The plugin may be listed twice, as by suricata.yaml and a file that it includes. */
+    if (was_called)
+        return;
+    was_called = true;
     if (SCRunmodeGet() == RUNMODE_UNIX_SOCKET) {
         SCLogWarning("inactive in unix-socket mode, which reads files at its own pace");
         return;

@@ -18,7 +18,7 @@ LONGEST_RUN = 3600  # seconds
 LAB_PACKAGES = "jinja2", "matplotlib", "numpy"
 _WHERE_FROM = {
     **{name: f"suricata-spillway[lab], or python3-{name}" for name in LAB_PACKAGES},
-    "nats": "nats-py with pip, as Debian has no package of it",
+    "nats": 'nats-py, as install.md says under "The command"',
 }
 
 

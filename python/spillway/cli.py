@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from spillway import __version__
 from spillway.archive import options as archive_options
-from spillway.arguments import MODES, later, positive
+from spillway.arguments import MODES, later, load, run_length, word
 from spillway.compare import options as compare_options
 from spillway.doctor import options as doctor_options
 from spillway.errors import SpillwayError
@@ -62,10 +62,10 @@ def build_parser() -> argparse.ArgumentParser:
     gaps_options.add_to(add("gaps", "say what was not inspected, when, why and for which hosts"))
 
     command = add("demo", "overload Suricata in a private lab, with and without Spillway (as root)")
-    command.add_argument("--mode", choices=MODES, help="default: the plugin's own")
-    command.add_argument("--load", type=positive, default=2, help="times capacity (default: 2)")
+    command.add_argument("--mode", type=word, choices=MODES, help="default: the plugin's own")
+    command.add_argument("--load", type=load, default=2, help="times capacity (default: 2)")
     command.add_argument(
-        "--seconds", type=positive, help="of each run (default: 10, or 20 with helpers)"
+        "--seconds", type=run_length, help="of each run (default: 10, or 20 with helpers)"
     )
     command.add_argument(
         "--helpers", type=int, choices=range(1, 5), help="also run with so many helpers"

@@ -73,9 +73,9 @@ def instructions(bench: Bench) -> Run:
         run_offline(stock, pcap, bench.folder())  # fills Hyperscan's cache
         for source, count in ("file", _count), ("live", _count_live):
             setups = {"alone": stock, "added": stock.with_plugin()}
-            if count is _count_live and files == [rules.MARKERS]:
+            if source == "live" and files == [rules.MARKERS]:
                 setups["added with a disk"] = stock.with_plugin(
-                    **{"spool.directory": bench.folder()}
+                    None, **{"spool.directory": bench.folder()}
                 )
             alone, *ours = (count(each, pcap, bench.folder()) for each in setups.values())
             run[f"Instructions a packet, {source}, {name}"] = alone

@@ -38,7 +38,8 @@ def adapted(example, folder):
 def test_an_example(example, tmp_path):
     mode, found = EXPECTED[example.stem]
     args = ["--include", str(adapted(example, tmp_path))]
-    setup = Setup(rules=[PROBES], plugin=example.stem != "minimal", args=args)
+    # With `plugin`, it is listed twice.
+    setup = Setup(rules=[PROBES], plugin=example.stem == "forensic", args=args)
     talks = {port: Talk(port) for port in found}
     for talk in talks.values():
         talk.ask(filler(30_000, b"probe-packet")).ask(filler(70_000, b"probe-packet"))
@@ -61,4 +62,4 @@ def test_an_example_drops_no_other_plugin(example, pasted, tmp_path):
     command = [os.environ["SURICATA"], "-c", config, "--dump-config"]
     dump = subprocess.check_output(command + ["--include", example] * (not pasted), text=True)
     listed = [line.split()[-1] for line in dump.splitlines() if line.startswith("plugins.")]
-    assert listed == ["/opt/other.so", *[INSTALLED] * (example.stem == "minimal")]
+    assert listed == ["/opt/other.so", INSTALLED]

@@ -9,7 +9,7 @@ PACKAGES=(
     ethtool iproute2 nats-server openssl python3-venv xz-utils
 )
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
-TEST_PACKAGES=(chromium libclang-rt-dev libfaketime strace tcpdump tshark)
+TEST_PACKAGES=(chromium libclang-rt-dev libfaketime lz4 strace tcpdump tshark zstd)
 export LINT_PACKAGES TEST_PACKAGES
 
 install_packages() {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spillway.doctor.check import Check, failed, is_off, passed, size_setting, warned
-from spillway.inputs.installation import Suricata
+from spillway.inputs.installation import Suricata, installed_plugin
 from spillway.text import size
 
 _LIST = "keep one `plugins:` list, and add the line `  - {}` to it"
@@ -95,11 +95,7 @@ def _test(suricata: Suricata, config: Path | None, folder: Path) -> tuple[int, s
 
 
 def _installed(suricata: Suricata) -> Path:
-    prefixes = suricata.binary.parents[1], Path("/usr"), Path("/usr/local")
-    places = [
-        prefix / lib / "suricata/spillway.so" for prefix in prefixes for lib in ("lib", "lib64")
-    ]
-    return next(filter(Path.is_file, places), Path("/usr/local/lib/suricata/spillway.so"))
+    return installed_plugin(suricata.binary) or Path("/usr/local/lib/suricata/spillway.so")
 
 
 def _fix_for(error: str) -> str:

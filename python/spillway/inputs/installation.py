@@ -88,7 +88,7 @@ def adopt(options: argparse.Namespace, folder: Path) -> Installation:
     binary, tree = found.binary, found.tree
     sources = options.rules or (found.listed_rules() if options.config else [rules.MARKERS])
     copy, gathered = found.write_copy(folder, sources, {})
-    plugin = _given(options.plugin, "SPILLWAY_PLUGIN") or _installed_plugin(tree, binary)
+    plugin = _given(options.plugin, "SPILLWAY_PLUGIN") or _plugin_of(tree, binary)
     os.environ.update(SURICATA=str(binary), SURICATA_YAML=str(copy), SPILLWAY_PLUGIN=str(plugin))
 
     groups = tree.get("vars", {}).get("address-groups", {})
@@ -184,10 +184,17 @@ def _listed_rules(tree: Tree, base: Path) -> list[Path]:
     return found
 
 
-def _installed_plugin(tree: Tree, binary: Path) -> Path:
-    listed = [Path(entry) for entry in tree.get("plugins", {}).values()]
+def installed_plugin(binary: Path) -> Path | None:
     prefixes = binary.parents[1], Path("/usr/local"), Path("/usr")
-    for place in *listed, *(prefix / "lib/suricata" for prefix in prefixes):
-        if (path := place if place.name == "spillway.so" else place / "spillway.so").is_file():
-            return path
+    places = (
+        prefix / lib / "suricata/spillway.so" for prefix in prefixes for lib in ("lib", "lib64")
+    )
+    return next(filter(Path.is_file, places), None)
+
+
+def _plugin_of(tree: Tree, binary: Path) -> Path:
+    listed = [Path(entry) for entry in tree.get("plugins", {}).values()]
+    places = (place if place.name == "spillway.so" else place / "spillway.so" for place in listed)
+    if path := next(filter(Path.is_file, places), installed_plugin(binary)):
+        return path
     raise SpillwayError("spillway.so is not installed; name it with --plugin")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from spillway.arguments import duration, later
+from spillway.arguments import duration, later, period
 
 _ORDERS = {
     "pass": "make a running sensor send every packet to the engine, as if unmodified",
@@ -22,12 +22,6 @@ def _address(text: str) -> tuple[str, int]:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:9918")
-
-
-def _interval(text: str) -> float:
-    if (seconds := duration(text)) == 0:
-        raise argparse.ArgumentTypeError("it must be more than 0")
-    return seconds
 
 
 def add_socket_option(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +51,7 @@ def add_commands(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     status.set_defaults(run=later("spillway.live.status"))
     status.add_argument("--watch", action="store_true", help="repeat until Ctrl-C")
     status.add_argument(
-        "--interval", type=_interval, default=1, metavar="TIME", help="for rates (default: 1s)"
+        "--interval", type=period, default=1, metavar="TIME", help="for rates (default: 1s)"
     )
     _add_delay_option(status)
     form = status.add_mutually_exclusive_group()
