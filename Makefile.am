@@ -219,7 +219,6 @@ plugin_sources = \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
 	plugins/suricata/plugin.c \
-	plugins/suricata/preprocessor/batch.h \
 	plugins/suricata/preprocessor/busy_period.c plugins/suricata/preprocessor/busy_period.h \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
 	plugins/suricata/preprocessor/idle.c plugins/suricata/preprocessor/idle.h \

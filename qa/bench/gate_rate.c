@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * gate_rate FLOWS PACKETS [cutoff]: the gate alone on one core, in batches, and
- * following every flow. Prints JSON.
+ * gate_rate FLOWS PACKETS [cutoff]: the gate alone on one core, in batches as a capture thread
+ * runs it. Prints JSON.
  *
  * Frames are 64 bytes on the wire. Each is of a random flow and direction, and a quarter of the
  * flows are UDP. They are made beforehand and read once, so they come from memory as a ring's do.
@@ -13,6 +13,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define BATCH      64
+#define AHEAD      8
 #define FRAME_SIZE 60 /* without the frame check sequence */
 #define STRIDE     64
 
@@ -61,18 +63,27 @@ static uint8_t *make_frames(uint32_t flows, size_t packets)
     return frames;
 }
 
-static void run(SwGate *gate, const uint8_t *data, size_t packets, SwTime epoch)
+static void run(SwGate *gate, SwLabeller *labeller, const uint8_t *data, size_t packets,
+                SwTime epoch)
 {
-    SwFrame frames[SW_GATE_BATCH];
+    SwFrame frames[BATCH];
+    SwLabel labels[BATCH];
 
-    for (size_t done = 0; done < packets; done += SW_GATE_BATCH) {
-        const unsigned count = (unsigned)SW_MIN(SW_GATE_BATCH, packets - done);
+    for (size_t done = 0; done < packets; done += BATCH) {
+        const size_t count = SW_MIN(BATCH, packets - done);
         const SwTime now = sw_clock_steady() - epoch;
-
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             frames[i] = (SwFrame){ data + (done + i) * STRIDE, FRAME_SIZE,
                                    .origin = { now, .link_type = SW_LINK_ETHERNET } };
-        sw_gate_admit_batch(gate, frames, count, now, false);
+            sw_label(labeller, &frames[i], &labels[i]);
+            sw_gate_prefetch(gate, &labels[i]);
+        }
+        for (size_t i = 0; i < count + AHEAD; i++) {
+            if (i < count)
+                sw_gate_locate(gate, &labels[i]);
+            if (i >= AHEAD)
+                sw_gate_admit_located(gate, &frames[i - AHEAD], &labels[i - AHEAD], now, false);
+        }
         sw_gate_tick(gate, now);
     }
 }
@@ -81,6 +92,7 @@ int main(int count, char **arguments)
 {
     SwConfig config = sw_config_defaults();
     IdleEngine engine = { 0 };
+    SwLabeller labeller;
 
     if (count < 3)
         die("usage: gate_rate FLOWS PACKETS [cutoff]");
@@ -94,11 +106,13 @@ int main(int count, char **arguments)
     config.mode = count > 3 ? SW_MODE_CUTOFF : SW_MODE_AUTO;
     config.classes.list[0].cutoff.bytes = 1;
     SwGate *gate = idle_gate(&config, &engine, NULL);
+    if (!sw_labeller_init(&labeller, &config.parse, &(SwHashKey){ 0 }))
+        die("out of memory");
 
     const SwTime epoch = sw_clock_steady();
-    run(gate, frames, 2 * (size_t)flows, epoch);
+    run(gate, &labeller, frames, 2 * (size_t)flows, epoch);
     const SwTime start = sw_clock_steady();
-    run(gate, frames + 2 * (size_t)flows * STRIDE, packets, epoch);
+    run(gate, &labeller, frames + 2 * (size_t)flows * STRIDE, packets, epoch);
     const double seconds = sw_seconds(sw_clock_steady() - start);
 
     const SwCounts counts = sw_gate_stats(gate).counts;

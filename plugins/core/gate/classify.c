@@ -19,9 +19,6 @@
 /* What a later fragment does not inherit from the piece that led its datagram. */
 #define OWN_FLAGS (SW_RECORD_TUNNELLED | SW_RECORD_RELATED)
 
-/* Frames between the stages of a batch: about as long as a cache miss. */
-#define STAGE_GAP 4
-
 #define SYN_ACK (SW_TCP_SYN | SW_TCP_ACK)
 
 /* What the later pieces of a datagram inherit. */
@@ -455,34 +452,4 @@ SW_FLATTEN void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bo
     sw_label(&gate->labeller, frame, &label);
     sw_gate_locate(gate, &label);
     sw_gate_admit_located(gate, frame, &label, now, hurry);
-}
-
-/* By now the flow's entry has come, and says where its packets wait. */
-static void prefetch_queue(SwGate *gate, const SwLabel *label)
-{
-    const SwRun *last = label->slot != SW_NO_SLOT ? sw_queue_last(&gate->backlog, sw_flow_at(&gate->table, label->slot)->queue) : NULL;
-
-    if (last)
-        sw_prefetch(last, sizeof(*last));
-}
-
-SW_FLATTEN void sw_gate_admit_batch(SwGate *gate, const SwFrame *frames, unsigned count, SwTime now, bool hurry)
-{
-    SwLabel labels[SW_GATE_BATCH];
-
-    gate->now = now;
-    for (; count > 0 && gate->standby.on && sw_standby_admit(gate, frames, hurry); count--)
-        frames++;
-    for (unsigned i = 0; i < count; i++) {
-        sw_label(&gate->labeller, &frames[i], &labels[i]);
-        sw_gate_prefetch(gate, &labels[i]);
-    }
-    for (unsigned i = 0; i < count + 2 * STAGE_GAP; i++) {
-        if (i < count)
-            sw_gate_locate(gate, &labels[i]);
-        if (i - STAGE_GAP < count && gate->backlog.occupied)
-            prefetch_queue(gate, &labels[i - STAGE_GAP]);
-        if (i >= 2 * STAGE_GAP)
-            sw_gate_admit_located(gate, &frames[i - 2 * STAGE_GAP], &labels[i - 2 * STAGE_GAP], now, hurry);
-    }
 }

@@ -67,10 +67,6 @@ void sw_gate_destroy(SwGate *gate);
 /* With `hurry`, capture is behind: the packet is queued even if it is next in line. */
 void sw_gate_admit(SwGate *gate, const SwFrame *frame, SwTime now, bool hurry);
 
-/* The same for up to so many frames, stage by stage, so that their cache misses overlap. */
-#define SW_GATE_BATCH 64
-void sw_gate_admit_batch(SwGate *gate, const SwFrame *frames, unsigned count, SwTime now, bool hurry);
-
 /*
  * The same in steps, for a host that labels frames with the gate's options. With a batch, it should
  * run each step some frames ahead of the next, so that their cache misses overlap.

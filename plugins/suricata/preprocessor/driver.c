@@ -182,22 +182,6 @@ static SwTime follow_waits(SwDriver *driver, const SwFrame *frame)
     return SW_MAX(SW_MIN(turn, by_age), overdue);
 }
 
-/* Takes the packet over. A pass and a dry run inspect it at once, however late they are. */
-static void admit(SwDriver *driver, Packet *packet, const SwFrame *frame)
-{
-    SwBatch *batch = &driver->batch;
-    const bool stored = driver->behind && !sw_gate_is_passing(driver->gate) && !sw_plugin.config.dry_run;
-
-    if (!stored || !sw_batch_has_room(batch, frame))
-        sw_batch_flush(batch, driver->gate, driver->now);
-    if (stored && sw_batch_has_room(batch, frame)) {
-        sw_batch_add(batch, frame);
-        TmqhOutputPacketpool(driver->pipeline.tv, packet);
-    } else {
-        sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, driver->behind);
-    }
-}
-
 static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *frame)
 {
     const SwTime arrived = driver->now = sw_clock_steady();
@@ -209,7 +193,7 @@ static void read_from_ring(SwDriver *driver, Packet *packet, const SwFrame *fram
     const SwTime turn = driver->signal == SW_SIGNAL_AGE     ? follow_age(driver, frame)
                         : driver->signal == SW_SIGNAL_READS ? follow_reads(driver)
                                                             : follow_waits(driver, frame);
-    admit(driver, packet, frame);
+    sw_pipeline_admit(&driver->pipeline, packet, frame, driver->now, driver->behind);
     tick(driver);
 
     const bool backlog = turn > 0 && serve_until(driver, driver->now + turn);
@@ -253,7 +237,7 @@ static void end_skipping(SwDriver *driver)
 /* A simulated engine must be charged for each packet, and SW_SIGNAL_WAITS must time each. */
 static void allow_skips(SwDriver *driver, SwTime timestamp)
 {
-    if (sw_plugin.offline ? !sw_plugin.simulated : driver->signal != SW_SIGNAL_WAITS && !driver->behind)
+    if (sw_plugin.offline ? !sw_plugin.simulated : driver->signal != SW_SIGNAL_WAITS)
         sw_pipeline_allow_skips(&driver->pipeline, timestamp,
                                 sw_plugin.offline ? SKIPPED_SPAN_OF_FILE : SKIPPED_SPAN);
 }
@@ -272,7 +256,7 @@ void sw_driver_packet(SwDriver *driver, Packet *packet)
         sw_ring_lag_count(&driver->ring_lag,
                           (SwAmount){ 1, SW_MAX(frame.length, driver->ring_slot) });
         sw_busy_period_count(&driver->busy_period, 1);
-        admit(driver, packet, &frame);
+        sw_pipeline_admit(&driver->pipeline, packet, &frame, driver->now, driver->behind);
     } else if (sw_plugin.offline) {
         sw_playback_packet(&driver->playback, packet, &frame);
     } else {
@@ -292,7 +276,6 @@ static void note_silence(SwDriver *driver)
     end_skipping(driver);
     driver->unclocked = 0;
     driver->now = sw_clock_steady();
-    sw_batch_flush(&driver->batch, driver->gate, driver->now);
     sw_strain_follow(&driver->strain, driver->behind, driver->now);
     driver->behind = driver->ring_lag.behind = false;
     sw_gate_note_silence(driver->gate, driver->now + driver->wall_offset - RING_LATENCY);
@@ -344,7 +327,6 @@ void sw_driver_finish(SwDriver *driver)
     if (sw_plugin.offline) {
         sw_playback_finish(&driver->playback);
     } else {
-        sw_batch_flush(&driver->batch, driver->gate, driver->now);
         sw_gate_unplug(driver->gate);
         driver->now = sw_clock_steady();
         serve_until(driver, driver->now + sw_live_config()->drain_timeout);

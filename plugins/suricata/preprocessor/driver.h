@@ -8,7 +8,6 @@
 
 #include "core/runtime/strain.h"
 #include "core/runtime/watermark.h"
-#include "suricata/preprocessor/batch.h"
 #include "suricata/preprocessor/busy_period.h"
 #include "suricata/preprocessor/method.h"
 #include "suricata/preprocessor/playback.h"
@@ -37,7 +36,6 @@ typedef struct {
     SwRingLag ring_lag;
     SwBusyPeriod busy_period;
     SwStrain strain;
-    SwBatch batch;
     SwRingWatch watch;
     SwWatermark watermark;
     SwSleeper sleeper;
