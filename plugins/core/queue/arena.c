@@ -246,22 +246,6 @@ SwChain sw_chain_after(const SwCells *cells, SwChain chain, size_t size)
     return chain;
 }
 
-void sw_chain_move_out(SwCells *cells, SwChain *chain, void *data, size_t size)
-{
-    for (uint8_t *to = data; size > 0;) {
-        const size_t part = SW_MIN(size, SW_CELL_SIZE - (size_t)chain->read_at);
-        const uint32_t *next = cells->arena->next;
-        const uint32_t ahead = next[next[chain->head]];
-
-        sw_prefetch(data_of(cells, ahead), SW_CELL_SIZE);
-        __builtin_prefetch(&next[ahead]);
-        memcpy(to, data_of(cells, chain->head) + chain->read_at, part);
-        sw_chain_consume(cells, chain, part);
-        to += part;
-        size -= part;
-    }
-}
-
 void sw_chain_prefetch(const SwCells *cells, const SwChain *chain)
 {
     uint32_t cell = chain->head;

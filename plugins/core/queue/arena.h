@@ -71,7 +71,4 @@ void sw_chain_consume(SwCells *cells, SwChain *chain, size_t size);
 SwChain sw_chain_after(const SwCells *cells, SwChain chain, size_t size);
 void sw_chain_prefetch(const SwCells *cells, const SwChain *chain);
 
-/* Reads and consumes, for a chain that has long left the cache. */
-void sw_chain_move_out(SwCells *cells, SwChain *chain, void *data, size_t size);
-
 #endif

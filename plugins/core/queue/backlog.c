@@ -143,14 +143,8 @@ void sw_run_pin(SwBacklog *backlog, SwRun *run, bool pinned)
 
 void sw_run_store(SwBacklog *backlog, SwRun *run, SwBlock *block, uint32_t offset)
 {
-    const SwRun *next = TAILQ_NEXT(run, in_store);
-
-    /* It is the next to be stored. */
-    if (next) {
-        sw_prefetch(TAILQ_NEXT(next, in_store), sizeof(*next));
-        sw_chain_prefetch(&backlog->cells, &next->chain);
-    }
-    sw_chain_move_out(&backlog->cells, &run->chain, block->data + offset, run->size);
+    sw_chain_read(&backlog->cells, &run->chain, block->data + offset, run->size);
+    sw_chain_consume(&backlog->cells, &run->chain, run->size);
     leave_memory(backlog, run);
     TAILQ_INSERT_TAIL(&block->runs, run, in_store);
     if (backlog->bands[run->band].ahead == run)
