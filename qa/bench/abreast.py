@@ -121,6 +121,30 @@ class Abreast:
         end = self._backlogs()
         return {name: {"halfway": halfway[name], "backlog": end[name]} for name in halfway}
 
+    def play(self, loads: Sequence[tuple[float, float]]) -> dict[str, Run]:
+        """Sends them without a pause, as one step whose flows go on from load to load."""
+        phases = [Phase(load * self.capacity, seconds) for load, seconds in loads]
+        packets, seconds = sum(p.packets for p in phases), sum(p.seconds for p in phases)
+        [step] = self._prepare([Phase(packets / seconds, seconds)])
+        before, peaks = self._totals(), self._backlogs()
+
+        def poll() -> None:
+            peaks.update({name: max(size, peaks[name]) for name, size in self._backlogs().items()})
+
+        sends = self._lab.send(step.pcap, phases, poll=poll)
+        sent = sum(each.packets for each in sends)
+        self._sends.append(sends[0]._replace(end=sends[-1].end, packets=sent))
+        self._steps.append(step)
+        self.catch_up()
+        return {
+            name: {
+                key: (after[key] - before[name][key]) / sent
+                for key in ("drops", "packets.discarded")
+            }
+            | {"backlog": peaks.get(name, math.nan)}
+            for name, after in self._totals().items()
+        }
+
     def catch_up(self) -> None:
         for sensor in self.sensors.values():
             sensor.catch_up(600)

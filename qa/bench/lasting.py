@@ -1,17 +1,16 @@
 #!/usr/bin/env python3
-"""Lasting loads, with the quota never lifted and all sensors side by side.
-
-Two of them are stock, which shows how far equal sensors differ.
-"""
+"""Lasting loads, with the quota never lifted and all sensors side by side."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from matplotlib.figure import Figure
+
 from abreast import Abreast, add_options
-from harness import Column, say, stock_from
+from harness import Column, Run, say, stock_from
 from spillway.arguments import positive
 from spillway.cli import graceful_exit
 from spillway.compare.contenders import Field
@@ -32,6 +31,12 @@ TABLES = [
     Column("Scan, over stock's time a packet", "scan cost", ".1%"),
     Column("CPU used", "busy", ".0%"),
 ]
+LABELS = {
+    "large-disk": "Spillway with a disk",
+    "no-disk": "Spillway without a disk",
+    "tuned": "Suricata, tuned",
+    "stock": "Suricata",
+}
 
 
 def no_disk(field: Field) -> Setup:
@@ -41,6 +46,7 @@ def no_disk(field: Field) -> Setup:
 CONTENDERS: dict[str, Callable[[Field], Setup]] = {
     "stock": lambda field: field.setup("stock"),
     "stock-again": lambda field: field.setup("stock"),
+    "tuned": lambda field: field.setup("tuned"),
     "no-disk": no_disk,
     "small-disk": lambda field: field.setup("auto").with_plugin(
         None, **{"spool.max-size": field.memory}
@@ -57,16 +63,42 @@ CONTENDERS: dict[str, Callable[[Field], Setup]] = {
 }
 
 
+def setups_of(names: Sequence[str], options: argparse.Namespace, disk: Path) -> dict[str, Setup]:
+    stock, setups = stock_from(options, Setup()), {}
+    for name in names:
+        (disk / name).mkdir()
+        setups[name] = CONTENDERS[name](
+            Field(stock, options.memory, disk / name, True, "flow.elephant")
+        )
+    return setups
+
+
+def plot(path: Path, options: argparse.Namespace, runs: Mapping[str, list[Run]]) -> None:
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for name, label in LABELS.items():
+        if name in runs:
+            axes.plot(options.loads, [100 * run["all"] for run in runs[name]], "o-", label=label)
+    axes.set(xscale="log", ylim=(0, 104), ylabel="Alerts kept, %")
+    axes.set_xlabel(f"Load, in times Suricata's capacity, lasting {options.seconds:g} s")
+    axes.set_xticks(options.loads, [f"{load:g}x" for load in options.loads])
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower left")
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add_options(parser)
-    add("--loads", type=positive, nargs="+", default=[0.8, 1, 1.2, 1.4, 1.6, 1.8, 2])
+    add("--loads", type=positive, nargs="+", default=[0.8, 1, 1.5, 2, 4, 8])
+    add("--plot", type=Path, metavar="SVG", help="draw the alerts kept")
     add(
         "--contenders",
         nargs="+",
         choices=list(CONTENDERS)[1:],
-        default=["stock-again", "no-disk", "small-disk", "large-disk"],
+        default=["tuned", "no-disk", "large-disk"],
         help="beside stock",
     )
     return parser.parse_args()
@@ -74,13 +106,9 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    stock = stock_from(options, Setup())
 
     with graceful_exit(), TemporaryDirectory(dir=options.disk) as disk:
-        setups = {}
-        for name in "stock", *options.contenders:
-            (folder := Path(disk, name)).mkdir()
-            setups[name] = CONTENDERS[name](Field(stock, options.memory, folder, True, ""))
+        setups = setups_of(["stock", *options.contenders], options, Path(disk))
         with Abreast(options, setups) as sensors:
             steps = sensors.prepare([(load, options.seconds) for load in options.loads])
             counted = []
@@ -92,6 +120,8 @@ def main() -> None:
                 for name, each in sensors.judge().items()
             }
     sensors.print(TABLES, [f"{load:g}x" for load in options.loads], runs)
+    if options.plot:
+        plot(options.plot, options, runs)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Loads that follow each other on one sensor, each with traffic and a ground truth of its own."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -69,10 +70,16 @@ def judge(
         own = score(
             (alert for alert in step.truth if alert.key.sid < FIRST_MARKER), alerts, cross_flow
         )
+        delays = sorted(marks.all.delays) or [math.nan]
         runs.append(
             {
                 "all": marks.all.share(),
                 "soon": marks.all.share(within=SOON),
+                "at once": marks.all.share(within=PROMPT),
+                "median delay": delays[len(delays) // 2],
+                "99% delay": delays[len(delays) * 99 // 100],
+                "longest delay": delays[-1],
+                "expected": marks.all.expected,
                 "head": marks.head.share(),
                 "prompt": marks.head.share(within=PROMPT),
                 "own": own.all.share(),
