@@ -1,11 +1,13 @@
 """Flows that began while the gate stood by, and are open when an overload begins."""
 
+from dataclasses import replace
+
 import pytest
 from evidence import alerts, comparable, events_of, totals
 from overload import ballast, behind, running
 from probes import download, request, response, strict_rules
 from simulated import Timeline, bulk, slow
-from tunnels import mirrored
+from tunnels import ip, ip6, mirrored
 from wire import IPV6, Talk, filler, interleave
 
 from spillway.sensor import Setup
@@ -99,3 +101,30 @@ def test_the_counters_are_those_of_a_gate_that_follows_every_flow(read, runmode)
     for name in "bytes.seen", "bytes.inspected", "flows.seen", "packets.unparsed":
         assert standby[f"spillway.{name}"] == tracked[f"spillway.{name}"] > 0
     assert standby["spillway.engine_time_us"] > 0
+
+
+def test_flows_without_ports_are_recalled_too(play):
+    def packet(protocol, payload, v6):
+        return (ip6 if v6 else ip)(protocol, payload + filler(100))
+
+    frames = [
+        packet(50, spi.to_bytes(4) + bytes(4), v6)
+        for spi in (1, 0x9000_0001)
+        for v6 in (False, True)
+    ]
+    frames += [packet(1, bytes([8]) + bytes(7), False), packet(58, bytes([128]) + bytes(7), True)]
+    timeline = Timeline().send(frames, 500).send(bulk(1)).send(frames)
+    ours, stock = play(slow(STOCK), timeline), play(STOCK, timeline)
+    assert ours.stats["spillway.flows.seen"] == stock.stats["flow.total"] == len(frames) + 10
+
+
+def test_a_class_holds_for_a_flow_whose_matching_side_falls_silent(play):
+    talk = Talk(7777, udp=True, mss=1000).ask(filler(20_000))
+    timeline = Timeline().send(talk.take(), 500).send(bulk(1))
+    timeline.send(interleave(talk.answer(filler(300_000)).take(), bulk(0.3)))
+    classes = [{"filter": "udp dst port 7777", "priority": "high"}]
+    result = play(
+        slow(replace(STOCK, sections={"spillway": {"classes": classes}}), "sample"), timeline
+    )
+    assert result.stats["spillway.packets.discarded"] > 0
+    assert "spillway" not in events_of(result, "flow", talk)[0]

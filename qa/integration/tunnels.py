@@ -18,22 +18,22 @@ def with_checksum(header):
     return header[:10] + (-word_sum(blank) % 0xFFFF).to_bytes(2) + header[12:]
 
 
-def _ip(protocol, payload):
+def ip(protocol, payload):
     header = struct.pack("!HHHHBBH", 0x4500, 20 + len(payload), 0, 0, 64, protocol, 0) + _ENDS
     return ETHERNET[4] + with_checksum(header) + payload
 
 
-def _ip6(protocol, payload):
+def ip6(protocol, payload):
     header = struct.pack("!IHBB", 6 << 28, len(payload), protocol, 64) + _ENDS_V6
     return ETHERNET[6] + header + payload
 
 
 def _udp(port, payload):
-    return _ip(UDP, struct.pack("!HHHH", 50_000, port, 8 + len(payload), 0) + payload)
+    return ip(UDP, struct.pack("!HHHH", 50_000, port, 8 + len(payload), 0) + payload)
 
 
 def _gre(fields, payload):
-    return _ip(GRE, bytes.fromhex(fields) + payload)
+    return ip(GRE, bytes.fromhex(fields) + payload)
 
 
 def _is_v6(frame):
@@ -69,8 +69,8 @@ WRAPPERS = {
     "erspan3": lambda frame: _gre("100022eb 00000001 20000001 00000000 00000000", frame),
     "vxlan": vxlan,
     "geneve": geneve,
-    "ip-in-ip": lambda frame: _ip(SIX_IN_FOUR if _is_v6(frame) else IPIP, frame[14:]),
-    "ip-in-ipv6": lambda frame: _ip6(SIX_IN_FOUR if _is_v6(frame) else IPIP, frame[14:]),
+    "ip-in-ip": lambda frame: ip(SIX_IN_FOUR if _is_v6(frame) else IPIP, frame[14:]),
+    "ip-in-ipv6": lambda frame: ip6(SIX_IN_FOUR if _is_v6(frame) else IPIP, frame[14:]),
     "vxlan-in-erspan": lambda frame: _gre("000088be", vxlan(frame)),
 }
 

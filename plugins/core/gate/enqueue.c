@@ -80,7 +80,8 @@ static SwPlacement place(SwGate *gate, const SwArrival *arrival, SwBand band)
 
 bool sw_stays_in_memory(const SwGate *gate, const SwFlow *flow)
 {
-    if (flow && (flow->memory_only || flow->spoke == 3 || flow->packets > UNANSWERED_PACKETS))
+    if (flow && (flow->memory_only || flow->classed == SW_BOTH_SIDES ||
+                 (flow->classed == flow->spoke && flow->packets > UNANSWERED_PACKETS)))
         return flow->memory_only;
     return sw_classes_any_memory_only(&gate->config->classes);
 }

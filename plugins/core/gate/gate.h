@@ -90,6 +90,9 @@ uint32_t sw_gate_may_skip(const SwGate *gate);
 void sw_gate_note_skipped(SwGate *gate, const SwSkipped *skipped);
 void sw_gate_count_flow(SwGate *gate);
 
+/* For an engine thread that has found a flow which the gate must know of. */
+void sw_gate_end_standby(SwGate *gate);
+
 static const SwAdvice sw_standby_advice = { SW_NO_SLOT,
                                             .flags = SW_ADVICE_CALM | SW_ADVICE_STANDBY };
 

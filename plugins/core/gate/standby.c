@@ -6,10 +6,12 @@
 /* So that a load which comes and goes does not have every flow recalled each time. */
 #define CALM_BEFORE (2 * SW_SECOND)
 
+/* A class may match only the direction that stays silent after the standby. */
 static bool needs_flows(const SwGate *gate)
 {
-    return !gate->idle || gate->backlog.occupied || gate->load.engine_short || gate->tap ||
-           gate->shipping || (gate->context && gate->config->disk.context > 0);
+    return gate->config->classes.count > 0 || !gate->idle || gate->backlog.occupied ||
+           gate->load.engine_short || gate->tap || gate->shipping ||
+           (gate->context && gate->config->disk.context > 0);
 }
 
 static void end(SwGate *gate)
@@ -42,7 +44,7 @@ void sw_standby_tick(SwGate *gate)
 
 uint32_t sw_gate_may_skip(const SwGate *gate)
 {
-    return gate->standby.on ? gate->top_flows.skip : 0;
+    return gate->standby.on && !gate->must_follow ? gate->top_flows.skip : 0;
 }
 
 void sw_gate_note_skipped(SwGate *gate, const SwSkipped *skipped)
@@ -65,6 +67,11 @@ void sw_gate_count_flow(SwGate *gate)
     atomic_fetch_add_explicit(&gate->flows_on_standby, 1, memory_order_relaxed);
 }
 
+void sw_gate_end_standby(SwGate *gate)
+{
+    gate->must_follow = true;
+}
+
 static void sample(SwGate *gate, const SwFrame *frame)
 {
     SwHeaders headers;
@@ -82,7 +89,8 @@ bool sw_standby_admit(SwGate *gate, const SwFrame *frame, bool hurry)
                             .latest_timestamp = frame->origin.timestamp };
     const bool is_sample = gate->top_flows.skip == 0;
 
-    if (hurry || !host->has_room(host->context)) {
+    if (hurry || gate->must_follow || !host->has_room(host->context)) {
+        gate->must_follow = false;
         end(gate);
         return false;
     }

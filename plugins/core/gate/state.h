@@ -45,6 +45,7 @@ struct SwGate {
         struct {
             _Atomic int64_t busy_ns[SW_FATES];
             _Atomic uint64_t flows_on_standby;
+            atomic_bool must_follow;
         };
         uint8_t shared_line[64];
     };

@@ -108,6 +108,11 @@ static inline bool sw_config_uses_triage(const SwConfig *config)
            config->forced_defer == SW_DEFER_NONE;
 }
 
+static inline bool sw_config_uses_quarantine(const SwConfig *config)
+{
+    return config->costly.enabled && sw_config_has(config, SW_PAGES);
+}
+
 /* A mode that promises arrival order groups packets only if it is told to. */
 static inline bool sw_config_uses_locality(const SwConfig *config)
 {

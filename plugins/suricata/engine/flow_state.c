@@ -98,23 +98,44 @@ SwEngineId sw_engine_id(const Packet *packet)
                          port_check(packet->proto, order, packet->sp, packet->dp) };
 }
 
-SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, uint16_t device)
+/* A FlowKey cannot hold an SPI, so this takes a packet, of which the hash reads these fields. */
+static SwEngineId id_of_esp(const FlowKey *key, const SwTuple *tuple, LiveDevice *device)
+{
+    ESPHdr header = { .spi = htonl((uint32_t)tuple->port[0] << 16 | tuple->port[1]) };
+    Packet packet = {
+        .src = key->src,
+        .dst = key->dst,
+        .proto = IPPROTO_ESP,
+        .recursion_level = tuple->level,
+        .l3.type = tuple->ip_version == 6 ? PACKET_L3_IPV6 : PACKET_L3_IPV4,
+        .l4 = { .type = PACKET_L4_ESP, .hdrs.esph = &header },
+    };
+
+    memcpy(packet.vlan_id, tuple->vlan, sizeof(packet.vlan_id));
+    sw_packet_set_device(&packet, device);
+    FlowSetupPacket(&packet);
+    return sw_engine_id(&packet);
+}
+
+SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, LiveDevice *device, uint16_t device_id)
 {
     const int family = tuple->ip_version == 6 ? AF_INET6 : AF_INET;
     FlowKey key = { .src.family = (char)family,
                     .dst.family = (char)family,
                     .proto = tuple->protocol,
                     .recursion_level = tuple->level,
-                    .livedev_id = device };
+                    .livedev_id = device_id };
 
     memcpy(key.src.addr_data8, tuple->address[0], sizeof(tuple->address[0]));
     memcpy(key.dst.addr_data8, tuple->address[1], sizeof(tuple->address[1]));
     memcpy(key.vlan_id, tuple->vlan, sizeof(key.vlan_id));
+    if (tuple->protocol == IPPROTO_ESP)
+        return id_of_esp(&key, tuple, device);
     if (family == AF_INET && tuple->protocol != IPPROTO_TCP && tuple->protocol != IPPROTO_UDP) {
         /* The engine hashes these in place of other protocols' ports, and in this order. */
         key.sp = 0xfeed;
         key.dp = 0xbeef;
-    } else if (sw_tuple_has_ports(tuple)) {
+    } else {
         key.sp = tuple->port[0];
         key.dp = tuple->port[1];
     }

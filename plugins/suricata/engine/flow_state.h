@@ -40,6 +40,7 @@ typedef struct {
     uint64_t head_end[2]; /* of each stream, to the server first */
     uint64_t head_transactions;
 
+    bool costly; /* found so on standby, for recall.c */
     SwLoss loss;
     bool netflow_reverse; /* annotate.c: the next netflow record is the second of its pair */
 } SwFlowState;
@@ -63,8 +64,8 @@ uint8_t sw_directions_of(const Flow *flow, unsigned sides);
 /* For a packet that is decoded and not yet inspected. */
 SwEngineId sw_engine_id(const Packet *packet);
 
-/* The same from the gate's view of it. For ESP it finds no flow. */
-SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, uint16_t device);
+/* The same from the gate's view of it. */
+SwEngineId sw_engine_id_of_tuple(const SwTuple *tuple, LiveDevice *device, uint16_t device_id);
 
 /* Returns the flow locked, or NULL if it has gone. */
 Flow *sw_flow_lock(SwEngineId id);

@@ -60,7 +60,7 @@
     X(g_recurlvl_mask) X(g_vlan_mask) X(htp_tx_request_protocol_number) \
     X(htp_tx_response_protocol_number) X(known_proto) X(max_pending_packets) X(pcap_filename) \
     X(sigmatch_table) X(stream_config) X(strlcpy) X(suricata_ctl_flags) X(thread_name_workers) \
-    X(FlowKeyGetHash) X(SCFlowRegisterInitCallback) X(suricata) \
+    X(FlowKeyGetHash) X(FlowSetupPacket) X(SCFlowRegisterInitCallback) X(suricata) \
     X(thread_affinity) X(threading_set_cpu_affinity) X(tmm_modules) SW_FOR_EACH_VERSIONED_IMPORT(X)
 /* clang-format on */
 

@@ -32,6 +32,8 @@ bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, Sw
 
     *recalled = (SwRecalled){ packets[0] + packets[1], .client = sw_client_side(flow),
                               .marks = sw_marks_of(flow) };
+    if (sw_flow_state(flow) && sw_flow_state(flow)->costly)
+        recalled->marks |= SW_MARK_COSTLY;
     for (unsigned to_client = 0; to_client < 2; to_client++) {
         const uint64_t payload =
             bytes[to_client] - SW_MIN(overhead * packets[to_client], bytes[to_client]);
@@ -41,4 +43,17 @@ bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, Sw
     }
     FLOWLOCK_UNLOCK(flow);
     return true;
+}
+
+bool sw_recall_note_costly(SwEngineId id)
+{
+    Flow *flow = sw_flow_lock(id);
+    SwFlowState *state = flow ? sw_flow_state_ensure(flow) : NULL;
+    const bool known = !state || state->costly;
+
+    if (state)
+        state->costly = true;
+    if (flow)
+        FLOWLOCK_UNLOCK(flow);
+    return known;
 }

@@ -8,4 +8,7 @@
 /* False if it has no such flow. `headers` are those of the flow's next packet. */
 bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, SwRecalled *recalled);
 
+/* Keeps that for the flow's recall. Returns whether it was known. */
+bool sw_recall_note_costly(SwEngineId id);
+
 #endif

@@ -12,6 +12,7 @@
 #include "suricata/engine/memcaps.h"
 #include "suricata/engine/packet_log.h"
 #include "suricata/engine/plugin.h"
+#include "suricata/engine/recall.h"
 #include "suricata/engine/rule_reader.h"
 #include "suricata/engine/ruleset.h"
 #include "suricata/engine/stream_gap.h"
@@ -197,10 +198,20 @@ static int64_t thread_cpu_time(void)
     return sw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/* Returns whether its flow had the mark already. */
+static bool mark_costly(const Inspection *inspection)
+{
+    const SwPacketMeta *meta = &inspection->meta;
+
+    if (!(meta->advice.flags & SW_ADVICE_STANDBY))
+        return sw_gate_mark(meta->outlet->gate, meta->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY;
+    sw_gate_end_standby(meta->outlet->gate);
+    return sw_recall_note_costly(sw_engine_id(inspection->packet));
+}
+
 static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
 {
     const SwCostlyParams *costly = &sw_live_config()->costly;
-    const SwPacketMeta *meta = &inspection->meta;
     const SwTime spent = sw_stopwatch_excess(stopwatch, costly, start, end, thread_cpu_time);
     /* The address is stored as the gate stores it: IPv4 in the first 4 bytes, then zeros. */
     const uint8_t *sender = inspection->packet->src.addr_data8;
@@ -208,7 +219,7 @@ static void check_cost(const Inspection *inspection, int64_t start, int64_t end)
     if (spent > 0 &&
         sw_stopwatch_convicts(stopwatch, costly, sw_hash(&sw_plugin.runtime.shared.key, sender, 16),
                               spent, end) &&
-        !(sw_gate_mark(meta->outlet->gate, meta->advice.slot, SW_MARK_COSTLY) & SW_MARK_COSTLY))
+        !mark_costly(inspection))
         sw_offenders_strike(&sw_plugin.runtime.shared.offenders, sender, end / 1000);
 }
 
@@ -236,12 +247,13 @@ static TmEcode run(ThreadVars *tv, Packet *packet, void *engine, Inspection *ins
 SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
                                  Inspection *inspection, int64_t weight)
 {
-    const SwCostlyParams *costly = &sw_live_config()->costly;
+    const SwConfig *config = sw_live_config();
+    const bool quarantines = sw_config_uses_quarantine(config);
     SwOutlet *outlet = inspection->meta.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
 
-    if (costly->enabled)
-        sw_stopwatch_start(stopwatch, costly, start, thread_cpu_time);
+    if (quarantines)
+        sw_stopwatch_start(stopwatch, &config->costly, start, thread_cpu_time);
     const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
 
@@ -253,7 +265,7 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
         average_cost(outlet, end - start);
     else
         outlet->timed_until = end / 1000;
-    if (costly->enabled)
+    if (quarantines)
         check_cost(inspection, start, end);
     return result;
 }
@@ -421,7 +433,7 @@ SW_RARE SW_FLATTEN static TmEcode inspect_any(ThreadVars *tv, Packet *packet, vo
 /* A packet that has skipped its gate needs nothing, unless it is the one to be timed. */
 static TmEcode inspect(ThreadVars *tv, Packet *packet, void *engine)
 {
-    if (delivery || !own_outlet || until_sample == 0)
+    if (delivery || !own_outlet || until_sample == 0 || PKT_IS_PSEUDOPKT(packet))
         return inspect_any(tv, packet, engine);
     until_sample--;
     return engine_inspect(tv, packet, engine);

@@ -181,7 +181,8 @@ static bool recall(void *context, const SwFrame *frame, const SwHeaders *headers
                    SwRecalled *flow)
 {
     SwPipeline *pipeline = context;
-    const SwEngineId id = sw_engine_id_of_tuple(&headers->tuple, pipeline->device_id);
+    const SwEngineId id =
+        sw_engine_id_of_tuple(&headers->tuple, pipeline->device, pipeline->device_id);
 
     if (!sw_recall(id, frame, headers, flow))
         return false;
