@@ -218,6 +218,7 @@ plugin_sources = \
 	plugins/suricata/engine/versions.h \
 	plugins/suricata/engine/veto.c plugins/suricata/engine/veto.h \
 	plugins/suricata/engine/worker.c plugins/suricata/engine/worker.h \
+	plugins/suricata/engine/yaml_survey.c plugins/suricata/engine/yaml_survey.h \
 	plugins/suricata/plugin.c \
 	plugins/suricata/preprocessor/busy_period.c plugins/suricata/preprocessor/busy_period.h \
 	plugins/suricata/preprocessor/driver.c plugins/suricata/preprocessor/driver.h \
@@ -241,11 +242,11 @@ if WITH_SURICATA
 plugin_LTLIBRARIES = spillway.la
 endif
 spillway_la_SOURCES = $(plugin_sources)
-spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) \
+spillway_la_CPPFLAGS = $(AM_CPPFLAGS) $(SURICATA_CPPFLAGS) $(YAML_CFLAGS) \
 	-idirafter $(srcdir)/plugins/suricata/compat -DOS_LINUX \
 	-D__SCFILENAME__='"spillway"'
 spillway_la_LDFLAGS = -module -avoid-version -shared
-spillway_la_LIBADD = libafpacket.la libcore.la
+spillway_la_LIBADD = libafpacket.la libcore.la $(YAML_LIBS)
 
 daqdir = $(libdir)/daq
 if WITH_DAQ

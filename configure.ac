@@ -29,6 +29,7 @@ AC_CHECK_HEADER([linux/landlock.h], [], [AC_MSG_ERROR([Spillway needs the header
 AC_SEARCH_LIBS([sem_clockwait], [pthread], [], [AC_MSG_ERROR([Spillway needs sem_clockwait, as in glibc 2.30 or later])])
 
 AS_IF([test "$with_suricata" != no], [SPILLWAY_FIND_SURICATA([$with_suricata])])
+AS_IF([test "$with_suricata" != no], [PKG_CHECK_MODULES([YAML], [yaml-0.1])])
 AM_CONDITIONAL([WITH_SURICATA], [test "$with_suricata" != no])
 SPILLWAY_FIND_DAQ([$with_daq])
 PKG_CHECK_MODULES([CORE], [libpcap libsodium libisal libbpf >= 0.8 nettle])

@@ -27,6 +27,7 @@ BuildRequires:  gcc
 BuildRequires:  help2man
 BuildRequires:  make
 BuildRequires:  pkgconfig(jansson) >= 2.14
+BuildRequires:  pkgconfig(yaml-0.1)
 BuildRequires:  pkgconfig(libbpf) >= 0.8
 BuildRequires:  pkgconfig(libisal)
 BuildRequires:  pkgconfig(libpcap)

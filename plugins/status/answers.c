@@ -117,6 +117,7 @@ static void add_history(json_t *status, const SwHistory *history, const SwReadin
     set_nested(status, "recent.capture_drops", counts->capture_drops - before->capture_drops);
     set_nested(status, "recent.shed", shed_by(counts) - shed_by(before));
     set_nested(status, "recent.lost", counts->lost.packets - before->lost.packets);
+    set_nested(status, "recent.memcap_drops", reading->recent_memcap_drops);
     if (episode->number == 0)
         return;
     set_nested(status, "last_overload.start", (uint64_t)(episode->start / SW_SECOND));
@@ -124,8 +125,8 @@ static void add_history(json_t *status, const SwHistory *history, const SwReadin
                (uint64_t)SW_MAX(episode->end - episode->start, 0));
     set_nested(status, "last_overload.peak_delay_us", (uint64_t)episode->peak_delay);
     set_nested(status, "last_overload.peak_bytes", episode->peak_backlog.bytes);
-    set_nested(status, "last_overload.shed",
-               shed_by(&episode->latest.counts) - shed_by(&episode->before.counts));
+    set_nested(status, "last_overload.discarded",
+               episode->latest.counts.discarded.packets - episode->before.counts.discarded.packets);
 }
 
 static json_t *answer_status(const SwSensor *sensor)

@@ -11,11 +11,12 @@ typedef struct {
     SwDiskStats disk;
     SwArchiveStats archive;
     SwOutboxStats outbox;
-    /* These five are for the host to fill in. */
+    /* These are for the host to fill in. */
     uint64_t held_evicted;
     uint64_t reloaded;
     uint64_t alerts_removed;
     uint64_t memcap_drops;
+    uint64_t recent_memcap_drops;
     double engine_fill;
     struct {
         uint64_t rules;

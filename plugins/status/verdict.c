@@ -40,14 +40,29 @@ static Words span_of(SwTime time)
     return words;
 }
 
+static Words count_of(uint64_t count)
+{
+    char digits[24];
+    const int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+    Words words = { "" };
+
+    for (int from = 0, to = 0; from < length; from++) {
+        if (from > 0 && (length - from) % 3 == 0)
+            words.text[to++] = ',';
+        words.text[to++] = digits[from];
+    }
+    return words;
+}
+
 /* Only all is 100%, and only none is 0%. */
 static Words share_of(uint64_t part, uint64_t whole)
 {
     const double percent = 100.0 * (double)part / (double)SW_MAX(whole, 1);
+    const bool exact = part == 0 || part >= whole;
     Words words;
 
-    (void)snprintf(words.text, sizeof(words.text), "%.1f%%",
-                   part == 0 || part >= whole ? percent : SW_CLAMP(percent, 0.1, 99.9));
+    (void)snprintf(words.text, sizeof(words.text), "%.*f%%", !exact,
+                   exact ? percent : SW_CLAMP(percent, 0.1, 99.9));
     return words;
 }
 
@@ -56,13 +71,12 @@ static json_t *today(const SwCounts *counts, SwTime watched)
     const uint64_t offered = counts->seen.packets + counts->capture_drops;
 
     if (counts->capture_drops == 0)
-        return json_sprintf("In %s, capture dropped none of %" PRIu64 " packets.",
-                            span_of(watched).text, offered);
-    return json_sprintf("In %s, capture dropped %" PRIu64 " of %" PRIu64
-                        " packets (%s) at random. While it "
-                        "drops, expect to lose at least the same share of alerts.",
-                        span_of(watched).text, counts->capture_drops, offered,
-                        share_of(counts->capture_drops, offered).text);
+        return json_sprintf("In %s, capture dropped none of %s packets.", span_of(watched).text,
+                            count_of(offered).text);
+    return json_sprintf("In %s, capture dropped %s of %s packets (%s) at random. While it drops, "
+                        "expect to lose at least the same share of alerts.",
+                        span_of(watched).text, count_of(counts->capture_drops).text,
+                        count_of(offered).text, share_of(counts->capture_drops, offered).text);
 }
 
 static json_t *gain(const SwConfig *config, const SwStats *stats)
@@ -77,25 +91,26 @@ static json_t *gain(const SwConfig *config, const SwStats *stats)
             sw_mode_names[config->mode],
             share_of(counts->would_discard.packets, counts->seen.packets).text);
     if (counts->capture_drops == 0)
-        return json_string("None so far, since the sensor kept up.");
+        return json_string("None so far, since capture has reported no drop.");
     return json_sprintf(
-        "With these settings, about %s of the packets would have been inspected instead of "
+        "With these settings, an estimated %s of the packets would have been inspected instead of "
         "%s. The whole backlog would have taken about %s to inspect.",
         share_of(offered - SW_MIN(counts->forecast.overflow, offered), offered).text,
         share_of(counts->seen.packets, offered).text,
         span_of(stats->gauges.forecast_peak_delay).text);
 }
 
-static json_t *provide(const SwStats *stats)
+static json_t *provide(const SwConfig *config, const SwStats *stats)
 {
     const SwForecastCounts *forecast = &stats->counts.forecast;
     const SwConfig usual = sw_config_defaults();
     const SwTime delay = MARGIN * stats->gauges.forecast_peak_delay;
 
     return json_sprintf(
-        "The backlog would have reached about %s. To keep all of it, provide spool.memory %s, "
-        "spool.max-size %s, max-delay %s, and a disk that writes %s a second.",
-        size_of(forecast->peak.bytes).text,
+        "The backlog would have reached about %s. To keep all of it, provide "
+        "%sspool.memory %s, spool.max-size %s, max-delay %s, and a disk that writes %s "
+        "a second.",
+        size_of(forecast->peak.bytes).text, config->disk.directory ? "" : "a spool.directory, ",
         size_of(SW_MAX(MEMORY_SECONDS * forecast->peak_rate, usual.spool_memory)).text,
         size_of(SW_MAX(MARGIN * forecast->peak.bytes, SW_GB)).text,
         span_of(SW_MAX(delay, usual.max_delay)).text, size_of(forecast->peak_rate).text);
@@ -124,6 +139,7 @@ json_t *sw_verdict(SwRuntime *runtime)
     return json_pack("{s:o, s:o, s:o*, s:s}", "today",
                      today(&stats.counts, start > 0 ? sw_clock_steady() - start : 0), "gain",
                      gain(runtime->shared.config, &stats), "provide",
-                     stats.counts.capture_drops > 0 ? provide(&stats) : NULL, "next",
-                     next_step(&stats.counts));
+                     stats.counts.capture_drops > 0 ? provide(runtime->shared.config, &stats)
+                                                    : NULL,
+                     "next", next_step(&stats.counts));
 }

@@ -238,8 +238,10 @@ static void start(void *unused)
     tmm_modules[TMM_FLOWWORKER].DeInit = stop;
     SCLogNotice("mode %s%s, %" PRIu64 " MiB of memory, %s%s%s", sw_mode_names[config->mode],
                 config->dry_run ? " (dry run)" : "", config->spool_memory / SW_MB,
-                spool ? "spooling to " : "no disk", spool ? spool : "",
-                spool && !config->disk.directory ? " when live" : "");
+                spool             ? "spooling to "
+                : config->dry_run ? "nothing is stored"
+                                  : "no disk",
+                spool ? spool : "", spool && !config->disk.directory ? " when live" : "");
     if (sw_capture_is_chosen())
         sw_capture_start(config->disk.confinement);
     else

@@ -34,7 +34,10 @@ class Control:
             self._socket.connect(str(path))
         except OSError as error:
             self.close()
-            raise SpillwayError(f"cannot reach the sensor at {path}: {error}") from error
+            raise SpillwayError(
+                f"cannot reach the sensor at {path} ({error.strerror or error}); "
+                "start it, or name its socket with --socket"
+            ) from error
         try:
             self._exchange({"version": "0.2"})
         except SpillwayError:
@@ -54,7 +57,10 @@ class Control:
             self._socket.sendall(json.dumps(request).encode() + b"\n")
             reply = json.loads(self._replies.readline())
         except (OSError, ValueError) as error:
-            raise SpillwayError(f"Suricata did not answer {request}: {error}") from error
+            what = "is too busy to answer" if isinstance(error, TimeoutError) else "hung up"
+            raise SpillwayError(
+                f"the sensor {what}; see whether it is stopping, or loading rules"
+            ) from error
         if reply["return"] != "OK":
             raise CommandRefusedError(request, reply.get("message"))
         return reply.get("message")

@@ -51,9 +51,11 @@ def main() -> None:
     loads = [load for pair in DAY for load in pair]
     scale = options.seconds / sum(seconds for _, seconds in loads)
 
-    with graceful_exit(), TemporaryDirectory(dir=options.disk) as disk, Abreast(
-        options, setups_of(["stock", *options.contenders], options, Path(disk))
-    ) as sensors:
+    with (
+        graceful_exit(),
+        TemporaryDirectory(dir=options.disk) as disk,
+        Abreast(options, setups_of(["stock", *options.contenders], options, Path(disk))) as sensors,
+    ):
         counted = sensors.play([(load, seconds * scale) for load, seconds in loads])
         runs = {name: run | counted[name] for name, [run] in sensors.judge().items()}
     print(f"Capacity: {sensors.capacity:,.0f} packets a second with {options.quota:.0%} of a core")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from command import spillway
 from evidence import alerts, sids
-from offline import folder
+from offline import folder, write_key
 from overload import FRONT_ENDS, ballast, behind, running
 from probes import DATAGRAM
 from wire import Talk, filler
@@ -45,7 +45,9 @@ def test_limits_and_classes_apply_and_a_bad_file_changes_nothing(tmp_path):
     spared, cut, given = (Talk(port, udp=True).ask(filler(3000)) for port in (7, 9, 13))
     classes = [{"filter": "port 7", "cutoff": "none"}]
     good = {"mode": "cutoff", "cutoff": "4kb", "classes": classes, "min-head": "1mb"}
-    with running(behind("spillway", ours={"min-head": "1kb"}), tmp_path) as rig:
+    ours = {"min-head": "1kb", "spool.key-file": write_key(tmp_path / "key")}
+    with running(behind("spillway", ours=ours), tmp_path) as rig:
+        (tmp_path / "key").unlink()  # as if Suricata had lost the right to read it
         rig.send(spared.take() + cut.take())
         # What --set gave still overrides the file.
         assert reload(rig, good) == "Applied: mode, cutoff, classes\n"
@@ -53,11 +55,19 @@ def test_limits_and_classes_apply_and_a_bad_file_changes_nothing(tmp_path):
         for bad, cause in [
             ({"cutoff": "12 parsecs"}, 'spillway.cutoff: "12 parsecs" is not allowed'),
             ({"cutof": "1kb"}, "spillway.cutof: unknown setting"),
+            ({"cutof": None}, "spillway.cutof: unknown setting"),
             ({"classes": [*classes, {"filter": "port or"}]}, "spillway.classes.1.filter"),
         ]:
             assert f"nothing was changed: {cause}" in reload(rig, {"mode": "page", **bad}, 1)
-        (tmp_path / OVERLAY).write_text("%YAML 1.1\n---\nspillway:\n  mode: page\n cutoff: [")
-        assert "not valid YAML" in spillway("reload", "-s", rig.socket, status=1).stderr
+        for text, cause in [
+            ("spillway:\n  mode: page\n cutoff: [", "line 5: not valid YAML"),
+            (f"spillway: {{mode: page}}\ninclude: [{tmp_path / OVERLAY}]", "include itself"),
+            ("spillway: {mode: page}\ninclude: absent.yaml", "absent.yaml: No such file"),
+            ("spillway: {mode: page}\nspillway: {}", "a second `spillway:`"),
+            ("spilway: {mode: page}", "section has gone"),
+        ]:
+            (tmp_path / OVERLAY).write_text(f"%YAML 1.1\n---\n{text}\n")
+            assert cause in spillway("reload", "-s", rig.socket, status=1).stderr
         assert rig.status()["mode"] == "cutoff"
 
         for talk in spared, cut, given:

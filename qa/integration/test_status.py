@@ -171,6 +171,21 @@ def test_a_dry_run_ends_in_a_verdict(tmp_path, capture):
     assert drops > len(frames) / 3
     assert drops / 2 < now["dry_run.packets.peak_backlog"] <= drops
     for each in text, log:
-        assert f"capture dropped {drops} of {len(rig.frames)} packets" in each
-        assert "about 100.0% of the packets would have been inspected" in each
-        assert "provide spool.memory 256mb, spool.max-size 1024mb" in each
+        assert f"capture dropped {drops:,} of {len(rig.frames):,} packets" in each
+        assert "an estimated 100% of the packets would have been inspected" in each
+        assert "provide a spool.directory, spool.memory 256mb, spool.max-size 1024mb" in each
+
+
+def test_it_warns_of_what_it_missed_a_moment_ago(tmp_path):
+    (empty := tmp_path / "empty.rules").write_text("")
+    setup = capturing("sample", settings={"stream.memcap": "64kb", "stream.prealloc-sessions": 0})
+    with running(setup, tmp_path / "a") as rig:
+        rig.overload(ballast(1.5))
+        rig.drain()
+        rig.send([frame for _ in range(600) for frame in Talk().ask(b"x").frames])
+        rig.drain()
+        text = status(rig, expect=1)
+    assert "at a memcap lately" in text
+    assert re.search(r"discarded [\d,]+ packets in the last", text)
+    with running(capturing(rules=[empty]), tmp_path / "b") as rig:
+        assert status(rig, expect=1).startswith("WARNING: no rule is loaded")

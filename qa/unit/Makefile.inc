@@ -34,7 +34,7 @@ CLEANFILES += sanitized.so
 
 sanitized.so: qa/unit/libasan_plugin.a qa/unit/libasan_core.a
 	$(AM_V_CCLD)$(CC) -shared $(ASAN_FLAGS) -o $@ -Wl,--whole-archive qa/unit/libasan_plugin.a \
-		-Wl,--no-whole-archive qa/unit/libasan_core.a $(libcore_la_LIBADD)
+		-Wl,--no-whole-archive qa/unit/libasan_core.a $(libcore_la_LIBADD) $(YAML_LIBS)
 
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)

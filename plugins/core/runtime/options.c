@@ -164,7 +164,6 @@ bool sw_options_check_mode(const SwConfig *config, SwError *error)
 bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source, SwError *error)
 {
     const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    SwError cause;
 
     settle_cutoff(&config->classes.list[0].cutoff, is_given, source);
     config->sample.manual = is_given(source, "sample.const") || is_given(source, "sample.kp") ||
@@ -186,7 +185,14 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
     if (is_same_folder(config->outbox.directory, config->disk.directory) ||
         is_same_folder(config->outbox.directory, config->archive.directory))
         return sw_fail(error, "outbox.directory: must not be the spool's or the archive's folder");
-    if (config->disk.key_file && !sw_key_load(&config->disk.key, config->disk.key_file, &cause))
-        return sw_fail(error, "spool.key-file: %s", cause.text);
     return sw_options_check_mode(config, error);
+}
+
+bool sw_options_load_key(SwConfig *config, SwError *error)
+{
+    SwError cause;
+
+    return !config->disk.key_file ||
+           sw_key_load(&config->disk.key, config->disk.key_file, &cause) ||
+           sw_fail(error, "spool.key-file: %s", cause.text);
 }

@@ -56,4 +56,7 @@ bool sw_options_settle(SwConfig *config, SwIsGiven *is_given, const void *source
 /* The part of those checks that concerns the mode. */
 bool sw_options_check_mode(const SwConfig *config, SwError *error);
 
+/* At the start only, when the process may still have the right to. */
+bool sw_options_load_key(SwConfig *config, SwError *error);
+
 #endif

@@ -91,7 +91,8 @@ bool sw_pairs_apply(const SwPairs *pairs, SwConfig *config, const SwOption *own,
                         key, pairs->list[i].value, error))
             return false;
     }
-    if (!sw_options_settle(config, is_given, &(Section){ .pairs = pairs }, error))
+    if (!sw_options_settle(config, is_given, &(Section){ .pairs = pairs }, error) ||
+        !sw_options_load_key(config, error))
         return false;
     for (unsigned number = 0; number <= SW_MAX_CLASSES; number++) {
         if (!read_class(pairs, number, &config->classes, &used, error))

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MARK_INTERVAL (60 * SW_SECOND)
-
 SwStats sw_stats_at_rest(void)
 {
     return (SwStats){ .gauges = { .step = SW_STEP_CALM,
@@ -98,7 +96,7 @@ static void follow_history(SwBoard *board, uint64_t seen_before, SwTime now)
         board->started_at = board->packet_at = board->marks[0].time = board->marks[1].time = now;
     if (board->total.counts.seen.packets != seen_before)
         board->packet_at = now;
-    if (now - board->marks[0].time >= MARK_INTERVAL) {
+    if (now - board->marks[0].time >= SW_RECENT_SPAN) {
         board->marks[1] = board->marks[0];
         board->marks[0] = (SwBoardMark){ now, board->total.counts };
     }

@@ -23,6 +23,8 @@ typedef struct {
     SwStats latest;
 } SwEpisode;
 
+#define SW_RECENT_SPAN (60 * SW_SECOND)
+
 typedef struct {
     SwTime time;
     SwCounts counts;

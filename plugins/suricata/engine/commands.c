@@ -47,6 +47,9 @@ static void amend(json_t *status)
     if (sw_plugin.unknown_keys)
         json_array_append_new(problems,
                               json_string("a setting is unknown; correct it (see suricata.log)"));
+    if (sw_plugin.has_no_rules)
+        json_array_append_new(
+            problems, json_string("no rule is loaded; check rule-files (see suricata.log)"));
     for (SwCaptureLimit limit = 0; limit < SW_LIMITS; limit++) {
         if (sw_plugin.limits[limit])
             json_array_append_new(problems, json_string(sw_plugin.limits[limit]));

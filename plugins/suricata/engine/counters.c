@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/engine/plugin.h"
 
+#include "core/base/clock.h"
 #include "suricata/engine/counters.h"
 #include "suricata/engine/memcaps.h"
 
@@ -12,6 +13,7 @@ SwReading sw_counters_read(void)
     reading.reloaded = sw_plugin.flows_reloaded;
     reading.alerts_removed = sw_plugin.alerts_removed;
     reading.memcap_drops = sw_memcaps_drops();
+    reading.recent_memcap_drops = sw_memcaps_recent_drops(reading.memcap_drops, sw_clock_steady());
     reading.engine_fill = sw_memcaps_fill();
     return reading;
 }

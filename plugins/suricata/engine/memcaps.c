@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "suricata/engine/memcaps.h"
 
+#include "core/runtime/stats_board.h"
+
 /* A segment is counted among the failures both for want of memory, and at other limits. */
 static const struct {
     const char *name;
@@ -91,4 +93,21 @@ uint64_t sw_memcaps_drops(void)
         drops += drops_of(worker);
     pthread_mutex_unlock(&lock);
     return drops;
+}
+
+uint64_t sw_memcaps_recent_drops(uint64_t total, SwTime now)
+{
+    static uint64_t marks[2]; /* the newer first */
+    static SwTime marked_at;
+
+    pthread_mutex_lock(&lock);
+    if (now - marked_at >= SW_RECENT_SPAN) {
+        marks[1] = marks[0];
+        marks[0] = total;
+        marked_at = now;
+    }
+
+    const uint64_t recent = total - SW_MIN(marks[1], total);
+    pthread_mutex_unlock(&lock);
+    return recent;
 }

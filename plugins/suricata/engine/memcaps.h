@@ -15,4 +15,7 @@ void sw_memcaps_remove_worker(const ThreadVars *tv);
 /* Packets and segments for which the workers have had no memory, as of this instant. */
 uint64_t sw_memcaps_drops(void);
 
+/* Those of the last minute or two, provided that it is called as often as the counters are read. */
+uint64_t sw_memcaps_recent_drops(uint64_t total, SwTime now);
+
 #endif

@@ -20,6 +20,7 @@ typedef struct {
     SwRuntime runtime;
     const char *front_end;
     atomic_bool unknown_keys;
+    atomic_bool has_no_rules;
     const char *_Atomic limits[SW_LIMITS]; /* the words for those that apply */
     _Atomic uint64_t held_flows_evicted;
     _Atomic uint64_t flows_reloaded;

@@ -3,8 +3,26 @@
 
 #include "core/runtime/reload.h"
 #include "suricata/engine/settings.h"
+#include "suricata/engine/yaml_survey.h"
+
+#include <libgen.h>
 
 static char main_file[2 * PATH_MAX];
+static bool had_section;
+
+static bool survey_files(bool *has_section, SwError *error)
+{
+    char given[PATH_MAX];
+
+    strlcpy(given, suricata.conf_filename, sizeof(given));
+
+    SwYamlSurvey survey = { .folder = dirname(given) };
+    bool good = sw_yaml_survey(&survey, main_file, error);
+    for (const char **name = suricata.additional_configs; good && name && *name; name++)
+        good = sw_yaml_survey(&survey, *name, error);
+    *has_section = survey.has_section;
+    return good;
+}
 
 /* Links are not resolved, since some tools replace a configuration by changing one. */
 void sw_reload_init(void)
@@ -15,22 +33,28 @@ void sw_reload_init(void)
 
     (void)snprintf(main_file, sizeof(main_file), "%s%s%s", relative ? folder : "",
                    relative ? "/" : "", name);
+    /* A pipe can be read only once. */
+    struct stat status;
+    if (!IsRunModeOffline(SCRunmodeGet()) && stat(main_file, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        survey_files(&had_section, &(SwError){ "" });
 }
 
 /* Suricata marks what `--set` gave as final, and no file overrides that. */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as a key that was typed */
-static bool copy_final(const SCConfNode *node, SCConfNode *parent)
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the section */
+static bool copy_final(const SCConfNode *node, const char *key, SCConfNode *root)
 {
-    if (!node || (!node->final && TAILQ_EMPTY(&node->head)))
-        return true;
+    char child_key[PATH_MAX];
 
-    SCConfNode *copy = SCConfNodeGetNodeOrCreate(parent, node->name, node->final);
-    if (!copy ||
-        (node->final && node->val && TAILQ_EMPTY(&node->head) && !(copy->val = strdup(node->val))))
-        return false;
+    if (node->final && node->val && TAILQ_EMPTY(&node->head)) {
+        SCConfNode *copy = SCConfNodeGetNodeOrCreate(root, key, true);
+
+        return copy && (copy->val = strdup(node->val));
+    }
     for (const SCConfNode *child = TAILQ_FIRST(&node->head); child;
          child = TAILQ_NEXT(child, next)) {
-        if (!copy_final(child, copy))
+        (void)snprintf(child_key, sizeof(child_key), "%s.%s", key, child->name);
+        if (!copy_final(child, child_key, root))
             return false;
     }
     return true;
@@ -39,16 +63,21 @@ static bool copy_final(const SCConfNode *node, SCConfNode *parent)
 static bool read_file(SCConfNode *root, const char *name, SwError *error)
 {
     return SCConfYamlHandleInclude(root, name) == 0 ||
-           sw_fail(error,
-                   "%s, or a file that it includes, is unreadable or not valid YAML; suricata.log "
-                   "has the line",
-                   name);
+           sw_fail(error, "Suricata refuses %s, and suricata.log says why", name);
 }
 
 /* Into a tree of its own, since other threads read Suricata's without a lock. */
 static bool read_files(SCConfNode *root, SwError *error)
 {
-    if (!root || !copy_final(SCConfGetNode("spillway"), root))
+    const SCConfNode *running = SCConfGetNode("spillway");
+    bool has_section;
+
+    if (!survey_files(&has_section, error))
+        return false;
+    if (had_section && !has_section)
+        return sw_fail(error, "the `spillway:` section has gone; for the defaults, leave it empty");
+    had_section = has_section;
+    if (!root || (running && !copy_final(running, "spillway", root)))
         return sw_fail(error, "out of memory");
 
     bool read = read_file(root, main_file, error);

@@ -60,6 +60,7 @@ static void follow_context(const DetectEngineThreadCtx *context)
         return;
     }
     sw_marks_follow_rules();
+    sw_plugin.has_no_rules = tenants.count == 1 && !context->de_ctx->sig_list;
     sw_array_free(&reading.tenants);
     sw_rules_free(&reading.rules);
     reading.tenants = tenants;

@@ -49,6 +49,17 @@ static bool has_value(const SCConfNode *node)
     return node && node->val && node->val[0] != '\0';
 }
 
+/* Such as `spool`, which may be left empty. */
+static bool is_group(const Section *section, const char *name)
+{
+    const SwOption *option = section->settings;
+
+    while (option->key &&
+           !(strncmp(option->key, name, strlen(name)) == 0 && option->key[strlen(name)] == '.'))
+        option++;
+    return option->key;
+}
+
 static bool read_section(const Section *section, SwError *error)
 {
     SCConfNode *node;
@@ -59,7 +70,7 @@ static bool read_section(const Section *section, SwError *error)
         if (section->settings == sw_options && strcmp(node->name, "classes") == 0)
             continue;
         if ((sw_option_find(section->settings, node->name) ||
-             (has_value(node) && TAILQ_EMPTY(&node->head))) &&
+             (TAILQ_EMPTY(&node->head) && (has_value(node) || !is_group(section, node->name)))) &&
             !read_setting(section, node->name, node, error))
             return false;
         TAILQ_FOREACH (child, &node->head, next) {
@@ -148,7 +159,6 @@ static bool read_config(const SCConfNode *node, bool lenient, SwConfig *config, 
     if (!sw_options_settle(config, is_given, &section, &cause))
         return sw_fail(error, "spillway.%s", cause.text);
     bound_drain(config);
-    config->costly.enabled &= sw_config_has(config, SW_PAGES);
     return read_classes(&config->classes, SCConfNodeLookupChild(node, "classes"), lenient, error);
 }
 
@@ -160,6 +170,8 @@ void sw_settings_load(SwConfig *config)
     if (!read_config(SCConfGetNode("spillway"), SCRunmodeGet() != RUNMODE_CONF_TEST, config,
                      &error))
         FatalError("%s", error.text);
+    if (!sw_options_load_key(config, &error))
+        FatalError("spillway.%s", error.text);
 }
 
 bool sw_settings_read(const SCConfNode *root, SwConfig *config, SwError *error)

@@ -84,7 +84,7 @@ def _overload(overload: Status, dry_run: bool) -> str:
         return f"{start}, for {length}: up to {held} would have waited"
     return (
         f"{start}, for {length}: up to {held} waited, for up to {delay}; "
-        f"{overload['shed']:,} packets discarded"
+        f"{overload['discarded']:,} packets discarded"
     )
 
 
@@ -128,9 +128,7 @@ def _totals(status: Status) -> str:
         f"{packets['lost']:,} lost",
     ]
     if drops:
-        parts.append(
-            f"{drops:,} dropped before capture ({percent(drops / (drops + packets['seen']))})"
-        )
+        parts.append(f"{drops:,} dropped by capture ({percent(drops / (drops + packets['seen']))})")
     if at_memcaps := status.get("engine_memcap_drops"):
         parts.append(f"{at_memcaps:,} dropped at Suricata's memcaps")
     return ", ".join(parts)
@@ -161,20 +159,16 @@ def _triage(triage: Status, engine_us: int) -> Iterator[tuple[str, str]]:
     rules, promoted, confirmed = (triage[k] for k in ("rules", "flows_promoted", "flows_confirmed"))
     yield (
         "Triage",
-        f"cannot see {triage['rules_unseen'] / rules:.1%} of {rules:,} rules; "
-        f"{triage['rules_muted']:,} muted",
+        f"looks for {rules - triage['rules_unseen']:,} of {rules:,} rules; "
+        f"{triage['rules_muted']:,} of them are paused for false hits",
     )
     if triage["packets_scanned"]:
         precision = f" ({confirmed / promoted:.0%})" if promoted else ""
+        yield "", f"{promoted:,} flows went first, and {confirmed:,} of them alerted{precision}"
         yield (
             "",
-            f"{triage['flags']:,} flags promoted {promoted:,} flows; "
-            f"{confirmed:,} of them alerted{precision}",
-        )
-        yield (
-            "",
-            f"scanned {size(triage['bytes_scanned'])} in {span(triage['scan_time_us'] / 1e6)}, "
-            f"beside {span(engine_us / 1e6)} of inspection",
+            f"scanning {size(triage['bytes_scanned'])} took {span(triage['scan_time_us'] / 1e6)}; "
+            f"the engine has worked for {span(engine_us / 1e6)}",
         )
 
 

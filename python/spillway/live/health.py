@@ -107,7 +107,7 @@ def _capture_drops(before: Status, after: Status) -> Iterator[Finding]:
     ongoing = after["capture_drops"] > before["capture_drops"]
     yield Finding(
         Level.CRITICAL if ongoing or share >= _MANY_DROPS else Level.WARNING,
-        f"the kernel or card dropped {drops:,} packets ({percent(share)}) {_lately(after)}",
+        f"capture dropped {drops:,} packets ({percent(share)}) {_lately(after)}",
         "a dry run protects nothing, so follow its verdict"
         if after["is_dry_run"]
         else "run `spillway resume`"
@@ -120,6 +120,10 @@ def _memcaps(before: Status, after: Status) -> Iterator[Finding]:
     advice = "raise flow.memcap, stream.memcap and stream.reassembly.memcap"
     if after.get("engine_memcap_drops", 0) > before.get("engine_memcap_drops", 0):
         yield Finding(Level.CRITICAL, "Suricata is dropping data at a memcap", advice)
+    elif drops := after.get("recent", {}).get("memcap_drops"):
+        yield Finding(
+            Level.WARNING, f"Suricata dropped {drops:,} packets at a memcap lately", advice
+        )
     elif after["engine_memory_percent"] >= NEAR_MEMCAP:
         yield Finding(Level.WARNING, "Suricata is near a memcap, so some flows wait", advice)
 
@@ -133,17 +137,20 @@ def _losses(status: Status, rate: float) -> Iterator[Finding]:
 
 
 def _shedding(status: Status, rate: float) -> Iterator[Finding]:
+    pages = status["mode"] in ("auto", "page")
+    advice = (
+        _room(status) if pages else "mode auto with a spool.directory would keep them for later"
+    )
     if status["is_dry_run"]:
         if status["step"] > 1 and not status.get("recent", {}).get("capture_drops"):
-            yield Finding(Level.WARNING, "overloaded in a dry run", "follow its verdict")
-    elif status["mode"] not in ("auto", "page"):
-        if rate > 0:
-            advice = "mode auto with a spool.directory would keep them for later"
-            yield Finding(Level.WARNING, f"shedding {rate:,.0f} packets a second", advice)
+            advice = "look again shortly, since capture reports its drops some seconds late"
+            yield Finding(Level.WARNING, "overloaded in a dry run", advice)
+    elif rate > 0 and pages:
+        yield Finding(Level.CRITICAL, f"discarding {rate:,.0f} packets a second", advice)
     elif rate > 0:
-        yield Finding(Level.CRITICAL, f"discarding {rate:,.0f} packets a second", _room(status))
+        yield Finding(Level.WARNING, f"shedding {rate:,.0f} packets a second", advice)
     elif shed := status.get("recent", {}).get("shed"):
-        yield Finding(Level.WARNING, f"discarded {shed:,} packets {_lately(status)}", _room(status))
+        yield Finding(Level.WARNING, f"discarded {shed:,} packets {_lately(status)}", advice)
 
 
 def _room(status: Status) -> str:

@@ -100,7 +100,7 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
     header = [
         "Cutoff",
         "Alerts kept",
-        "New at this depth",
+        "More than the row above",
         "Bytes saved",
         "Packets saved",
         "CPU saved",
