@@ -92,12 +92,17 @@ static json_t *gain(const SwConfig *config, const SwStats *stats)
             share_of(counts->would_discard.packets, counts->seen.packets).text);
     if (counts->capture_drops == 0)
         return json_string("None so far, since capture has reported no drop.");
+    if (counts->forecast.overflow == 0)
+        return json_sprintf(
+            "With these settings, every packet would have been inspected instead of %s. "
+            "The latest alerts would have come about %s late.",
+            share_of(counts->seen.packets, offered).text,
+            span_of(stats->gauges.forecast_peak_delay).text);
     return json_sprintf(
-        "With these settings, an estimated %s of the packets would have been inspected instead of "
-        "%s. The whole backlog would have taken about %s to inspect.",
-        share_of(offered - SW_MIN(counts->forecast.overflow, offered), offered).text,
-        share_of(counts->seen.packets, offered).text,
-        span_of(stats->gauges.forecast_peak_delay).text);
+        "With these settings, the spool would have run out, and about %s of the packets would "
+        "have been discarded. But those would be the ends of long flows, where few alerts "
+        "lie, and each would be reported.",
+        share_of(SW_MIN(counts->forecast.overflow, offered), offered).text);
 }
 
 static json_t *provide(const SwConfig *config, const SwStats *stats)

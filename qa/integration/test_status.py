@@ -169,10 +169,10 @@ def test_a_dry_run_ends_in_a_verdict(tmp_path, capture):
         log = rig.sensor.stop().log
     drops = now["capture_drops"]
     assert drops > len(frames) / 3
-    assert drops / 2 < now["dry_run.packets.peak_backlog"] <= drops
+    assert drops / 2 < now["dry_run.packets.peak_backlog"] <= len(frames)
     for each in text, log:
         assert f"capture dropped {drops:,} of {len(rig.frames):,} packets" in each
-        assert "an estimated 100% of the packets would have been inspected" in each
+        assert "every packet would have been inspected" in each
         assert "provide a spool.directory, spool.memory 256mb, spool.max-size 1024mb" in each
 
 

@@ -123,7 +123,7 @@ static void pass_seconds(SwForecast *forecast, unsigned seconds, uint64_t rate, 
     }
 }
 
-TEST(a_forecast_queues_the_drops_and_drains_them_in_idle_time)
+TEST(a_forecast_queues_an_overload_and_drains_it_in_idle_time)
 {
     SwForecast forecast = { 0 };
 
@@ -131,12 +131,12 @@ TEST(a_forecast_queues_the_drops_and_drains_them_in_idle_time)
     assert_int_equal(forecast.counts.peak.bytes, 0);
     pass_seconds(&forecast, 10, 3000, 15e6);
     pass_seconds(&forecast, 20, 500, 15e6);
-    assert_int_equal(forecast.counts.peak.packets, 20000);
-    assert_int_equal(forecast.counts.peak.bytes, 20000000);
+    assert_int_equal(forecast.counts.peak.packets, 30000);
+    assert_int_equal(forecast.counts.peak.bytes, 30000000);
     assert_int_equal(forecast.counts.peak_rate, 3000000);
-    assert_int_equal(forecast.counts.overflow, 5000);
-    assert_in_range(forecast.peak_delay, 19900 * SW_MS, 20100 * SW_MS);
-    assert_in_range(forecast.counts.waiting.packets, 9900, 10100);
+    assert_int_equal(forecast.counts.overflow, 15000);
+    assert_in_range(forecast.peak_delay, 29900 * SW_MS, 30100 * SW_MS);
+    assert_in_range(forecast.counts.waiting.packets, 19900, 20100);
 }
 
 int main(void)
@@ -145,7 +145,7 @@ int main(void)
         cmocka_unit_test(open_flows_follow_classes_that_come_move_and_go),
         cmocka_unit_test(a_longer_max_delay_renews_each_hold),
         cmocka_unit_test(any_mode_can_take_over_the_backlog_of_any_other),
-        cmocka_unit_test(a_forecast_queues_the_drops_and_drains_them_in_idle_time),
+        cmocka_unit_test(a_forecast_queues_an_overload_and_drains_it_in_idle_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What a backlog would have come to in a dry run: the packets that capture dropped go into a fluid
+ * What a backlog would have come to in a dry run: while capture drops, traffic goes into a fluid
  * queue, which the engine's idle time empties.
  *
- * It rests on counts and not on the controllers, because drops are reported seconds late. It leaves
- * out both the cost of storing packets and the engine's gain from getting them flow by flow.
+ * It rests on counts and not on the controllers, because drops are reported seconds late.
  */
 #ifndef SW_FORECAST_H
 #define SW_FORECAST_H
