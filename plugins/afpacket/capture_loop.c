@@ -45,7 +45,8 @@ static bool should_group(const SwCaptureThread *capture)
 
     FOR_EACH_LINK(link, capture)
     overloaded |= link->overloaded;
-    return overloaded && !capture->strain.high && capture->locality && sw_config_uses_locality(capture->config);
+    return overloaded && !capture->strain.high && capture->locality &&
+           sw_config_uses_locality(capture->config);
 }
 
 static void admit_batch(SwCaptureThread *capture, const SwFrame *frames, SwLabel *labels,

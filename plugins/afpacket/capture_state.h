@@ -24,7 +24,7 @@ struct SwCaptureThread {
     SwDropProgram program;
     SwDropLeases leases;
     SwStrain strain;
-    bool behind; /* the latest round left frames in the ring */
+    bool behind;          /* the latest round left frames in the ring */
     SwLocality *locality; /* or NULL */
     SwWorkerLink *links;
     SwBalancer balancer;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Version 3 packs frames of any size, but the kernel still wants a nominal one. */
-#define READ_AHEAD 4096 /* bytes */
+#define READ_AHEAD    4096 /* bytes */
 #define NOMINAL_FRAME 2048
 #define MIN_BLOCKS    4
 
@@ -235,7 +235,8 @@ unsigned sw_socket_peek(SwSocket *sock, SwFrame *frames, unsigned most)
          * Another core wrote the ring, and each header says where the next is. Frames lie back to
          * back and most will be copied, so fetching straight ahead saves waiting for each in turn.
          */
-        sw_prefetch((const uint8_t *)header + READ_AHEAD, SW_MIN(header->tp_next_offset, READ_AHEAD));
+        sw_prefetch((const uint8_t *)header + READ_AHEAD,
+                    SW_MIN(header->tp_next_offset, READ_AHEAD));
         frames[count++] = (SwFrame){
             .data = data,
             .length = header->tp_snaplen,

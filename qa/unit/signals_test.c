@@ -4,8 +4,8 @@
 
 #include "core/policy/cost.h"
 #include "core/policy/model.h"
+#include "core/runtime/strain.h"
 #include "suricata/preprocessor/ring_lag.h"
-#include "suricata/preprocessor/strain.h"
 
 #include <stdlib.h>
 
