@@ -80,7 +80,7 @@ static SwEpisodeNews follow_episode(SwBoard *board, SwTime now)
     episode->peak_step = SW_MAX(episode->peak_step, total->gauges.step);
     /* Only a dry run has a forecast, and nothing waits in one. */
     const SwAmount waiting =
-        total->counts.backlog.packets > 0 ? total->counts.backlog : total->counts.forecast.waiting;
+        total->counts.backlog.bytes > 0 ? total->counts.backlog : total->counts.forecast.waiting;
     episode->peak_delay =
         SW_MAX(episode->peak_delay, SW_MAX(total->gauges.oldest, total->gauges.forecast_delay));
     if (waiting.bytes > episode->peak_backlog.bytes)
