@@ -87,8 +87,8 @@ TEST(any_mode_can_take_over_the_backlog_of_any_other)
             modes[mode] = rig->config;
             modes[mode].mode = mode;
         }
-        for (uint16_t id = 0; id < SW_COUNT(flows); id++)
-            flows[id] = rig_connect(rig, id, 80);
+        for (size_t id = 0; id < SW_COUNT(flows); id++)
+            flows[id] = rig_connect(rig, (uint16_t)id, 80);
         for (unsigned step = 0; step < 6000; step++) {
             if (step % 300 == 0)
                 rig->shared.config = &modes[keeps_all ? step / 300 % 2 * SW_MODE_PAGE

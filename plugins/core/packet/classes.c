@@ -47,7 +47,7 @@ SwClass *sw_classes_add(SwClasses *classes, const char *expression, SwError *err
         sw_fail(error, "out of memory");
         return NULL;
     }
-    memcpy(filter->expression, expression, strlen(expression));
+    memcpy(filter->expression, expression, strlen(expression) + 1);
     /* On the bare IP packet, "port 53" also holds behind any tag or tunnel. */
     if (!compile(filter, DLT_RAW, expression, error) &&
         !compile(filter, DLT_EN10MB, expression, error)) {
