@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define READ_AHEAD 4096 /* bytes */
 /* Version 3 packs frames of any size, but the kernel still wants a nominal one. */
-#define READ_AHEAD    4096 /* bytes */
 #define NOMINAL_FRAME 2048
 #define MIN_BLOCKS    4
 

@@ -8,7 +8,7 @@ from overload import ballast, behind, running
 from probes import download, request, response, strict_rules
 from simulated import Timeline, bulk, slow
 from tunnels import ip, ip6, mirrored
-from wire import IPV6, Talk, filler, interleave
+from wire import ACK, IPV6, RST, SYN, Talk, filler, interleave, spread
 
 from spillway.sensor import Setup
 
@@ -128,3 +128,83 @@ def test_a_class_holds_for_a_flow_whose_matching_side_falls_silent(play):
     )
     assert result.stats["spillway.packets.discarded"] > 0
     assert "spillway" not in events_of(result, "flow", talk)[0]
+
+
+def followed(setup):
+    """A class, even one that matches nothing, makes the gate follow every flow."""
+    classes = [{"filter": "udp port 1", "priority": "high"}]
+    return replace(setup, sections={"spillway": {"classes": classes}})
+
+
+def misplace(talk, flags, data=b""):
+    sequence = talk.client.sequence
+    talk.client.sequence = (sequence + 2**29) % 2**32
+    talk.segment(talk.client, flags, data)
+    talk.client.sequence = sequence
+
+
+def test_a_repeated_syn_does_not_make_an_open_connection_new(play):
+    talks = [Talk(80) for _ in range(20)]
+    syns = [talk.frames[0] for talk in talks]
+    timeline = Timeline().send(interleave(*(download(talk, 300).take() for talk in talks)), 500)
+    for talk in talks:
+        download(talk, 300, b"probe-download", b"/probe-uri").close()
+    rest = interleave(*(talk.take() for talk in talks))
+    crowd = (
+        Talk(80, client=f"198.18.{1 + n // 250}.{1 + n % 250}", port=1000) for n in range(2000)
+    )
+    load = [frame for talk in crowd for frame in download(talk, 300).close().frames]
+    timeline.send(load[:10_000] + spread(syns, load[10_000:11_000]) + spread(rest, load[11_000:]))
+    ours = play(slow(STOCK, **{"max-delay": "1s"}), timeline)
+    assert ours.stats["spillway.flows.refused"] > 100
+    stock = play(STOCK, timeline)
+    for talk in talks:
+        assert len(events_of(ours, "alert", talk)) == len(events_of(stock, "alert", talk)) > 0
+
+
+def test_an_odd_first_packet_delays_a_flow_no_more_than_if_it_had_been_followed(play):
+    talks = [download(Talk(80), 300) for _ in range(3)]
+    silent = Talk(udp=True, mss=1000).ask(filler(300_000)).answer(b"x")
+    timeline = Timeline().send(interleave(*(talk.take() for talk in [*talks, silent])), 500)
+    for talk, flags in zip(talks, (ACK, RST, SYN), strict=True):
+        misplace(talk, flags, b"x" * (flags == ACK))
+    timeline.pause(40).send(bulk(0.5)).send([frame for talk in talks for frame in talk.take()])
+    for talk in talks:
+        download(talk, 300, b"probe-download", b"/probe-uri").close()
+    silent.ask(filler(100)).ask(b"probe-datagram")
+    rest = interleave(*(talk.take() for talk in [*talks, silent]))
+    timeline.send(bulk(2)).send(spread(rest, bulk(1))).send(bulk(0.5))
+
+    def delays(setup):
+        result = play(slow(setup), timeline)
+        return [
+            max(event.get("spillway", {}).get("delay_ms", 0) for event in found)
+            for found in (events_of(result, "alert", talk) for talk in [*talks, silent])
+        ]
+
+    for recalled, usual in zip(delays(STOCK), delays(followed(STOCK)), strict=True):
+        assert recalled <= usual + 50
+
+
+@pytest.mark.parametrize("connected", ["on standby", "before its command", "after it"])
+def test_an_ftp_transfer_that_was_announced_on_standby_waits_for_its_command(play, connected):
+    early, rest = [], []
+    for number in range(1, 5):
+        control = Talk(21, client=f"198.18.0.{number}").answer(b"220 ready\r\n")
+        control.ask(b"USER test\r\n").answer(b"230 in\r\n")
+        for _ in range(12 * number):
+            control.ask(b"STAT\r\n").answer(b"211 " + filler(800) + b"\r\n")
+        data = Talk(30_000 + number, client=f"198.18.0.{number}")
+        port = b"%d,%d" % divmod(30_000 + number, 256)
+        control.ask(b"PASV\r\n").answer(b"227 Entering Passive Mode (198,19,0,10,%s)\r\n" % port)
+        early += control.take() + (data.take() if connected == "on standby" else [])
+        rest += data.take() if connected == "before its command" else []
+        rest += control.ask(b"RETR file.txt\r\n").answer(b"150 opening\r\n").take()
+        rest += data.answer(filler(9000)).close().take()
+        rest += control.answer(b"226 done\r\n").close().take()
+    load = bulk(2)
+    timeline = Timeline().send(early, 200).send(load[:8000] + spread(load[8000:9000], rest))
+    stock = Setup(eve=["files"])
+    for setup in stock, slow(stock, **{"debug.engine-rate": 300}):
+        files = play(setup, timeline).events("fileinfo")
+        assert [event["fileinfo"]["filename"] for event in files] == ["file.txt"] * 4

@@ -103,6 +103,14 @@ typedef struct {
     bool stray;    /* its sequence number does not fit the connection */
 } SwPosition;
 
+/* Where a TCP connection stands, as another observer has it. */
+typedef struct {
+    uint32_t syn;
+    uint32_t next_seq[2];
+    unsigned anchored; /* a bit for each side of which that is known */
+    bool closed;
+} SwConnection;
+
 static inline bool sw_flow_closed(const SwFlow *flow)
 {
     return flow->reset || flow->finished == 3;

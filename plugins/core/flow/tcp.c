@@ -41,6 +41,16 @@ bool sw_tcp_is_succeeded_by(const SwFlow *flow, const SwHeaders *headers)
     return flow->challenged && answers_syn(flow, headers);
 }
 
+void sw_tcp_adopt(SwFlow *flow, const SwConnection *connection)
+{
+    flow->tcp = true;
+    flow->syn = low_bits(connection->syn) & 0x3fff;
+    flow->anchored = connection->anchored & SW_BOTH_SIDES;
+    flow->finished = connection->closed ? SW_BOTH_SIDES : 0;
+    for (unsigned side = 0; side < 2; side++)
+        flow->next_seq[side] = connection->next_seq[side];
+}
+
 static void close_gap(SwFlow *flow, uint32_t passed)
 {
     sw_flow_deepen(flow, flow->gap_side, passed);

@@ -19,4 +19,7 @@ void sw_tcp_append(SwFlow *flow, unsigned side, uint32_t gap, uint32_t size);
 /* All that a side sent before `seq` has passed, whether or not it was seen. */
 void sw_tcp_pass(SwFlow *flow, unsigned side, uint32_t seq);
 
+/* For a new entry whose connection is under way. */
+void sw_tcp_adopt(SwFlow *flow, const SwConnection *connection);
+
 #endif

@@ -86,6 +86,7 @@ static SwArrival arrival_of(SwGate *gate, const SwFrame *frame, const SwLabel *l
     return (SwArrival){
         .frame = frame,
         .label = label,
+        .control = label->control,
         .record = {
             .length = sw_frame_length(frame),
             .order = gate->arrivals++,
@@ -343,7 +344,7 @@ SW_RARE SW_FLATTEN static void admit(SwGate *gate, const SwFrame *frame, const S
         sw_tap_packet(gate, &arrival);
     if (!label->parsed && !verdict.discard)
         join_related(gate, &arrival, label->related);
-    if (arrival.flow && label->control != 0)
+    if (arrival.flow && arrival.control != 0)
         arrival.flow->ftp = true;
     if (!gate->executor->dispatch(gate, &arrival, &verdict)) {
         verdict = (SwVerdict){ .discard = true,

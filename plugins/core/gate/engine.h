@@ -75,8 +75,12 @@ typedef struct {
 typedef struct {
     uint32_t packets;
     uint64_t sent[2]; /* payload bytes, by the tuple's sides */
+    unsigned spoke;   /* a bit for each of them */
     unsigned client;
     unsigned marks;
+    SwTime latest_timestamp;
+    bool controls_ftp;
+    SwConnection connection;
 } SwRecalled;
 
 struct SwOffload;

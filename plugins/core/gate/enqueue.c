@@ -36,17 +36,19 @@ static SwPlacement place_alone(SwGate *gate, const SwLabel *label, SwBand band)
 }
 
 /* 0 if the flow can have its own. */
-static uint8_t queue_to_share(SwGate *gate, const SwFlow *flow, const SwLabel *label, SwBand band)
+static uint8_t queue_to_share(SwGate *gate, const SwArrival *arrival, SwBand band)
 {
+    const SwFlow *flow = arrival->flow;
+
     if (flow->quarantined)
         return 0;
     if (!gate->by_flow)
         return band == SW_BAND_SURPLUS && gate->load.engine_short ? 0 : arrival_queue(gate);
-    if (label->control != 0)
-        return queue_by_hash(label->control);
+    if (arrival->control != 0)
+        return queue_by_hash(arrival->control);
 
     /* Its earlier packets may have found no entry. */
-    const uint8_t untracked = queue_by_hash(label->hash);
+    const uint8_t untracked = queue_by_hash(arrival->label->hash);
     if (!flow->known && flow->waiting == 0 && gate->untracked_waiting[untracked] > 0)
         return untracked;
     return band != SW_BAND_SURPLUS && !flow->promoted && sw_backlog_needs_long_runs(&gate->backlog)
@@ -71,7 +73,7 @@ static SwPlacement place(SwGate *gate, const SwArrival *arrival, SwBand band)
     if (!flow)
         return place_alone(gate, arrival->label, band);
     if (flow->waiting == 0 || flow->shared_queue == 0) {
-        flow->shared_queue = queue_to_share(gate, flow, arrival->label, band);
+        flow->shared_queue = queue_to_share(gate, arrival, band);
         if (flow->shared_queue != 0)
             sw_queue_splice(&gate->backlog, &flow->queue, sw_queue_of(gate, flow));
     }

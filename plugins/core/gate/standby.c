@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #include "core/gate/standby.h"
 
+#include "core/flow/tcp.h"
 #include "core/gate/account.h"
 
 /* So that a load which comes and goes does not have every flow recalled each time. */
@@ -105,7 +106,40 @@ bool sw_standby_admit(SwGate *gate, const SwFrame *frame, bool hurry)
     return true;
 }
 
-bool sw_standby_recall(SwGate *gate, SwFlow *flow, const SwArrival *arrival)
+/* Whether a gate that had followed the flow would start another with this packet. */
+static bool is_over(const SwGate *gate, const SwRecalled *known, const SwArrival *arrival)
+{
+    const SwHeaders *headers = &arrival->label->headers;
+    const SwIdleTimeouts *idle = &gate->config->idle;
+    const bool tcp = headers->tuple.protocol == IPPROTO_TCP;
+
+    return arrival->frame->origin.timestamp >
+               known->latest_timestamp + (tcp ? idle->tcp : idle->other) ||
+           ((headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN &&
+            !known->connection.anchored);
+}
+
+static void adopt(SwGate *gate, SwFlow *flow, const SwRecalled *known, SwArrival *arrival)
+{
+    const SwLabel *label = arrival->label;
+
+    flow->serial = flow->next_serial = 1;
+    flow->packets = SW_MAX(known->packets, 1);
+    flow->client = known->client & 1;
+    flow->spoke = known->spoke & SW_BOTH_SIDES;
+    for (unsigned side = 0; side < 2; side++)
+        sw_flow_deepen(flow, side, known->sent[side]);
+    if (label->headers.tuple.protocol == IPPROTO_TCP)
+        sw_tcp_adopt(flow, &known->connection);
+    if (known->controls_ftp) {
+        sw_ftp_adopt(gate->labeller.ftp, &gate->labeller.key, &label->headers.tuple, label->hash,
+                     arrival->frame->origin.timestamp);
+        arrival->control = label->hash;
+    }
+    sw_gate_mark(gate, sw_flow_slot(&gate->table, flow), known->marks);
+}
+
+bool sw_standby_recall(SwGate *gate, SwFlow *flow, SwArrival *arrival)
 {
     const SwHost *host = &gate->setup.host;
     const SwHeaders *headers = &arrival->label->headers;
@@ -115,15 +149,11 @@ bool sw_standby_recall(SwGate *gate, SwFlow *flow, const SwArrival *arrival)
 
     if (gate->now - gate->standby.ended >
             (headers->tuple.protocol == IPPROTO_TCP ? idle->tcp : idle->other) ||
-        flow->waiting > 0 || (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN ||
-        !host->recall(host->context, arrival->frame, headers, slot, &known))
+        flow->waiting > 0 || !host->recall(host->context, arrival->frame, headers, slot, &known))
         return false;
     flow->known = true;
-    flow->serial = flow->next_serial = 1;
-    flow->packets = SW_MAX(known.packets, 1);
-    flow->client = known.client & 1;
-    for (unsigned side = 0; side < 2; side++)
-        sw_flow_deepen(flow, side, known.sent[side]);
-    sw_gate_mark(gate, slot, known.marks);
+    if (is_over(gate, &known, arrival))
+        return false;
+    adopt(gate, flow, &known, arrival);
     return true;
 }

@@ -18,8 +18,8 @@ void sw_standby_tick(SwGate *gate);
 /* Gives the frame to the engine, or else ends the standby and returns false. */
 bool sw_standby_admit(SwGate *gate, const SwFrame *frame, bool hurry);
 
-/* For a new entry. Returns whether the engine had its flow already. */
-bool sw_standby_recall(SwGate *gate, SwFlow *flow, const SwArrival *arrival);
+/* For a new entry. Returns whether the packet continues a flow that the engine has. */
+bool sw_standby_recall(SwGate *gate, SwFlow *flow, SwArrival *arrival);
 
 /* Whether the entry has missed packets, so that it describes its flow no longer. */
 static inline bool sw_flow_is_stale(const SwGate *gate, const SwFlow *flow)

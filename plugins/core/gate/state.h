@@ -129,6 +129,7 @@ typedef struct {
     SwFlow *flow;      /* or NULL */
     SwFlow *bystander; /* a flow that the engine counts it to, but that it does not cut; or NULL */
     SwPosition position; /* in that flow */
+    uint64_t control;    /* the label's, unless the engine knows of one */
     bool extends;        /* see SwPosition */
     bool hurry;
 } SwArrival;

@@ -115,12 +115,15 @@ SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeader
         control = hash;
         tie_to(ftp, hash, control, now);
         tie_to(ftp, key_of_listener(key, headers->tuple, side, (uint16_t)port), control, now);
-    } else if (control == 0 && (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN) {
+    } else if (control == 0) {
         /* Only at its start, so that no open connection ever changes its worker. */
-        control =
-            find(ftp, key_of_listener(key, headers->tuple, !side, headers->tuple.port[!side]), now);
-        if (control == 0)
-            control = find(ftp, key_of_listener(key, headers->tuple, !side, ANY_PORT), now);
+        const bool starts = (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN;
+        const SwTuple *tuple = &headers->tuple;
+
+        if (starts)
+            control = find(ftp, key_of_listener(key, *tuple, !side, tuple->port[!side]), now);
+        if (control == 0 && (starts || now < ftp->adopting_until))
+            control = find(ftp, key_of_listener(key, *tuple, !side, ANY_PORT), now);
         if (control != 0)
             tie_to(ftp, hash, control, now);
     }
@@ -135,4 +138,12 @@ uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *h
     if (port == NO_PORT && (ftp->used == 0 || timestamp - ftp->used >= LIFETIME))
         return 0;
     return follow(ftp, key, headers, hash, port, timestamp);
+}
+
+void sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
+                  SwTime timestamp)
+{
+    tie_to(ftp, hash, hash, timestamp);
+    tie_to(ftp, key_of_listener(key, *tuple, 0, ANY_PORT), hash, timestamp);
+    ftp->adopting_until = timestamp + LIFETIME;
 }

@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     SwTime used; /* 0 until FTP is seen */
+    SwTime adopting_until;
     /* A bit for each key of a set, which spares most segments three cache misses. */
     uint16_t summaries[SW_FTP_SETS];
     SwFtpTie sets[SW_FTP_SETS][SW_FTP_WAYS];
@@ -32,5 +33,12 @@ typedef struct {
 /* For a TCP segment. Returns the hash of its control connection, which may be its own, or 0. */
 uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
                            uint64_t hash, SwTime timestamp);
+
+/*
+ * For a control connection whose announcements went unseen: ties to it any connection between its
+ * hosts, even an open one. So it is only for a caller with one worker.
+ */
+void sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
+                  SwTime timestamp);
 
 #endif

@@ -14,6 +14,28 @@ static uint64_t sent_in(const TcpStream *stream, uint64_t estimate)
     return estimate > low ? low + ((estimate - low + (UINT64_C(1) << 31)) >> 32 << 32) : low;
 }
 
+static SwConnection connection_of(const Flow *flow, const TcpSession *session, unsigned client)
+{
+    const TcpStream *streams[] = { &session->client, &session->server };
+    const bool closed = session->state == TCP_TIME_WAIT || session->state == TCP_LAST_ACK ||
+                        session->state >= TCP_CLOSING;
+    SwConnection connection = { session->client.isn, .closed = closed };
+
+    /* The engine's numbers stand still once it bypasses a flow, or believes a forged end. */
+    if (closed || flow->flow_state == FLOW_STATE_LOCAL_BYPASSED)
+        return connection;
+    for (unsigned to_client = 0; to_client < 2; to_client++) {
+        const TcpStream *stream = streams[to_client];
+        const unsigned side = client ^ to_client;
+        const bool missed_some =
+            stream->last_ack != 0 && SEQ_GT(stream->last_ack, stream->next_seq);
+
+        connection.anchored |= (unsigned)(stream->next_seq != 0) << side;
+        connection.next_seq[side] = missed_some ? stream->last_ack : stream->next_seq;
+    }
+    return connection;
+}
+
 bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, SwRecalled *recalled)
 {
     Flow *flow = sw_flow_lock(id);
@@ -30,14 +52,22 @@ bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, Sw
     const uint64_t bytes[] = { flow->todstbytecnt, flow->tosrcbytecnt };
     const uint32_t packets[] = { flow->todstpktcnt, flow->tosrcpktcnt };
 
-    *recalled = (SwRecalled){ packets[0] + packets[1], .client = sw_client_side(flow),
-                              .marks = sw_marks_of(flow) };
+    *recalled = (SwRecalled){
+        packets[0] + packets[1],
+        .client = sw_client_side(flow),
+        .marks = sw_marks_of(flow),
+        .latest_timestamp = sw_time_from_sc(flow->lastts),
+        .controls_ftp = flow->alproto == ALPROTO_FTP,
+    };
+    if (session)
+        recalled->connection = connection_of(flow, session, recalled->client);
     if (sw_flow_state(flow) && sw_flow_state(flow)->costly)
         recalled->marks |= SW_MARK_COSTLY;
     for (unsigned to_client = 0; to_client < 2; to_client++) {
         const uint64_t payload =
             bytes[to_client] - SW_MIN(overhead * packets[to_client], bytes[to_client]);
 
+        recalled->spoke |= (unsigned)(packets[to_client] > 0) << (recalled->client ^ to_client);
         recalled->sent[recalled->client ^ to_client] =
             session ? sent_in(to_client ? &session->server : &session->client, payload) : payload;
     }
