@@ -15,6 +15,7 @@ from typing import Self
 from harness import Column, Run, add_common_options, say, stock_from
 from spillway.arguments import size
 from spillway.cleanup import scratch_folder
+from spillway.errors import SpillwayError
 from spillway.lab import Lab, Phase, Sent
 from spillway.sensor import Sensor, Setup
 from spillway.table import format_table
@@ -28,6 +29,7 @@ STOCK_MEMCAPS = {
 }
 BURST = Phase(100_000, 0.4)  # which the stock sensor's ring holds
 BURSTS = 5
+LONGEST_DRAIN = 600  # seconds
 COUNTERS = "packets.discarded", "triage.packets_scanned", "triage.scan_time_us"
 
 
@@ -88,6 +90,8 @@ class Abreast:
             self.catch_up()
         self._steps.append(step)
         self._sends.append(sends[0]._replace(packets=step.phase.packets))
+        if stock.kernel_drops(step.phase.packets):
+            raise SpillwayError("stock's ring did not hold the bursts that measure its rate")
         say(f"stock's rate in each burst: {[round(rate) for rate in rates]}")
         return float(self._options.capacity or median(rates))
 
@@ -146,8 +150,9 @@ class Abreast:
         }
 
     def catch_up(self) -> None:
-        for sensor in self.sensors.values():
-            sensor.catch_up(600)
+        for name, sensor in self.sensors.items():
+            if not sensor.catch_up(LONGEST_DRAIN):
+                raise SpillwayError(f"{name} did not catch up within {LONGEST_DRAIN} s")
 
     def endure(self, step: Step) -> dict[str, Run]:
         """Sends it, and waits for the drain. Also returns what the counters say of it."""

@@ -18,6 +18,8 @@ from spillway.sensor import Setup
 
 TABLES = [
     Column("All alerts", "all", ".1%"),
+    Column("Alerts raised by the end of the load", "under load", ".1%"),
+    Column("Longest delay, s", "longest delay", ".0f"),
     Column("Head alerts", "head", ".1%"),
     Column("Head alerts within 1 s", "prompt", ".1%"),
     Column("Alerts other than markers", "own", ".1%"),
@@ -74,17 +76,21 @@ def setups_of(names: Sequence[str], options: argparse.Namespace, disk: Path) -> 
 
 
 def plot(path: Path, options: argparse.Namespace, runs: Mapping[str, list[Run]]) -> None:
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for name, label in LABELS.items():
-        if name in runs:
-            axes.plot(options.loads, [100 * run["all"] for run in runs[name]], "o-", label=label)
-    axes.set(xscale="log", ylim=(0, 104), ylabel="Alerts kept, %")
-    axes.set_xlabel(f"Load, in times Suricata's capacity, lasting {options.seconds:g} s")
-    axes.set_xticks(options.loads, [f"{load:g}x" for load in options.loads])
-    axes.minorticks_off()
-    axes.spines[["top", "right"]].set_visible(False)
+    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    panels = {"under load": "By the end of the load", "all": "Once the backlog has drained"}
+    for axes, (key, title) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
+        for name, label in LABELS.items():
+            if name in runs:
+                axes.plot(options.loads, [100 * run[key] for run in runs[name]], ".-", label=label)
+        axes.set(xscale="log", ylim=(0, 104), title=title)
+        axes.set_xticks(options.loads, [f"{load:g}x" for load in options.loads])
+        axes.minorticks_off()
+        axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower left")
+    figure.supylabel("Alerts raised, %", size="medium")
+    figure.supxlabel(
+        f"Load, in times Suricata's capacity, lasting {options.seconds:g} s", size="medium"
+    )
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 

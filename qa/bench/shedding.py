@@ -22,7 +22,11 @@ CASES = [
     *(Case(f"{load:g}x", mode, [load]) for load in (0.5, 1.3, 2) for mode in (STOCK, *MODES)),
     Case("1x", STOCK, [1]),  # a check on the capacity: this should drop little or nothing
     Case("step", STOCK, [0.5, 2, 0.5]),
-    *(Case("step", mode, [0.5, 2, 0.5], measure=limit_response) for mode in MODES),
+    *(
+        Case(name, mode, [0.5, load, 0.5], measure=limit_response)
+        for name, load in (("step", 2), ("small-step", 1.4))
+        for mode in MODES
+    ),
 ]
 
 ALERTS = [
@@ -42,7 +46,7 @@ CHECKS = [
     Column("Memcap drops", "memcap_drops", ".0f"),
 ]
 STEP = [
-    Column("Limit at 2x", "rise_final", ".0f"),
+    Column("Limit under load", "rise_final", ".0f"),
     Column("Settles in (s)", "rise_settling", ".1f"),
     Column("Swing (p95/p5)", "rise_swing", ".2f"),
     Column("Excursions", "rise_excursions", ".0f"),

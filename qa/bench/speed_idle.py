@@ -1,4 +1,4 @@
-"""Counts the instructions that the plugin adds while calm, under callgrind."""
+"""Counts the instructions that the plugin adds to a calm worker, under callgrind."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import Run
 from speed_bench import Bench
 from spillway import rules
+from spillway.errors import SpillwayError
 from spillway.lab import Lab, Phase
 from spillway.sensor import Sensor, Setup, run_offline
 
@@ -31,7 +32,7 @@ def _control(folder: Path, *words: str) -> None:
 
 
 def _in_worker(folder: Path, dump: str) -> int:
-    """The worker has the most. The other threads' work goes by the clock, not by packets."""
+    """The worker has the most. The other threads' work goes mostly by the clock."""
     texts = (path.read_text() for path in folder.glob(f"{dump}-*"))
     return max(int(total) for text in texts for total in re.findall(r"(?m)^totals: (\d+)", text))
 
@@ -48,6 +49,11 @@ def _count(setup: Setup, pcap: Path, folder: Path) -> float:
     return _in_worker(folder, "counts") / PACKETS
 
 
+def _upsets(sensor: Sensor, sent: int) -> int:
+    deferred = sensor.status()["packets.deferred"] if sensor.setup.plugin else 0
+    return int(deferred + sensor.kernel_drops(sent))
+
+
 def _count_live(setup: Setup, pcap: Path, folder: Path) -> float:
     """The rate is low, so the plugin's work that goes by the clock counts many times over."""
     setup = _counted(replace(setup, ring_size=20_000), folder)
@@ -56,9 +62,12 @@ def _count_live(setup: Setup, pcap: Path, folder: Path) -> float:
         lab.send(pcap, [*BURST] * (WARM_UP // BURST[0].packets))
         sensor.catch_up()
         lab.send(pcap, [Phase(0, 3)])  # valgrind's translating was an overload
+        before = _upsets(sensor, WARM_UP)
         _control(folder, "-z")
         lab.send(pcap, [*BURST] * (LIVE_PACKETS // BURST[0].packets), first=WARM_UP)
         _control(folder, "-d")
+        if _upsets(sensor, WARM_UP + LIVE_PACKETS) != before:
+            raise SpillwayError("the sensor fell behind, so the count is not that of a calm one")
     return _in_worker(folder, "counts.1") / LIVE_PACKETS
 
 

@@ -12,6 +12,7 @@ from typing import Literal
 from abreast import Abreast
 from harness import Run
 from speed_bench import Bench
+from spillway.errors import SpillwayError
 from spillway.lab import Lab, Phase
 from spillway.measure import Testbed
 from spillway.sensor import Sensor, Setup, monitor
@@ -87,7 +88,7 @@ def discarding(bench: Bench) -> Run:
 
 def calm(bench: Bench) -> Run:
     """CPU time at half of capacity, with all sensors on one link at once."""
-    options, stock = bench.options, replace(bench.stock, ring_size=20_000)
+    options, stock = bench.options, replace(bench.stock, ring_size=40_000)
     with TemporaryDirectory(dir=options.disk) as spool:
         setups = {
             "stock": stock,
@@ -99,7 +100,9 @@ def calm(bench: Bench) -> Run:
         with Abreast(options, setups) as abreast:
             [step] = abreast.prepare([(0.5, 2 * options.seconds)])
             before = {name: _cpu_seconds(sensor.pid) for name, sensor in abreast.sensors.items()}
-            abreast.send(step)
+            counted = abreast.endure(step)
+            if any(run["drops"] or run["discarded"] for run in counted.values()):
+                raise SpillwayError(f"the sensors were not calm: {counted}")
             used = {
                 name: _cpu_seconds(sensor.pid) - before[name]
                 for name, sensor in abreast.sensors.items()

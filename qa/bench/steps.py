@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import Run
 from spillway import rules
@@ -30,6 +31,12 @@ class Step:
     truth: list[Alert]
 
 
+class Raised(NamedTuple):
+    key: Key
+    delay: float
+    logged_at: float
+
+
 def _make_step(stock: Setup, workload: Workload, scratch: Path, number: int, phase: Phase) -> Step:
     own = replace(workload, seed=1000 * workload.seed + number)
     trace = generate(scratch / f"{number}.pcap", phase.packets, own)
@@ -45,9 +52,7 @@ def prepare(
         return list(pool.map(partial(_make_step, stock, workload, scratch), numbers, phases))
 
 
-def _alerts_by_step(
-    result: Result, steps: list[Step], starts: list[float]
-) -> list[list[tuple[Key, float]]]:
+def _alerts_by_step(result: Result, steps: list[Step], starts: list[float]) -> list[list[Raised]]:
     """An alert belongs to the latest step that had begun and should raise it, or else had begun."""
     expected = [{alert.key for alert in step.truth} for step in steps]
     raised = defaultdict(list)
@@ -55,7 +60,7 @@ def _alerts_by_step(
         key, at = alert_key(event), datetime.fromisoformat(event["timestamp"]).timestamp()
         latest = sum(start <= at for start in starts[1:])
         owners = (number for number in range(latest, -1, -1) if key in expected[number])
-        raised[next(owners, latest)].append((key, delay))
+        raised[next(owners, latest)].append(Raised(key, delay, at + delay))
     return [raised[number] for number in range(len(steps))]
 
 
@@ -65,7 +70,9 @@ def judge(
     raised = _alerts_by_step(result, steps, [sent.start for sent in sends])
     cross_flow = rules.cross_flow_sids(setup.rules)
     runs = []
-    for step, sent, alerts in zip(steps, sends, raised, strict=True):
+    for step, sent, each in zip(steps, sends, raised, strict=True):
+        alerts = [(alert.key, alert.delay) for alert in each]
+        early = [(alert.key, alert.delay) for alert in each if alert.logged_at <= sent.end + PROMPT]
         marks = score(step.truth, alerts, cross_flow)
         own = score(
             (alert for alert in step.truth if alert.key.sid < FIRST_MARKER), alerts, cross_flow
@@ -74,6 +81,7 @@ def judge(
         runs.append(
             {
                 "all": marks.all.share(),
+                "under load": score(step.truth, early, cross_flow).all.share(),
                 "soon": marks.all.share(within=SOON),
                 "at once": marks.all.share(within=PROMPT),
                 "median delay": delays[len(delays) // 2],

@@ -10,10 +10,10 @@
 
 static const SwMode adaptive_modes[] = { SW_MODE_DISCARD, SW_MODE_SAMPLE };
 static const PlantParams workloads[] = {
-    { 1000, 4e7, 0.75, 10, 30000, 0.03 }, /* heavy-tailed */
-    { 1000, 1e9, 0.6, 10, 30000, 0.03 },  /* mostly elephants */
-    { 5e4, 2e5, 1.0, 10, 30000, 0.03 },   /* all of a size */
-    { 1000, 4e7, 0.75, 16, 30000, 0.08 }, /* costly heads, on a noisy machine */
+    { 1000, 4e7, 0.75, 10, 30000, 0.03, 0 }, /* heavy-tailed */
+    { 1000, 1e9, 0.6, 10, 30000, 0.03, 0 },  /* mostly elephants */
+    { 5e4, 2e5, 1.0, 10, 30000, 0.03, 0 },   /* all of a size */
+    { 1000, 4e7, 0.75, 16, 30000, 0.08, 0 }, /* costly heads, on a noisy machine */
 };
 
 typedef struct {
@@ -93,6 +93,24 @@ TEST(the_limit_settles_within_two_seconds_each_way)
 TEST(a_dry_run_settles_on_its_model_alike)
 {
     for_each_case(check_step, true);
+}
+
+static void check_step_with_costly_capture(Plant *plant)
+{
+    plant->params.capture_share = 0.3;
+    run(plant, 2, 4);
+    assert_true(plant->control.now.limit != SW_NO_LIMIT);
+    for (int step = 0; plant->delay > 0; step++) {
+        assert_true(step < STEPS(30));
+        plant_step(plant, 0.5);
+    }
+    run(plant, 0.5, 2);
+    assert_true(run(plant, 0.5, 1.5).lowest == (double)SW_NO_LIMIT);
+}
+
+TEST(the_limit_goes_within_two_seconds_of_the_queue)
+{
+    for_each_case(check_step_with_costly_capture, false);
 }
 
 static void check_slight_overload(Plant *plant)
@@ -201,6 +219,7 @@ int main(void)
         cmocka_unit_test(nothing_is_shed_with_room_to_spare),
         cmocka_unit_test(the_limit_settles_within_two_seconds_each_way),
         cmocka_unit_test(a_dry_run_settles_on_its_model_alike),
+        cmocka_unit_test(the_limit_goes_within_two_seconds_of_the_queue),
         cmocka_unit_test(no_more_is_shed_than_needed),
         cmocka_unit_test(the_floor_holds_and_nothing_winds_up),
         cmocka_unit_test(each_flow_has_a_limit_of_its_own),

@@ -124,6 +124,7 @@ void plant_step(Plant *plant, double load)
     /* Noise that lasts about a tenth of a second, with unit variance. */
     plant->wander = 0.8 * plant->wander + 0.6 * sqrt(12) * (uniform(plant) - 0.5);
     const double budget = plant->params.capacity * plant->mean_cost * span *
+                          (1 - plant->params.capture_share * load) *
                           exp(plant->params.speed_noise * plant->wander);
     const double cost = arrive(plant, load, &interval.admitted);
 

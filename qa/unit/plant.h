@@ -17,9 +17,10 @@ typedef struct {
     double smallest; /* bytes */
     double largest;
     double tail;
-    double start_cost;  /* of a new flow, in packets */
-    double capacity;    /* packets a second of the uncut mix */
-    double speed_noise; /* relative */
+    double start_cost;    /* of a new flow, in packets */
+    double capacity;      /* packets a second of the uncut mix */
+    double speed_noise;   /* relative */
+    double capture_share; /* of the CPU, at a load of 1, that the engine does not get */
 } PlantParams;
 
 typedef struct {

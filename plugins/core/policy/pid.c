@@ -133,10 +133,10 @@ uint64_t sw_pid_update(SwPid *state, const SwSampleParams *params, const SwLoad 
     const double error = params->target - fill - state->owed;
     shift_gear(state, error, span, params->target);
     double change = next_change(state, error, span, alpha);
-    /* A load beyond the floor leaves a long queue. Work that off first, unless the load has gone.
-     */
-    if (fill > 1)
-        change = state->excess < -RELIEF ? fmax(change, RELIEF_RATE * span) : fmin(change, 0);
+    if (state->excess < -RELIEF)
+        change = fmax(change, RELIEF_RATE * span);
+    else if (fill > 1)
+        change = fmin(change, 0); /* a load beyond the floor left a long queue to work off */
 
     const double reach =
         fmin(REACH * state->gear, change > 0 ? RISE_RATE * span / change : INFINITY);

@@ -73,7 +73,9 @@ def _engine_options(sensor: Sensor) -> list[str]:
     file.write_text(f"%YAML 1.1\n---\n{json.dumps({'include': included})}\n")
     settings = config.settings_of(sensor.setup, live=False).items()
     chosen = [assignment(*pair) for pair in settings if pair[0].startswith(_OF_THE_ENGINE)]
-    return [f"--config={file}", *(f"--set={each}" for each in chosen)]
+    key = sensor.setup.settings.get("spillway.spool.key-file")
+    keys = [f"--key-file={key}"] if key else []
+    return [f"--config={file}", *keys, *(f"--set={each}" for each in chosen)]
 
 
 def _await_helpers(sensor: Sensor, ship: Daemon) -> None:
