@@ -134,7 +134,7 @@ def summary(sensor: Sensor, readings: list[Reading]) -> tuple[list[str], bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=60)
-    parser.add_argument("--quota", type=float, default=0.1, help="each sensor's share of a core")
+    parser.add_argument("--quota", type=float, default=0.15, help="each sensor's share of a core")
     parser.add_argument("--disk", type=Path, default=Path("/var/tmp"), metavar="DIR")
     options = parser.parse_args()
 
