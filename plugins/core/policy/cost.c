@@ -12,11 +12,14 @@ static void check(SwStopwatch *watch, int64_t now, SwCpuClock *cpu_clock)
     watch->cpu_then = cpu_clock();
 }
 
-void sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
+bool sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
                         SwCpuClock *cpu_clock)
 {
-    if (now - watch->checked_at > params->low * 1000 / 4)
+    const bool due = now - watch->checked_at > params->low * 1000 / 4;
+
+    if (due)
         check(watch, now, cpu_clock);
+    return due;
 }
 
 SwTime sw_stopwatch_excess(SwStopwatch *watch, const SwCostlyParams *params, int64_t start,

@@ -31,7 +31,8 @@ typedef struct {
 typedef int64_t SwCpuClock(void);
 
 /* Call before each packet. The CPU clock is a system call, so it is read only now and then. */
-void sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
+/* Returns whether it read the CPU clock. */
+bool sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
                         SwCpuClock *cpu_clock);
 
 /* The CPU time of the packet that ran from `start` to `end` if it was too much, otherwise 0. */

@@ -251,15 +251,18 @@ SW_RARE static TmEcode run_timed(ThreadVars *tv, Packet *packet, void *engine,
     const bool quarantines = sw_config_uses_quarantine(config);
     SwOutlet *outlet = inspection->meta.outlet;
     const int64_t start = sw_clock_ns(CLOCK_MONOTONIC);
+    int64_t begun = start;
 
-    if (quarantines)
-        sw_stopwatch_start(stopwatch, &config->costly, start, thread_cpu_time);
+    /* A CPU quota stops a thread as it reads its CPU clock, and a sample must not multiply that. */
+    if (quarantines && sw_stopwatch_start(stopwatch, &config->costly, start, thread_cpu_time) &&
+        weight > 1)
+        begun = sw_clock_ns(CLOCK_MONOTONIC);
     const TmEcode result = run(tv, packet, engine, inspection);
     const int64_t end = sw_clock_ns(CLOCK_MONOTONIC);
 
     if (!sw_plugin.simulated) {
-        sw_gate_charge(outlet->gate, inspection->meta.advice.fate, weight * (end - start));
-        sw_give_time_to_causes(packet, weight * (end - start));
+        sw_gate_charge(outlet->gate, inspection->meta.advice.fate, weight * (end - begun));
+        sw_give_time_to_causes(packet, weight * (end - begun));
     }
     if (outlet->remote)
         average_cost(outlet, end - start);
