@@ -30,8 +30,7 @@ typedef struct {
 
 typedef int64_t SwCpuClock(void);
 
-/* Call before each packet. The CPU clock is a system call, so it is read only now and then. */
-/* Returns whether it read the CPU clock. */
+/* Call before each packet. Returns whether it read the CPU clock: a system call, so it is rare. */
 bool sw_stopwatch_start(SwStopwatch *watch, const SwCostlyParams *params, int64_t now,
                         SwCpuClock *cpu_clock);
 
