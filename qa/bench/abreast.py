@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from statistics import median
 from typing import Self
 
@@ -30,6 +31,7 @@ STOCK_MEMCAPS = {
 BURST = Phase(100_000, 0.4)  # which the stock sensor's ring holds
 BURSTS = 5
 LONGEST_DRAIN = 600  # seconds
+POLLS_A_READING = 20  # each answer costs the sensor some of its quota
 COUNTERS = "packets.discarded", "triage.packets_scanned", "triage.scan_time_us"
 
 
@@ -131,9 +133,11 @@ class Abreast:
         packets, seconds = sum(p.packets for p in phases), sum(p.seconds for p in phases)
         [step] = self._prepare([Phase(packets / seconds, seconds)])
         before, peaks = self._totals(), self._backlogs()
+        calls = count()
 
         def poll() -> None:
-            peaks.update({name: max(size, peaks[name]) for name, size in self._backlogs().items()})
+            if next(calls) % POLLS_A_READING == 0:
+                peaks.update({name: max(mb, peaks[name]) for name, mb in self._backlogs().items()})
 
         sends = self._lab.send(step.pcap, phases, poll=poll)
         sent = sum(each.packets for each in sends)
