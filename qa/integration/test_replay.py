@@ -205,6 +205,24 @@ def test_a_replay_may_die_at_any_step_of_its_delivery(leftovers, tmp_path, monke
     assert 20 < fatal < 999
 
 
+@pytest.mark.parametrize("finished", [True, False], ids=["being written", "torn by a crash"])
+def test_a_delivery_meets_half_a_line(tmp_path, monkeypatch, finished):
+    log = tmp_path / "eve.json"
+    log.write_bytes(b'{"early":0}\n')
+
+    def write(text):
+        with log.open("ab") as sensor:
+            sensor.write(text)
+
+    write(b'{"sensor"')
+    if finished:
+        monkeypatch.setattr(delivery.time, "sleep", lambda _: write(b":1}\n"))
+    late = [b'{"late":2}\n']
+    delivery.deliver(tmp_path / "receipt", tmp_path / "staged", late, [log], {}, lambda *_: None)
+    middle = b'{"sensor":1}\n' if finished else b'{"sensor"\n'
+    assert log.read_bytes().splitlines(True) == [b'{"early":0}\n', middle, *late]
+
+
 def test_nothing_is_removed_unless_suricata_has_read_it(leftovers, tmp_path):
     before = sorted(leftovers.iterdir())
     out = "--out", tmp_path / "out"

@@ -6,6 +6,7 @@ file and where each log ended, so a second try can see which of the events a log
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,7 @@ Receipt = Mapping[str, Any]
 Removal = Callable[[Path, Receipt], None]  # which may be called more than once
 
 _LINES_A_WRITE = 64
+_LONGEST_WRITE = 1  # seconds
 
 
 def deliver(
@@ -79,13 +81,25 @@ def _lines_since(log: Path, inode: int, size: int) -> Iterator[bytes]:
             yield from file
 
 
+def _is_torn(log: Path) -> bool:
+    """A line that the sensor is writing lacks its end too, but not for long."""
+    with log.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        if os.pread(file.fileno(), 1, max(size - 1, 0)) in (b"", b"\n"):
+            return False
+        deadline = time.monotonic() + _LONGEST_WRITE
+        while (unchanged := file.seek(0, os.SEEK_END) == size) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return unchanged
+
+
 def _append(staged: Path, log: Path, inode: int, size: int) -> None:
     with log.open("ab", buffering=0) as out, staged.open("rb") as events:
-        due, last = events.readline(), b"\n"
-        for last in _lines_since(log, inode, size):
-            due = events.readline() if last == due else due
-        # Whole lines, since the sensor appends too. An earlier try may have left half of one.
-        chunk = due if last.endswith(b"\n") else b"\n" + due
+        due = events.readline()
+        for line in _lines_since(log, inode, size):
+            due = events.readline() if line == due else due
+        # Whole lines, since the sensor appends too. A crash may have left half of one.
+        chunk = b"\n" + due if _is_torn(log) else due
         while chunk:
             chunk = chunk[out.write(chunk) :] or b"".join(islice(events, _LINES_A_WRITE))
         os.fsync(out.fileno())
