@@ -208,3 +208,39 @@ def test_an_ftp_transfer_that_was_announced_on_standby_waits_for_its_command(pla
     for setup in stock, slow(stock, **{"debug.engine-rate": 300}):
         files = play(setup, timeline).events("fileinfo")
         assert [event["fileinfo"]["filename"] for event in files] == ["file.txt"] * 4
+
+
+@pytest.mark.parametrize("second", [b"NOOP\r\n", b"PORT 198,18,0,10,200,1\r\n"])
+def test_ftp_sessions_between_the_same_hosts_do_not_take_each_others_transfers(play, second):
+    deep, other = (
+        Talk(21).answer(b"220 ready\r\n").ask(b"USER test\r\n").answer(b"230 in\r\n")
+        for _ in range(2)
+    )
+    for _ in range(400):
+        deep.ask(b"STAT " + filler(100) + b"\r\n").answer(b"211 " + filler(800) + b"\r\n")
+    deep.ask(b"PASV\r\n").answer(b"227 Entering Passive Mode (198,19,0,10,117,49)\r\n")
+    timeline = Timeline().send(deep.take() + other.take(), 200)
+    rest = deep.ask(b"RETR file.txt\r\n").answer(b"150 opening\r\n").take()
+    rest += other.ask(second).answer(b"200 good\r\n").take()
+    rest += Talk(117 * 256 + 49).answer(filler(900)).close().frames
+    rest += deep.answer(b"226 done\r\n").close().take()
+    load = bulk(2, flows=200)  # shallow flows, so that the limit falls below the session's depth
+    timeline.send(load[:8000] + spread(load[8000:9000], rest))
+    [file] = play(slow(Setup(eve=["files"])), timeline).events("fileinfo")
+    assert file["fileinfo"]["filename"] == "file.txt"
+    assert file["spillway"]["delay_ms"] > 1000
+
+
+def test_a_connection_seen_from_one_side_is_still_scanned_after_a_gap(play):
+    def outgoing(talk):
+        return [frame for frame in talk.take() if frame[34:36] == talk.port.to_bytes(2)]
+
+    talk = Talk().ask(filler(30_000))
+    timeline = Timeline().send(outgoing(talk), 500).send(bulk(1.5))
+    timeline.send(outgoing(talk.ask(filler(100))))
+    talk.client.sequence += 200_000
+    rest = outgoing(talk.ask(filler(3000)).ask(b"probe-packet"))
+    timeline.send(spread(rest, bulk(1)))
+    setup = slow(replace(STOCK, settings={"stream.async-oneside": True}))
+    [alert] = events_of(play(setup, timeline), "alert", talk)
+    assert alert["spillway"]["promoted"]

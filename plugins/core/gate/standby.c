@@ -131,11 +131,10 @@ static void adopt(SwGate *gate, SwFlow *flow, const SwRecalled *known, SwArrival
         sw_flow_deepen(flow, side, known->sent[side]);
     if (label->headers.tuple.protocol == IPPROTO_TCP)
         sw_tcp_adopt(flow, &known->connection);
-    if (known->controls_ftp) {
-        sw_ftp_adopt(gate->labeller.ftp, &gate->labeller.key, &label->headers.tuple, label->hash,
-                     arrival->frame->origin.timestamp);
-        arrival->control = label->hash;
-    }
+    if (known->controls_ftp)
+        arrival->control =
+            sw_ftp_adopt(gate->labeller.ftp, &gate->labeller.key, &label->headers.tuple,
+                         label->hash, arrival->frame->origin.timestamp);
     sw_gate_mark(gate, sw_flow_slot(&gate->table, flow), known->marks);
 }
 

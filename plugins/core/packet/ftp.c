@@ -72,20 +72,18 @@ static unsigned bit_of(uint64_t key)
     return 1U << key % 16;
 }
 
-static uint64_t find(SwFtp *ftp, uint64_t key, SwTime now)
+static SwFtpTie *find(SwFtp *ftp, uint64_t key, SwTime now)
 {
     const uint32_t index = sw_hash_index(key, SW_FTP_SETS);
     SwFtpTie *set = ftp->sets[index];
 
     if (!(ftp->summaries[index] & bit_of(key)))
-        return 0;
+        return NULL;
     for (SwFtpTie *tie = set; tie < set + SW_FTP_WAYS; tie++) {
-        if (tie->key == key && now - tie->used < LIFETIME) {
-            ftp->used = tie->used = now;
-            return tie->control;
-        }
+        if (tie->key == key && now - tie->used < LIFETIME)
+            return tie;
     }
-    return 0;
+    return NULL;
 }
 
 static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
@@ -105,28 +103,39 @@ static void tie_to(SwFtp *ftp, uint64_t key, uint64_t control, SwTime now)
         ftp->summaries[index] |= tie->control != 0 ? bit_of(tie->key) : 0;
 }
 
+/* Only at a connection's start, so that no open one ever changes its worker. */
+static const SwFtpTie *announcement_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
+                                       SwTime now)
+{
+    const bool starts = (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN;
+    const SwTuple *tuple = &headers->tuple;
+    const unsigned side = !headers->sender;
+    const SwFtpTie *tie =
+        starts ? find(ftp, key_of_listener(key, *tuple, side, tuple->port[side]), now) : NULL;
+
+    if (!tie && (starts || now < ftp->adopting_until))
+        tie = find(ftp, key_of_listener(key, *tuple, side, ANY_PORT), now);
+    return tie;
+}
+
+/* Use prolongs a connection's tie. An announcement's would hold two busy hosts for ever. */
 SW_RARE static uint64_t follow(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *headers,
                                uint64_t hash, int port, SwTime now)
 {
-    const unsigned side = headers->sender;
-    uint64_t control = find(ftp, hash, now);
+    SwFtpTie *own = find(ftp, hash, now);
+    const SwFtpTie *tie = own ? own : announcement_of(ftp, key, headers, now);
 
-    if (port != NO_PORT && (control == 0 || control == hash)) {
-        control = hash;
+    if (!tie && port == NO_PORT)
+        return 0;
+
+    const uint64_t control = tie ? tie->control : hash;
+    if (own)
+        ftp->used = own->used = now;
+    else
         tie_to(ftp, hash, control, now);
-        tie_to(ftp, key_of_listener(key, headers->tuple, side, (uint16_t)port), control, now);
-    } else if (control == 0) {
-        /* Only at its start, so that no open connection ever changes its worker. */
-        const bool starts = (headers->tcp_flags & (SW_TCP_SYN | SW_TCP_ACK)) == SW_TCP_SYN;
-        const SwTuple *tuple = &headers->tuple;
-
-        if (starts)
-            control = find(ftp, key_of_listener(key, *tuple, !side, tuple->port[!side]), now);
-        if (control == 0 && (starts || now < ftp->adopting_until))
-            control = find(ftp, key_of_listener(key, *tuple, !side, ANY_PORT), now);
-        if (control != 0)
-            tie_to(ftp, hash, control, now);
-    }
+    if (port != NO_PORT)
+        tie_to(ftp, key_of_listener(key, headers->tuple, headers->sender, (uint16_t)port), control,
+               now);
     return control;
 }
 
@@ -140,10 +149,15 @@ uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *h
     return follow(ftp, key, headers, hash, port, timestamp);
 }
 
-void sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
-                  SwTime timestamp)
+uint64_t sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
+                      SwTime timestamp)
 {
-    tie_to(ftp, hash, hash, timestamp);
-    tie_to(ftp, key_of_listener(key, *tuple, 0, ANY_PORT), hash, timestamp);
+    /* Sessions between the same hosts share a control, as a connection could belong to either. */
+    const SwFtpTie *own = find(ftp, hash, timestamp);
+    const uint64_t control = own ? own->control : hash;
+
+    tie_to(ftp, hash, control, timestamp);
+    tie_to(ftp, key_of_listener(key, *tuple, 0, ANY_PORT), control, timestamp);
     ftp->adopting_until = timestamp + LIFETIME;
+    return control;
 }

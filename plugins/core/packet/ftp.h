@@ -36,9 +36,10 @@ uint64_t sw_ftp_control_of(SwFtp *ftp, const SwTupleKey *key, const SwHeaders *h
 
 /*
  * For a control connection whose announcements went unseen: ties to it any connection between its
- * hosts, even an open one. So it is only for a caller with one worker.
+ * hosts, even an open one. So it is only for a caller with one worker. Call it after
+ * sw_ftp_control_of(), whose result it replaces.
  */
-void sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
-                  SwTime timestamp);
+uint64_t sw_ftp_adopt(SwFtp *ftp, const SwTupleKey *key, const SwTuple *tuple, uint64_t hash,
+                      SwTime timestamp);
 
 #endif

@@ -133,7 +133,7 @@ uint64_t sw_pid_update(SwPid *state, const SwSampleParams *params, const SwLoad 
     const double error = params->target - fill - state->owed;
     shift_gear(state, error, span, params->target);
     double change = next_change(state, error, span, alpha);
-    /* An engine that works off deferred tails has no room, however little is admitted. */
+    /* Without a long queue, an engine that is busy all the same is working off deferred tails. */
     if (state->excess < -RELIEF && (fill > 1 || state->idle > RELIEF))
         change = fmax(change, RELIEF_RATE * span);
     else if (fill > 1)

@@ -72,6 +72,8 @@ bool sw_recall(SwEngineId id, const SwFrame *frame, const SwHeaders *headers, Sw
             session ? sent_in(to_client ? &session->server : &session->client, payload) : payload;
     }
     FLOWLOCK_UNLOCK(flow);
+    /* The engine infers a silent side's number from ACKs, but that side sends none in return. */
+    recalled->connection.anchored &= recalled->spoke;
     return true;
 }
 
