@@ -165,8 +165,11 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path):
         return {group for group in groups if out.as_posix() in " ".join(commands(group))}
 
     def commands(group):
-        pids = (group / "cgroup.procs").read_text().split()
-        return [Path(f"/proc/{pid}/cmdline").read_text() for pid in pids]
+        try:
+            pids = (group / "cgroup.procs").read_text().split()
+            return [Path(f"/proc/{pid}/cmdline").read_text() for pid in pids]
+        except OSError:  # another test's, which has just ended
+            return []
 
     out = tmp_path / "out"
     command = [*COMMAND, "compare", "--capacity", "1000", "--load", "1", "--out", out]

@@ -73,8 +73,9 @@ def test_reused_ports_get_a_new_head_at_once(tmp_path):
         Talk(80, port=first.port, isn=1 << 30), 3000, b"probe-download", b"/probe-uri"
     )
     with running(cutting(), tmp_path) as rig:
-        rig.send(download(first, 50_000).take())
-        rig.send(download(first, 50_000).close().take() + second.close().frames, rate=100_000)
+        start = download(first, 50_000).take()
+        rest = download(first, 50_000).close().take() + second.close().frames
+        rig.send(start + rest, 100_000, lead=[(RATE, len(start) / RATE), (0, 0.6)])
         result = rig.stop()
     assert result.stats["spillway.packets.discarded_in_kernel"] > 0
     assert sids(result, second) == [URI, DOWNLOAD]

@@ -132,7 +132,7 @@ def test_a_blind_sensor_is_critical(tmp_path):
 @pytest.mark.parametrize("capture", ["spillway", "af-packet"])
 def test_it_answers_during_a_rule_reload_and_the_last_drain(tmp_path, capture):
     (rules := tmp_path / "slow.rules").write_text("")
-    setup = behind(capture, ours={"drain-timeout": "3s"})
+    setup = behind(capture, ours={"drain-timeout": "45s"})
     with (
         running(replace(setup, rules=[*setup.rules, rules]), tmp_path) as rig,
         ThreadPoolExecutor() as pool,
