@@ -23,6 +23,7 @@ DAY = [
 ]
 COLUMNS = [
     Column("Alerts kept", "all", ".2%"),
+    Column("Raised by the day's end", "under load", ".1%"),
     Column("Other than markers", "own", ".1%"),
     Column("Invented", "invented", ".0f"),
     Column("Within 1 s", "at once", ".1%"),
