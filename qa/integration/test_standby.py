@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from crowd import ONSET, crowd
 from evidence import alerts, comparable, events_of, totals
 from overload import ballast, behind, running
 from probes import download, request, response, strict_rules
@@ -150,10 +151,10 @@ def test_a_repeated_syn_does_not_make_an_open_connection_new(play):
     for talk in talks:
         download(talk, 300, b"probe-download", b"/probe-uri").close()
     rest = interleave(*(talk.take() for talk in talks))
-    crowd = (
+    clients = (
         Talk(80, client=f"198.18.{1 + n // 250}.{1 + n % 250}", port=1000) for n in range(2000)
     )
-    load = [frame for talk in crowd for frame in download(talk, 300).close().frames]
+    load = [frame for talk in clients for frame in download(talk, 300).close().frames]
     timeline.send(load[:10_000] + spread(syns, load[10_000:11_000]) + spread(rest, load[11_000:]))
     ours = play(slow(STOCK, **{"max-delay": "1s"}), timeline)
     assert ours.stats["spillway.flows.refused"] > 100
@@ -236,11 +237,11 @@ def test_a_connection_seen_from_one_side_is_still_scanned_after_a_gap(play):
         return [frame for frame in talk.take() if frame[34:36] == talk.port.to_bytes(2)]
 
     talk = Talk().ask(filler(30_000))
-    timeline = Timeline().send(outgoing(talk), 500).send(bulk(1.5))
+    timeline = Timeline().send(outgoing(talk), 500).send(crowd(ONSET))
     timeline.send(outgoing(talk.ask(filler(100))))
     talk.client.sequence += 200_000
     rest = outgoing(talk.ask(filler(3000)).ask(b"probe-packet"))
-    timeline.send(spread(rest, bulk(1)))
+    timeline.send(spread(rest, crowd(1)))
     setup = slow(replace(STOCK, settings={"stream.async-oneside": True}))
     [alert] = events_of(play(setup, timeline), "alert", talk)
     assert alert["spillway"]["promoted"]
