@@ -17,6 +17,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from statistics import median_low
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -102,7 +103,8 @@ def summary(sensor: Sensor, readings: list[Reading]) -> tuple[list[str], bool]:
     third = len(readings) // 3
     thirds = readings[:third], readings[third : 2 * third], readings[2 * third :]
     memory = [max(reading.resident for reading in part) for part in thirds]
-    files = {reading.files for reading in readings}
+    # The archive ages its files at any time, so a single reading may catch some open.
+    files = {median_low(reading.files for reading in part) for part in thirds}
     emptied = sum(not reading.spooled for reading in readings)
     archived = max(reading.archived for reading in readings)
     balanced = sum(reading.balanced for reading in readings)
