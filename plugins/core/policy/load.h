@@ -34,7 +34,7 @@ typedef struct {
     bool room_for_sip;
     bool has_rules; /* triage has, and is enabled */
     bool helped;    /* other machines take the flows that end while they wait */
-    bool backlog;   /* anything at all is waiting */
+    bool backlog;   /* packets wait that are not urgent */
 } SwLoad;
 
 /* What the gate saw in one interval. */

@@ -133,8 +133,8 @@ uint64_t sw_pid_update(SwPid *state, const SwSampleParams *params, const SwLoad 
     const double error = params->target - fill - state->owed;
     shift_gear(state, error, span, params->target);
     double change = next_change(state, error, span, alpha);
-    /* Without a long queue, an engine that is busy all the same is working off deferred tails. */
-    if (state->excess < -RELIEF && (fill > 1 || state->idle > RELIEF))
+    /* Deferred tails use up the room that the admitted load leaves. */
+    if (state->excess < -RELIEF && (fill > 1 || !load->backlog))
         change = fmax(change, RELIEF_RATE * span);
     else if (fill > 1)
         change = fmin(change, 0); /* a load beyond the floor left a long queue to work off */
