@@ -86,7 +86,7 @@ def plot(path: Path, options: argparse.Namespace, runs: Mapping[str, list[Run]])
         axes.set_xticks(options.loads, [f"{load:g}x" for load in options.loads])
         axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower left")
+    figure.axes[0].legend(frameon=False, loc="upper right")
     figure.supylabel("Alerts raised, %", size="medium")
     figure.supxlabel(
         f"Load, in times Suricata's capacity, lasting {options.seconds:g} s", size="medium"
