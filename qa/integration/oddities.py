@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fragments import extended, fragmented, split
 from tunnels import WRAPPERS, teredo
-from wire import ACK, FIN, IPV6, RST, SYN, Talk, filler
+from wire import ACK, FIN, IPV6, RST, SYN, Talk, filler, from_client
 
 from spillway.traffic.frames import TCP
 
@@ -50,11 +50,6 @@ def _each(change, kinds=_KINDS, limited=True):
     return Sample(talks, [frame for talk in talks for frame in change(talk.frames)], limited)
 
 
-def _from_client(frames):
-    addresses = slice(22, 38) if frames[0][14] >> 4 == 6 else slice(26, 30)
-    return [frame for frame in frames if frame[addresses] == frames[0][addresses]]
-
-
 def _swapped(frames):
     """After the handshake, each two neighbours change places."""
     body = frames[3:-3]
@@ -63,7 +58,7 @@ def _swapped(frames):
 
 def _head_late(frames):
     """The end of the head is overtaken by 8 kB, as after a loss upstream of the mirror."""
-    data = _from_client(frames[3:])
+    data = from_client(frames[3:])
     return frames[:3] + data[:4] + data[5:25] + data[4:5] + data[25:]
 
 
@@ -95,7 +90,7 @@ def samples():
     return {
         **{name: _each(partial(map, wrap)) for name, wrap in wrappers.items()},
         "teredo": _each(partial(map, teredo), _KINDS[1::2]),
-        "one-direction": _each(_from_client, _CONNECTIONS),
+        "one-direction": _each(from_client, _CONNECTIONS),
         "mid-stream": _each(lambda frames: frames[3:], _CONNECTIONS),
         "reordered": _each(_swapped, _CONNECTIONS),
         "head-retransmitted": _each(_head_late, _CONNECTIONS),

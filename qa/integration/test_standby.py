@@ -9,7 +9,7 @@ from overload import ballast, behind, running
 from probes import download, request, response, strict_rules
 from simulated import Timeline, bulk, slow
 from tunnels import ip, ip6, mirrored
-from wire import ACK, IPV6, RST, SYN, Talk, filler, interleave, spread
+from wire import ACK, IPV6, RST, SYN, Talk, filler, from_client, interleave, spread
 
 from spillway.sensor import Setup
 
@@ -233,14 +233,11 @@ def test_ftp_sessions_between_the_same_hosts_do_not_take_each_others_transfers(p
 
 
 def test_a_connection_seen_from_one_side_is_still_scanned_after_a_gap(play):
-    def outgoing(talk):
-        return [frame for frame in talk.take() if frame[34:36] == talk.port.to_bytes(2)]
-
     talk = Talk().ask(filler(30_000))
-    timeline = Timeline().send(outgoing(talk), 500).send(crowd(ONSET))
-    timeline.send(outgoing(talk.ask(filler(100))))
+    timeline = Timeline().send(from_client(talk.take()), 500).send(crowd(ONSET))
+    timeline.send(from_client(talk.ask(filler(100)).take()))
     talk.client.sequence += 200_000
-    rest = outgoing(talk.ask(filler(3000)).ask(b"probe-packet"))
+    rest = from_client(talk.ask(filler(3000)).ask(b"probe-packet").take())
     timeline.send(spread(rest, crowd(1)))
     setup = slow(replace(STOCK, settings={"stream.async-oneside": True}))
     [alert] = events_of(play(setup, timeline), "alert", talk)

@@ -73,6 +73,12 @@ def tagged(frames, vlan):
     return [frame[:12] + b"\x81\x00" + vlan.to_bytes(2) + frame[12:] for frame in frames]
 
 
+def from_client(frames):
+    """The client is the sender of the first."""
+    addresses = slice(22, 38) if frames[0][14] >> 4 == 6 else slice(26, 30)
+    return [frame for frame in frames if frame[addresses] == frames[0][addresses]]
+
+
 def interleave(*sequences):
     return [frame for turn in zip_longest(*sequences) for frame in turn if frame]
 
