@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import Run, say
 from speed_bench import Bench
 from spillway import rules
+from spillway.errors import SpillwayError
 from spillway.lab import Lab, Phase
 from spillway.sensor import Sensor, Setup, run_offline
 from spillway.traffic.pcap import PcapFile
@@ -84,7 +85,7 @@ def _count_live(setup: Setup, pcap: Path, folder: Path) -> float:
             send(burst)
             _control(folder, "-d")
         if late := _deferred(sensor) - before + sensor.kernel_drops(sent):
-            say(f"warning: {late} packets waited or were dropped, so the sensor was not calm")
+            raise SpillwayError(f"{late} packets waited or were dropped: the sensor was not calm")
     small, large = (_in_worker(folder, dump) for dump in (1, 2))
     return (large - small) / (LARGE - SMALL) / BURSTS
 
